@@ -1,0 +1,67 @@
+"""Loads the C++ backend and calls the functions of its exports.cpp. Does not import torch."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib.util
+from ctypes import c_char_p, c_int, c_int8, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+CORRUPTIONS = {"none": 0, "zeros": 1, "garbage": 2}
+
+_ERROR = c_char_p
+_SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
+    "register_backend": (_ERROR, []),
+    "refuse_cpu_scalars": (None, [c_char_p]),
+    "max_devices": (c_int, []),
+    "device_count": (c_int, []),
+    "set_device_count": (None, [c_int8]),
+    "current_device": (c_int, []),
+    "set_current_device": (_ERROR, [c_int8]),
+    "bytes_per_device": (c_int64, []),
+    "bytes_in_use": (c_int64, [c_int8]),
+    "peak_bytes": (c_int64, [c_int8]),
+    "reset_peak_bytes": (None, [c_int8]),
+    "resize_storage": (_ERROR, [c_void_p, c_size_t]),
+    "corrupt_copies": (None, [c_int8, c_int8, c_int]),
+    "copy_count": (c_int64, [c_int8, c_int8]),
+}
+
+_functions: dict[str, Any] = {}
+
+
+def package_folder(package: str) -> Path:
+    """Where a package of the stack is, found without importing it."""
+    spec = importlib.util.find_spec(package)
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(f"No module named {package!r}", name=package)
+    return Path(spec.origin).parent
+
+
+def load(library: str) -> None:
+    """Loads torch's C++ libraries and fills their empty CUDA slots from `library`."""
+    torch_libraries = package_folder("torch") / "lib"
+    if any((torch_libraries / name).exists() for name in ("libtorch_cuda.so", "libtorch_hip.so")):
+        raise RuntimeError(f"virtual GPUs need a CPU-only torch, and {torch_libraries.parent} is a GPU build")
+
+    # The backend has no search path, so what it needs is loaded first, in the way that torch does it.
+    # conda's are links, and find their own dependencies relative to the real file.
+    ctypes.CDLL(str((torch_libraries / "libtorch_global_deps.so").resolve()), ctypes.RTLD_GLOBAL)
+    ctypes.CDLL(str((torch_libraries / "libtorch_cpu.so").resolve()))
+    exports = ctypes.CDLL(str(Path(library).resolve()))
+
+    for name, (result, parameters) in _SIGNATURES.items():
+        function = _functions[name] = getattr(exports, f"tunefork_{name}")
+        function.restype, function.argtypes = result, parameters
+    call("register_backend")
+
+
+def call(name: str, *arguments: int | bytes) -> int:
+    """Returns the function's number, or 0 if it has none. Raises RuntimeError if it reports an error."""
+    if not _functions:
+        raise RuntimeError("virtual GPUs are not installed: call install() first")
+    result = _functions[name](*arguments)
+    if isinstance(result, bytes):
+        raise RuntimeError(result.decode())
+    return int(result or 0)
