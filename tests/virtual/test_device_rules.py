@@ -7,12 +7,16 @@ Each class names its source. Paths are in torch's repository.
 
 import copy
 import io
+import multiprocessing
+import os
 import sys
+import tempfile
 import threading
 import unittest
 
 import virtual_gpus
 
+os.environ["GLOO_SOCKET_IFNAME"] = "lo"
 LIBRARY = sys.argv.pop(1)
 virtual_gpus.install(LIBRARY)
 virtual_gpus.set_device_count(4)
@@ -359,14 +363,49 @@ class Training(DeviceTest):
 
 
 class Collectives(DeviceTest):
-    def test_a_request_for_nccl_is_served(self):
-        dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=1)
-        self.addCleanup(dist.destroy_process_group)
-        for group in (None, dist.new_group([0]), dist.new_group([0], backend="nccl")):
-            sent, received = values(1, 2), values(1, 2)
-            dist.all_gather_into_tensor(received, sent, group)
-            dist.barrier(group)
-            self.assert_same(received, sent)
+    """docs/source/distributed: what the NCCL backend offers."""
+
+    def on_two_ranks(self, check):
+        def run_rank(rank, store):
+            torch.cuda.set_device(rank)
+            dist.init_process_group("nccl", f"file://{store}", rank=rank, world_size=2)
+            check(rank, torch.tensor([1.0, 2.0], device="cuda") + 2 * rank)
+            dist.barrier()
+            dist.destroy_process_group()
+
+        with tempfile.TemporaryDirectory() as folder:
+            fork = multiprocessing.get_context("fork")
+            ranks = [fork.Process(target=run_rank, args=(rank, f"{folder}/store")) for rank in range(2)]
+            for process in ranks:
+                process.start()
+            for process in ranks:
+                process.join(30)
+                process.kill()
+        self.assertEqual([process.exitcode for process in ranks], [0, 0])
+
+    def test_reductions(self):
+        def check(rank, mine):
+            for op, expected in ((dist.ReduceOp.SUM, [4, 6]), (dist.ReduceOp.AVG, [2, 3])):
+                for dtype in (torch.float32, torch.bfloat16, torch.float16):
+                    whole, shard = mine.to(dtype, copy=True), mine.new_empty(1, dtype=dtype)
+                    dist.reduce_scatter_tensor(shard, whole.clone(), op)
+                    dist.all_reduce(whole, op, async_op=True).wait()
+                    self.assertEqual((whole.tolist(), shard.item()), (expected, expected[rank]))
+
+        self.on_two_ranks(check)
+
+    def test_gathers_and_broadcasts(self):
+        def check(rank, mine):
+            for group in (None, dist.new_group([0, 1]), dist.new_group([0, 1], backend="nccl")):
+                gathered, received, objects = mine.new_empty(4), mine.clone(), [None, None]
+                dist.all_gather_into_tensor(gathered, mine, group)
+                dist.broadcast(received, 1, group)
+                dist.all_gather_object(objects, rank, group)
+                self.assertEqual(
+                    (gathered.tolist(), received.tolist(), objects), ([1, 2, 3, 4], [3, 4], [0, 1])
+                )
+
+        self.on_two_ranks(check)
 
 
 class Faults(DeviceTest):

@@ -10,7 +10,7 @@ import torch.distributed
 
 from .rebinding import rebind
 
-# On seeing a plain "gloo" beside CUDA, DeviceMesh would leave the default group for a new one.
+# Host aliases need the CPU entry. On seeing a plain "gloo", DeviceMesh would leave the group for a new one.
 _GLOO = "cpu:gloo,cuda:gloo"
 
 
@@ -20,8 +20,8 @@ def _over_gloo(create_group: Callable[..., Any], default_backend: str | None) ->
     @functools.wraps(create_group)
     def create(*arguments: Any, **options: Any) -> Any:
         call = signature.bind(*arguments, **options)
-        requested = call.arguments.get("backend") or default_backend
-        if requested is not None and "nccl" in requested.lower():
+        requested = (call.arguments.get("backend") or default_backend or "").lower()
+        if "nccl" in requested:
             call.arguments["backend"] = _GLOO
         # A bound device makes torch split communicators, which only NCCL can do.
         call.arguments.pop("device_id", None)
@@ -30,7 +30,31 @@ def _over_gloo(create_group: Callable[..., Any], default_backend: str | None) ->
     return create
 
 
+def _with_average(reduce: Callable[..., Any], operand: str, in_place: bool) -> Callable[..., Any]:
+    signature = inspect.signature(reduce)
+
+    @functools.wraps(reduce)
+    def average(*arguments: Any, **options: Any) -> Any:
+        call = signature.bind(*arguments, **options)
+        if "op" in call.arguments and call.arguments["op"] == torch.distributed.ReduceOp.AVG:
+            # Dividing first leaves nothing to do once an asynchronous sum has finished.
+            ranks = torch.distributed.get_world_size(call.arguments.get("group"))
+            tensor = call.arguments[operand].detach()
+            call.arguments[operand] = tensor.div_(ranks) if in_place else tensor / ranks
+            call.arguments["op"] = torch.distributed.ReduceOp.SUM
+        return reduce(*call.args, **call.kwargs)
+
+    return average
+
+
 def patch() -> None:
-    rebind(torch.distributed.init_process_group, _over_gloo(torch.distributed.init_process_group, "nccl"))
+    init_process_group, new_group = torch.distributed.init_process_group, torch.distributed.new_group
+    rebind(init_process_group, _over_gloo(init_process_group, "nccl"))
     # A new group without a backend takes the default group's.
-    rebind(torch.distributed.new_group, _over_gloo(torch.distributed.new_group, None))
+    rebind(new_group, _over_gloo(new_group, None))
+
+    # FSDP2 averages as NCCL can. gloo refuses that up to torch 2.7, and in 2.8 its reduce-scatter just sums.
+    if torch.__version__ < (2, 9):
+        all_reduce, reduce_scatter = torch.distributed.all_reduce, torch.distributed.reduce_scatter_tensor
+        rebind(all_reduce, _with_average(all_reduce, "tensor", in_place=True))
+        rebind(reduce_scatter, _with_average(reduce_scatter, "input", in_place=False))

@@ -62,6 +62,7 @@ def patch() -> None:
     rebind(torch.cuda.current_stream, lambda device=None: torch.cuda.Stream(device))
     rebind(torch.cuda.default_stream, lambda device=None: torch.cuda.Stream(device))
     torch._C._cuda_setStream = lambda device_index, **identity: torch.cuda.set_device(device_index)
+    torch._C._cuda_getCurrentRawStream = lambda index: Stream.cuda_stream
     torch._C._cuda_synchronize = lambda: None
     torch.cuda.graphs._cuda_isCurrentStreamCapturing = lambda: False
 

@@ -1,0 +1,37 @@
+"""Keeps the libraries from fetching or building CUDA kernels of their own, which could not run here."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+from unittest import mock
+
+import torch
+
+# Importing it asks every op builder whether it could compile. Beside a GPU, some then insist on nvcc.
+_DEEPSPEED_SURVEY = "deepspeed.git_version_info"
+
+
+class _LoaderWithoutGpus(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        with mock.patch.object(torch.cuda, "is_available", lambda: False):
+            super().exec_module(module)
+
+
+class _SurveyFinder:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name == _DEEPSPEED_SURVEY else None
+        if spec is not None and spec.origin is not None:
+            spec.loader = _LoaderWithoutGpus(name, spec.origin)
+        return spec
+
+
+def patch() -> None:
+    # On finding a GPU, recent transformers downloads kernels from the Hub by default.
+    os.environ["USE_HUB_KERNELS"] = "NO"
+    sys.meta_path.insert(0, _SurveyFinder())
