@@ -263,6 +263,11 @@ class Randomness(DeviceTest):
         with self.refused("Expected a 'cuda' device type for generator"):
             torch.rand(2, device=0, generator=torch.Generator())
 
+    @unittest.skipIf(torch.__version__ < (2, 7), "a CPU build of this torch cannot make a CUDA generator")
+    def test_a_generator_of_the_device_is_used(self):
+        first, second = (torch.Generator("cuda:1").manual_seed(1) for _ in range(2))
+        self.assert_same(torch.rand(4, device=1, generator=first), torch.rand(4, device=1, generator=second))
+
     def test_checkpointing_replays_dropout(self):
         for reentrant in (True, False):
             ones = torch.ones(64, device=2, requires_grad=True)
@@ -308,6 +313,10 @@ class Training(DeviceTest):
 
         for softmax in (torch.softmax, torch.log_softmax):
             self.assert_same(gradient(softmax, 1), gradient(softmax, CPU))
+
+    def test_a_histogram_counts_integers(self):
+        counts = torch.histc(torch.tensor([0, 2, 2], device=1), bins=3, min=0, max=2)
+        self.assert_same(counts, torch.tensor([1, 0, 2]))
 
     def test_rms_norm_has_a_backward_pass(self):
         def gradient(device):

@@ -35,7 +35,7 @@ void deliver_copy(c10::DeviceIndex source, c10::DeviceIndex target, const at::Te
   constexpr uint64_t first_seed = 0x9e3779b9;
   Link& link = links[source][target];
   const int64_t earlier_copies = link.copies++;
-  switch (link.corruption) {
+  switch (link.corruption.load()) {
     case Corruption::none: break;
     case Corruption::zeros: delivered.zero_(); break;
     case Corruption::garbage: fill_with_garbage(delivered, first_seed + earlier_copies); break;

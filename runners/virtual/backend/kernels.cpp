@@ -77,6 +77,15 @@ void run_softmax_backward(const c10::OperatorHandle& op, torch::jit::Stack* stac
   stack->back() = stack->back().toTensor().to(result_dtype);
 }
 
+// Only CUDA's histogram takes integers, and mixtures of experts count their tokens with it.
+void run_histogram(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  c10::IValue& input = torch::jit::peek(*stack, 0, 4);
+  const c10::ScalarType dtype = input.toTensor().scalar_type();
+  if (c10::isIntegralType(dtype, /*includeBool=*/false)) input = input.toTensor().to(c10::kDouble);
+  run_on_host(op, stack);
+  stack->back() = stack->back().toTensor().to(dtype);
+}
+
 void run_nothing(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   torch::jit::drop(*stack, op.schema().arguments().size());
 }
@@ -138,11 +147,16 @@ void register_kernels() {
   aten.impl("convolution_backward", torch::CppFunction::makeFromBoxedFunction<run_on_host>());
   at::native::_fused_sdp_choice_stub.set_cuda_dispatch_ptr(choose_math_attention);
 
+  // CUDA's kernel leaves the version counters of its outputs alone, which FSDP2 relies on in torch 2.6.
+  aten.impl("split_with_sizes_copy.out", torch::CppFunction::makeFromBoxedFunction<run_on_host>());
+
   for (const std::string name : {"_softmax", "_log_softmax"}) {
     aten.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunction<run_softmax>());
     aten.impl((name + "_backward_data").c_str(),
               torch::CppFunction::makeFromBoxedFunction<run_softmax_backward>());
   }
+
+  aten.impl("histc", torch::CppFunction::makeFromBoxedFunction<run_histogram>());
 
   // These have no CPU kernel.
   aten.impl("record_stream", torch::CppFunction::makeFromBoxedFunction<run_nothing>());

@@ -17,13 +17,17 @@ from .rebinding import rebind
 
 @dataclass(frozen=True)
 class Properties:
-    """Compute capability 8.0 is the first with bf16."""
+    """Roughly an A100: compute capability 8.0 is the first with bf16. Libraries pick code paths by these."""
 
     total_memory: int
     name: str = "tunefork virtual GPU"
     major: int = 8
     minor: int = 0
-    multi_processor_count: int = 1
+    multi_processor_count: int = 108
+    max_threads_per_multi_processor: int = 2048
+    clock_rate: int = 1_410_000  # kHz
+    memory_clock_rate: int = 1_593_000  # kHz
+    memory_bus_width: int = 5120  # bits
     warp_size: int = 32
 
 
