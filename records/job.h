@@ -1,0 +1,242 @@
+// A Job: everything about one small training run, as plain data. Defaults are the neutral choices on
+// which all known conventions agree, so a case sets only what it is about.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "records/shape.h"
+
+namespace tunefork {
+
+using Tokens = std::vector<std::int64_t>;
+inline constexpr std::int64_t ignored_label = -100;
+
+enum class Task {
+  train,
+  evaluate,  // Trainer.evaluate, or gather_for_metrics in the plain loop
+  predict,   // Trainer.predict
+  reload,    // load what an earlier job saved, and score the rows
+  download,  // fetch the model's published weights
+  copy,      // copy between every ordered pair of devices
+  collect,   // run one collective through torch.distributed
+  collect_natively,
+};
+
+enum class Head { causal, single_label, multi_label, regression };
+enum class Attention { by_default, eager, sdpa, flash };
+enum class Checkpointing { off, by_default, reentrant, non_reentrant };
+enum class PadToken { own, eos, none };
+enum class Side { right, left };
+enum class Precision { fp32, tf32, bf16_autocast, bf16, fp16_autocast };
+enum class Driver { trainer, accelerate };
+enum class Devices { cpu, virtual_gpus, cuda };
+enum class Collective { all_reduce, reduce_scatter, all_gather, broadcast };
+
+enum class Method { full, lora, qlora, prompt, prefix };
+enum class Start { seeded, by_library, from_text };  // where an adapter's first weights come from
+
+struct Adapter {
+  Method method = Method::full;
+  int rank = 3;
+  double alpha = 6;
+  bool rank_stabilised = false;
+  bool all_linear = false;
+  std::vector<std::string> targets;     // module names; empty means the attention's input projections
+  std::vector<std::string> also_train;  // peft's modules_to_save
+  bool prepare_for_kbit = false;
+  int virtual_tokens = 4;
+  Start start = Start::seeded;
+};
+
+// Which labels of a causal row count.
+enum class Labels { all_but_first, all, completion, scattered, one_row_empty, most_rows_empty };
+enum class Oddity { none, pad_inside, ends_with_eos, packed, token_beyond_table, label_beyond_table };
+
+// The recipe for a job's rows. There are `count` of them, plus enough to fill `windows` whole windows.
+struct RowPlan {
+  int count = 0;
+  int windows = 0;
+  bool ragged = false;
+  Labels labels = Labels::all_but_first;
+  Oddity oddity = Oddity::none;
+};
+
+struct Row {
+  Tokens tokens;
+  Tokens labels;               // causal head: one a token, not shifted
+  std::vector<double> target;  // other heads: the class, a 0 or 1 for each class, or the value
+  Tokens positions;            // packed rows only: restarts at 0 with each document
+};
+
+struct Loader {
+  bool iterable = false;
+  bool drop_last = false;
+  bool split_batches = false;
+  bool even_batches = true;
+  std::optional<bool> dispatch;  // unset leaves the choice to accelerate
+  int pad_to = 0;                // 0 pads each batch to its longest row
+};
+
+enum class Algorithm { sgd, adamw, adamw_fused };
+enum class Schedule { constant, linear, cosine };
+
+struct Optimizer {
+  Algorithm algorithm = Algorithm::sgd;
+  double rate = 0.1;
+  double weight_decay = 0;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double clip = 0;  // limit on the global norm; 0 is none
+  Schedule schedule = Schedule::constant;
+  int warmup = 0;
+};
+
+enum class Strategy { single, ddp, fsdp1, fsdp2, zero1, zero2, zero3, split, data_parallel };
+
+struct Layout {
+  Strategy strategy = Strategy::single;
+  int devices = 1;
+};
+
+enum class Shard { full, gradients_only, hybrid };
+enum class Wrap { by_layer, by_size, whole_model };
+
+struct Sharding {
+  Shard shard = Shard::full;
+  Wrap wrap = Wrap::by_layer;
+  bool original_parameters = true;  // FSDP1's use_orig_params
+  bool load_on_first_rank = false;
+  bool sharded_checkpoint = false;
+  bool offload = false;
+  bool zero_init = false;
+  bool auto_values = true;     // DeepSpeed takes batch sizes and clipping from Trainer
+  int bucket = 500;            // elements; small, so that a tiny model fills several
+  bool own_optimizer = false;  // named in the DeepSpeed config instead of built by Trainer
+  bool own_schedule = false;
+};
+
+enum class Mapping {
+  none,
+  automatic,
+  balanced,
+  in_order,
+  out_of_order,
+  revisiting,
+  parameter_key,
+  no_buffer
+};
+
+enum class Watch {
+  gradients,      // gradients and weights at every step
+  logits,         // those, and the logits
+  logs,           // those, and the logged loss and norm
+  final_weights,  // nothing is touched until training ends
+};
+
+// What a second job, in fresh processes, does with the first one's files.
+enum class Sequel { none, resume_rows, resume, reload, merge };
+
+// A setting away from its default that cures a known defect.
+enum class Workaround { none, no_loss_kwargs, average_tokens, no_dispatch, no_cache, input_gradients };
+
+enum class Corruption { zeros, garbage };
+
+// Virtual devices only: copies from `source` to `target` deliver the wrong data.
+struct CopyFault {
+  int source = 0;
+  int target = 0;
+  Corruption corruption = Corruption::zeros;
+};
+
+// Folders and files that every rank can reach.
+struct Paths {
+  std::string checkpoint;  // for from_pretrained
+  std::string seeded;      // safetensors with the first values of whatever the checkpoint lacks
+  std::string tokenizer;
+  std::string output;
+  std::string restore;  // an earlier job's checkpoint or saved model
+};
+
+struct Job {
+  Task task = Task::train;
+  Head head = Head::causal;
+  int classes = 3;
+  RowPlan rows = {.windows = 1};
+  int batch = 2;  // rows a device, or in all with split_batches
+  int accumulation = 1;
+  int epochs = 1;
+  int max_steps = 0;  // overrides epochs
+  Loader loader;
+  Side padding = Side::right;
+  PadToken pad_token = PadToken::own;
+  bool int32_labels = false;
+  double label_smoothing = 0;
+  Adapter adapter;
+  Optimizer optimizer;
+  Precision precision = Precision::fp32;
+  bool overflow = false;  // fp16 starts from a loss scale that cannot hold
+  Attention attention = Attention::by_default;
+  Checkpointing checkpointing = Checkpointing::off;
+  double dropout = 0;
+  int added_tokens = 0;  // by resize_token_embeddings
+  int layers = 0;        // overrides the shape's
+  Sharding sharding;
+  Mapping mapping = Mapping::none;
+  Collective collective = Collective::all_reduce;
+  Driver driver = Driver::trainer;
+  Watch watch = Watch::gradients;
+  Sequel sequel = Sequel::none;
+  int save_step = 0;
+  int resume_devices = 0;  // 0 resumes on as many as saved
+  Workaround workaround = Workaround::none;
+
+  // Set by the suite's table.
+  Shape shape;
+  Layout layout;
+
+  // Set as the job is about to run.
+  std::uint64_t seed = 0;
+  Devices devices = Devices::cpu;
+  std::optional<CopyFault> fault;
+  std::vector<Row> data;
+  Tokens prompt_text;
+  std::vector<std::pair<std::string, int>> device_map;  // hand-written maps only
+  Paths paths;
+};
+
+// Processes that the layout takes.
+int ranks(const Layout& layout);
+// Copies of the model that each get rows of their own.
+int replicas(const Layout& layout);
+bool is_fsdp(const Layout& layout);
+bool is_zero(const Layout& layout);
+// Whether the loader runs on the first rank alone, which hands out slices of each batch.
+bool is_dispatched(const Job& job);
+bool uses_lora(const Adapter& adapter);
+bool uses_virtual_tokens(const Adapter& adapter);
+
+// Rows in one micro-batch over all replicas.
+int global_batch(const Job& job);
+int row_count(const Job& job);
+// Optimizer steps in the whole run.
+int total_steps(const Job& job);
+int batches_per_epoch(const Job& job);
+int vocabulary(const Job& job);
+inline constexpr std::int64_t eos_id = 2;
+std::optional<std::int64_t> pad_id(const Job& job);
+
+// The names that case ids, flags and results use.
+std::string name(const Layout& layout);
+std::string name(Method method);
+std::string name(Devices devices);
+std::string name(Collective collective);
+
+// One line of JSON: what a driver reads, and the format of a Job file.
+std::string to_json_text(const Job& job);
+
+}  // namespace tunefork

@@ -1,0 +1,85 @@
+#include <nlohmann/json.hpp>
+
+#include "records/job.h"
+
+namespace tunefork {
+
+// Names of an enum's values, in their order.
+#define TUNEFORK_ENUM_NAMES(Enum, ...)                          \
+  static void to_json(nlohmann::json& json, Enum value) {       \
+    json = std::array{__VA_ARGS__}.at(static_cast<int>(value)); \
+  }
+
+TUNEFORK_ENUM_NAMES(Architecture, "llama", "mistral", "qwen2", "qwen3", "falcon", "falcon2", "gpt_bigcode",
+                    "gpt2", "bert")
+TUNEFORK_ENUM_NAMES(Size, "tiny", "slice", "full", "published")
+TUNEFORK_ENUM_NAMES(Task, "train", "evaluate", "predict", "reload", "download", "copy", "collect",
+                    "collect_natively")
+TUNEFORK_ENUM_NAMES(Head, "causal", "single_label", "multi_label", "regression")
+TUNEFORK_ENUM_NAMES(Attention, "by_default", "eager", "sdpa", "flash")
+TUNEFORK_ENUM_NAMES(Checkpointing, "off", "by_default", "reentrant", "non_reentrant")
+TUNEFORK_ENUM_NAMES(PadToken, "own", "eos", "none")
+TUNEFORK_ENUM_NAMES(Side, "right", "left")
+TUNEFORK_ENUM_NAMES(Precision, "fp32", "tf32", "bf16_autocast", "bf16", "fp16_autocast")
+TUNEFORK_ENUM_NAMES(Driver, "trainer", "accelerate")
+TUNEFORK_ENUM_NAMES(Devices, "cpu", "virtual", "cuda")
+TUNEFORK_ENUM_NAMES(Collective, "all_reduce", "reduce_scatter", "all_gather", "broadcast")
+TUNEFORK_ENUM_NAMES(Method, "full", "lora", "qlora", "prompt", "prefix")
+TUNEFORK_ENUM_NAMES(Start, "seeded", "by_library", "from_text")
+TUNEFORK_ENUM_NAMES(Labels, "all_but_first", "all", "completion", "scattered", "one_row_empty",
+                    "most_rows_empty")
+TUNEFORK_ENUM_NAMES(Oddity, "none", "pad_inside", "ends_with_eos", "packed", "token_beyond_table",
+                    "label_beyond_table")
+TUNEFORK_ENUM_NAMES(Algorithm, "sgd", "adamw", "adamw_fused")
+TUNEFORK_ENUM_NAMES(Schedule, "constant", "linear", "cosine")
+TUNEFORK_ENUM_NAMES(Strategy, "single", "ddp", "fsdp1", "fsdp2", "zero1", "zero2", "zero3", "split",
+                    "data_parallel")
+TUNEFORK_ENUM_NAMES(Shard, "full", "gradients_only", "hybrid")
+TUNEFORK_ENUM_NAMES(Wrap, "by_layer", "by_size", "whole_model")
+TUNEFORK_ENUM_NAMES(Mapping, "none", "automatic", "balanced", "in_order", "out_of_order", "revisiting",
+                    "parameter_key", "no_buffer")
+TUNEFORK_ENUM_NAMES(Watch, "gradients", "logits", "logs", "final_weights")
+TUNEFORK_ENUM_NAMES(Sequel, "none", "resume_rows", "resume", "reload", "merge")
+TUNEFORK_ENUM_NAMES(Workaround, "none", "no_loss_kwargs", "average_tokens", "no_dispatch", "no_cache",
+                    "input_gradients")
+TUNEFORK_ENUM_NAMES(Corruption, "zeros", "garbage")
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(RotaryScaling, factor, low, high, original_positions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Shape, id, architecture, hidden, mlp, layers, heads,
+                                                  kv_heads, head_size, vocabulary, positions, tied,
+                                                  norm_epsilon, rotary_base, rotary_scaling, window, size,
+                                                  hub_id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Adapter, method, rank, alpha, rank_stabilised, all_linear,
+                                                  targets, also_train, prepare_for_kbit, virtual_tokens,
+                                                  start)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(RowPlan, count, windows, ragged, labels, oddity)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Row, tokens, labels, target, positions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Loader, iterable, drop_last, split_batches, even_batches,
+                                                  dispatch, pad_to)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Optimizer, algorithm, rate, weight_decay, beta1, beta2,
+                                                  epsilon, clip, schedule, warmup)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Layout, strategy, devices)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Sharding, shard, wrap, original_parameters,
+                                                  load_on_first_rank, sharded_checkpoint, offload, zero_init,
+                                                  auto_values, bucket, own_optimizer, own_schedule)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(CopyFault, source, target, corruption)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Paths, checkpoint, seeded, tokenizer, output, restore)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Job, task, head, classes, rows, batch, accumulation, epochs,
+                                                  max_steps, loader, padding, pad_token, int32_labels,
+                                                  label_smoothing, adapter, optimizer, precision, overflow,
+                                                  attention, checkpointing, dropout, added_tokens, layers,
+                                                  sharding, mapping, collective, driver, watch, sequel,
+                                                  save_step, resume_devices, workaround, shape, layout, seed,
+                                                  devices, fault, data, prompt_text, device_map, paths)
+
+std::string to_json_text(const Job& job) {
+  nlohmann::json json = job;
+  json["schema"] = 1;
+  // Derived here, so that a driver has nothing to work out.
+  json["ranks"] = ranks(job.layout);
+  json["pad_id"] = pad_id(job);
+  json["total_steps"] = total_steps(job);
+  return json.dump();
+}
+
+}  // namespace tunefork

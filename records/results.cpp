@@ -1,0 +1,28 @@
+#include "records/results.h"
+
+#include <algorithm>
+#include <array>
+
+namespace tunefork {
+
+std::string name(Outcome outcome) {
+  return std::array{"pass", "fail", "crash", "hang", "unsupported", "error"}.at(static_cast<int>(outcome));
+}
+
+int exit_status(const Results& results) {
+  bool judged = results.complete && !results.stacks.empty();
+  for (const StackResult& stack : results.stacks) {
+    if (stack.state == StackState::not_imported) return 1;
+    bool any_ran = false;
+    for (const CaseResult& result : stack.cases) {
+      const Outcome outcome = result.verdict.outcome;
+      if (is_failure(outcome) && !result.waived) return 1;
+      judged = judged && outcome != Outcome::error;
+      any_ran = any_ran || outcome != Outcome::unsupported;
+    }
+    judged = judged && any_ran && stack.problem.empty();
+  }
+  return judged ? 0 : 125;
+}
+
+}  // namespace tunefork

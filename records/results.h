@@ -1,0 +1,69 @@
+// The contents of results.json, the only source of every report and exit status.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "records/verdict.h"
+
+namespace tunefork {
+
+inline constexpr int results_schema = 1;
+
+struct CaseResult {
+  std::string id;
+  std::string requirement;
+  Verdict verdict;
+  bool waived = false;
+  std::string waiver;   // its reason
+  std::string devices;  // "cpu", "virtual" or "cuda"; "none" if the case did not run
+  double seconds = 0;
+  std::string log;  // relative to the results' folder
+};
+
+// What the cases ran on. The GPU fields are empty unless a case ran on real GPUs.
+struct Machine {
+  std::vector<std::string> gpus;
+  std::string driver;
+  std::string cuda;
+  std::string nccl;
+  std::string topology;
+  std::string injected_fault;
+  int nodes = 1;
+
+  bool operator==(const Machine&) const = default;
+};
+
+enum class StackState { ready, not_installed, not_imported };
+
+struct StackResult {
+  std::string name;
+  std::string argument;  // what --stack was given; empty for the default stack
+  StackState state = StackState::ready;
+  std::string problem;  // why it is not ready, or why a demand on the run is not met
+  std::map<std::string, std::string> packages;
+  Machine machine;
+  std::vector<CaseResult> cases;
+};
+
+struct Results {
+  std::string tunefork;  // its version
+  std::string started;   // UTC, ISO 8601
+  std::uint64_t seed = 0;
+  bool complete = true;
+  std::vector<StackResult> stacks;
+  std::map<std::string, std::string> causes;  // each cause that occurs, in plain words
+};
+
+std::string name(Outcome outcome);
+std::string to_json_text(const Results& results);
+// Throws BadInput, saying why, for anything but whole results of a schema that this release knows.
+Results parse_results(std::string_view text);
+
+// 0, 1 or 125, by the rules in docs/commands.md.
+int exit_status(const Results& results);
+
+}  // namespace tunefork

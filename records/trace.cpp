@@ -1,0 +1,123 @@
+#include "records/trace.h"
+
+#include <cmath>
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <utility>
+
+namespace tunefork {
+namespace {
+
+using nlohmann::json;
+
+// JSON has no NaN, so drivers send it as null.
+double number(const json& value) { return value.is_null() ? std::nan("") : value.get<double>(); }
+
+// Takes the event's tensors off the front of `bytes`; nothing if they are cut off.
+std::optional<Arrays> take_arrays(const json& event, std::string_view& bytes) {
+  Arrays arrays;
+  for (const json& entry : event.at("tensors")) {
+    Array array{.shape = entry.at("shape"), .dtype = entry.at("dtype")};
+    std::size_t count = 1;
+    for (const std::int64_t extent : array.shape) count *= extent;
+    if (count > bytes.size() / sizeof(float)) return std::nullopt;
+    array.values.resize(count);
+    if (count > 0) std::memcpy(array.values.data(), bytes.data(), count * sizeof(float));
+    bytes.remove_prefix(count * sizeof(float));
+    arrays[entry.at("name")] = std::move(array);
+  }
+  return arrays;
+}
+
+class Reader {
+ public:
+  void apply(const json& event, Arrays arrays) {
+    const std::string kind = event.at("event");
+    if (kind == "phase") {
+      trace_.phase = event.at("name");
+    } else if (kind == "strategy") {
+      Engagement& engagement = trace_.engagement;
+      engagement.wrapper = event.at("wrapper");
+      engagement.processes = event.at("processes");
+      engagement.held = event.at("held");
+      engagement.units = event.at("units");
+      engagement.devices = event.at("devices");
+      engagement.attention = event.at("attention");
+    } else if (kind == "projection") {
+      trace_.engagement.arithmetic = event.at("dtype");
+      ++trace_.engagement.projections;
+    } else if (kind == "initial") {
+      trace_.initial = std::move(arrays);
+      trace_.trainable = event.at("trainable");
+    } else if (kind == "batch") {
+      step_.batches.push_back({event.at("rows"), event.at("width"), event.at("replica"), std::nullopt});
+    } else if (kind == "logits") {
+      if (!step_.batches.empty()) step_.batches.back().logits = std::move(arrays.at("logits"));
+    } else if (kind == "gradients") {
+      step_.gradients = std::move(arrays);
+    } else if (kind == "update") {
+      ++step_.updates;
+      step_.rate = number(event.at("rate"));
+      trace_.engagement.optimized = event.at("optimized");
+      trace_.engagement.offloaded = event.at("on_host");
+    } else if (kind == "overflow") {
+      step_.overflowed = true;
+    } else if (kind == "step") {
+      step_.weights = std::move(arrays);
+      trace_.steps.push_back(std::exchange(step_, {}));
+    } else if (kind == "log") {
+      if (trace_.steps.empty()) return;
+      if (event.contains("loss")) trace_.steps.back().logged_loss = number(event.at("loss"));
+      if (event.contains("grad_norm")) trace_.steps.back().logged_norm = number(event.at("grad_norm"));
+    } else if (kind == "final") {
+      trace_.final = std::move(arrays);
+    } else if (kind == "outputs") {
+      trace_.outputs.merge(arrays);
+      if (event.contains("loss")) trace_.evaluation_loss = number(event.at("loss"));
+    } else if (kind == "delivery") {
+      trace_.deliveries.push_back({event.at("source"), event.at("target"), event.at("dtype"),
+                                   event.at("elements"), number(event.at("sum")),
+                                   number(event.at("weighted_sum"))});
+    } else if (kind == "downloaded") {
+      trace_.folder = event.at("folder");
+    } else if (kind == "raised") {
+      trace_.ending = event.at("ours") ? Ending::broken : Ending::raised;
+      trace_.exception = event.at("exception");
+      trace_.traceback = event.at("traceback");
+    } else if (kind == "finished") {
+      trace_.ending = Ending::finished;
+    } else {
+      throw std::runtime_error("unknown event '" + kind + "'");
+    }
+  }
+
+  RankTrace finish() && {
+    trace_.unstepped = std::move(step_.batches);
+    return std::move(trace_);
+  }
+
+ private:
+  RankTrace trace_;
+  Step step_;
+};
+
+}  // namespace
+
+RankTrace parse_rank_trace(std::string_view bytes) {
+  Reader reader;
+  try {
+    for (auto end = bytes.find('\n'); end != std::string_view::npos; end = bytes.find('\n')) {
+      const json event = json::parse(bytes.substr(0, end));
+      bytes.remove_prefix(end + 1);
+      auto arrays = take_arrays(event, bytes);
+      if (!arrays) break;
+      reader.apply(event, std::move(*arrays));
+    }
+  } catch (const std::exception& error) {
+    return {.ending = Ending::broken, .exception = std::string("the trace is unreadable: ") + error.what()};
+  }
+  return std::move(reader).finish();
+}
+
+}  // namespace tunefork

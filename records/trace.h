@@ -1,0 +1,120 @@
+// A Trace: what the ranks of one job observed. It holds no opinion.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "records/job.h"
+
+namespace tunefork {
+
+// A tensor, widened to float32. A frozen tensor of more than `whole_tensor_limit` elements travels as
+// every (elements / `sample_size`)th of them.
+struct Array {
+  std::vector<std::int64_t> shape;
+  std::vector<float> values;
+  std::string dtype;  // as the stack held it
+};
+inline constexpr std::int64_t whole_tensor_limit = 1 << 16;
+inline constexpr std::int64_t sample_size = 4093;
+
+// Keyed by the checkpoint's names, with every wrapper's prefix removed.
+using Arrays = std::map<std::string, Array>;
+
+// One forward pass: an entry of the ledger.
+struct MicroBatch {
+  std::vector<Tokens> rows;  // without padding
+  std::int64_t width = 0;    // with padding
+  int replica = 0;           // under DataParallel, the device
+  std::optional<Array> logits;
+};
+
+// All that happened up to the end of one of the training loop's steps.
+struct Step {
+  std::vector<MicroBatch> batches;
+  int updates = 0;  // calls of the optimizer
+  double rate = 0;
+  Arrays gradients;  // as the optimizer got them; under ZeRO, before clipping
+  Arrays weights;    // the trainable ones, afterwards
+  bool overflowed = false;
+  std::optional<double> logged_loss;
+  std::optional<double> logged_norm;
+};
+
+// The strategy that really ran.
+struct Engagement {
+  std::string wrapper;  // "none", "ddp", "dp", "fsdp1", "fsdp2" or "zeroN"
+  int processes = 0;
+  std::int64_t held = 0;       // parameter elements on this rank between steps
+  std::int64_t optimized = 0;  // elements that this rank's optimizer updates
+  int units = 0;               // FSDP: modules wrapped
+  bool offloaded = false;
+  std::map<std::string, int> devices;  // of each parameter; -1 is the host
+  std::string attention;
+  std::string arithmetic;  // the dtype that the first projection gives
+  int projections = 0;     // how often it ran; checkpointing runs it again
+};
+
+// What a copy or a collective delivered: the sum of the elements, and of each times its 1-based index.
+struct Delivery {
+  int source = 0;
+  int target = 0;
+  std::string dtype;
+  std::int64_t elements = 0;
+  double sum = 0;
+  double weighted_sum = 0;
+};
+
+// One size and dtype of a collective, as the native program checked it.
+struct NativeCheck {
+  std::string dtype;
+  std::int64_t elements = 0;
+  std::int64_t wrong = 0;
+  double bus_gbps = 0;
+  std::string problem;
+};
+
+enum class Ending {
+  finished,
+  raised,
+  died,     // on a signal, or by exiting before the job's end
+  hung,     // still running at the time-out
+  stopped,  // by tunefork, after another rank failed
+  broken,   // tunefork's own machinery failed
+};
+
+struct RankTrace {
+  Ending ending = Ending::died;
+  std::string phase;  // "loading", "training", "saving", ...
+  std::string exception;
+  std::string traceback;
+  std::string log;  // the end of its output
+
+  Engagement engagement;
+  std::set<std::string> trainable;
+  Arrays initial;
+  std::vector<Step> steps;
+  std::vector<MicroBatch> unstepped;  // fed after the last step, or in a job that does not train
+  Arrays final;
+  Arrays outputs;
+  std::optional<double> evaluation_loss;
+  std::vector<Delivery> deliveries;
+  std::vector<NativeCheck> native_checks;
+  std::string folder;  // what a download fetched
+};
+
+struct Trace {
+  std::vector<RankTrace> ranks;
+  std::optional<int> first_failure;  // the rank whose end explains the others'
+};
+
+// Reads the events that a driver wrote: each a line of JSON followed by its tensors' bytes. Events are
+// read up to where they were cut off, so a rank that died still tells how far it got.
+RankTrace parse_rank_trace(std::string_view bytes);
+
+}  // namespace tunefork

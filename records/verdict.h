@@ -1,0 +1,47 @@
+// A Verdict: the outcome of one case, its evidence and, for a failure, its causes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tunefork {
+
+enum class Outcome {
+  pass,
+  fail,  // a wrong result
+  crash,
+  hang,
+  unsupported,
+  error,  // tunefork could not judge
+};
+
+inline constexpr const char* unexplained = "unexplained";
+
+// The comparison that came nearest to its limit, or went furthest beyond it.
+struct Evidence {
+  std::int64_t comparisons = 0;
+  std::string quantity;  // "gradient", "update", "logits", ...
+  std::string tensor;
+  int step = 0;  // from 1; 0 is before training
+  int rank = 0;
+  double error = 0;  // both relative to the expected tensor
+  double limit = 0;
+};
+
+struct Verdict {
+  Outcome outcome = Outcome::error;
+  std::string summary;  // one line
+  std::vector<std::string> causes;
+  std::vector<std::string> notes;
+  std::string passes_with;  // a workaround with which the same job passed
+  std::string traceback;
+  Evidence evidence;
+};
+
+// Whether the stack is at fault: fail, crash or hang.
+inline bool is_failure(Outcome outcome) {
+  return outcome == Outcome::fail || outcome == Outcome::crash || outcome == Outcome::hang;
+}
+
+}  // namespace tunefork
