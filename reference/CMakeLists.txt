@@ -1,0 +1,4 @@
+tunefork_library(reference
+  SOURCES bert.cpp checkpoint.cpp falcon.cpp gpt.cpp layers.cpp llama.cpp model.cpp optimizer.cpp oracle.cpp
+  PUBLIC tunefork_fixtures
+  PRIVATE torch_cpu)

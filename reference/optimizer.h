@@ -1,0 +1,41 @@
+// Clipping, learning-rate schedules, SGD and AdamW.
+#pragma once
+
+#include <set>
+
+#include "reference/values.h"
+
+namespace tunefork {
+
+// The gradients, scaled down if their global norm is above `limit`. A limit of 0 is none.
+Tensors clipped(const Tensors& gradients, double limit);
+
+// The learning rate after `updates` updates.
+double scheduled_rate(const Job& job, int updates);
+
+// Trainer decays all but biases and norms; an optimizer that DeepSpeed builds decays everything.
+std::set<std::string> decayed_tensors(const Job& job);
+
+class Descent {
+ public:
+  Descent(const Optimizer& settings, std::set<std::string> decayed)
+      : settings_(settings), decayed_(std::move(decayed)) {}
+
+  // What the next update adds to the weights.
+  Tensors update(const Tensors& weights, const Tensors& gradients, double rate);
+
+  // How far each element of the last update could move if its gradient were off by `noise`. Adam divides
+  // by the gradient's size, so where that is near zero, rounding decides the direction of a whole step.
+  Tensors sensitivity(double noise, double rate) const;
+
+ private:
+  Values root_mean_square(const std::string& name) const;
+
+  Optimizer settings_;
+  std::set<std::string> decayed_;
+  Tensors means_;
+  Tensors squares_;
+  int updates_ = 0;
+};
+
+}  // namespace tunefork

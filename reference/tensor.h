@@ -1,0 +1,18 @@
+// The parts of libtorch that the reference uses. The whole of ATen takes three times as long to compile.
+#pragma once
+
+#include <ATen/TensorOperators.h>
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/embedding.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/log_sigmoid.h>
+#include <ATen/ops/tensor.h>
+#include <ATen/ops/zeros.h>
+
+namespace tunefork {
+
+using at::Tensor;
+
+}  // namespace tunefork
