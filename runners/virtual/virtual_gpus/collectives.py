@@ -52,8 +52,11 @@ def patch() -> None:
     rebind(init_process_group, _over_gloo(init_process_group, "nccl"))
     # A new group without a backend takes the default group's.
     rebind(new_group, _over_gloo(new_group, None))
+    supply_average()
 
-    # FSDP2 averages as NCCL can. gloo refuses that up to torch 2.7, and in 2.8 its reduce-scatter just sums.
+
+def supply_average() -> None:
+    """FSDP2 averages as NCCL can. gloo refuses that up to torch 2.7, and in 2.8 its reduce-scatter sums."""
     if torch.__version__ < (2, 9):
         all_reduce, reduce_scatter = torch.distributed.all_reduce, torch.distributed.reduce_scatter_tensor
         rebind(all_reduce, _with_average(all_reduce, "tensor", in_place=True))

@@ -1,0 +1,29 @@
+add_library(tunefork_channel STATIC worker/channel.cpp)
+
+# Shares a process with the stack, so it may bring in no library that the stack could also load.
+add_executable(tunefork-worker worker/child.cpp worker/interpreter.cpp worker/main.cpp)
+target_link_libraries(tunefork-worker PRIVATE tunefork_channel ${CMAKE_DL_LIBS})
+target_link_options(tunefork-worker PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+
+tunefork_library(process SOURCES process.cpp PUBLIC tunefork_records PRIVATE reproc++)
+
+add_executable(tunefork-rank ranks/main.cpp)
+target_link_libraries(tunefork-rank PRIVATE tunefork_channel tunefork_process MPI::MPI_CXX)
+
+add_subdirectory(nccl)
+
+tunefork_library(runners
+  SOURCES cache.cpp gpus.cpp native.cpp runner.cpp virtual/build.cpp
+          ranks/endings.cpp ranks/pool.cpp ranks/seating.cpp
+          stacks/installers.cpp stacks/provision.cpp stacks/request.cpp stacks/stack.cpp
+  PUBLIC tunefork_fixtures tunefork_channel tunefork_process Threads::Threads
+  PRIVATE nlohmann_json::nlohmann_json)
+target_compile_definitions(tunefork_runners PRIVATE
+  TUNEFORK_COMPILER="${CMAKE_CXX_COMPILER}" TUNEFORK_MPIEXEC="${MPIEXEC_EXECUTABLE}" TUNEFORK_UV="${TUNEFORK_UV}")
+
+# What a Runner starts.
+add_custom_target(tunefork_programs)
+add_dependencies(tunefork_programs tunefork-worker tunefork-rank tunefork-collectives-mpi)
+if(TARGET tunefork-collectives-nccl)
+  add_dependencies(tunefork_programs tunefork-collectives-nccl)
+endif()

@@ -1,0 +1,59 @@
+"""The job's rows as a data set, and their collator."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from .job import Job
+
+IGNORED = -100
+Row = dict[str, Any]
+
+
+class Stream(torch.utils.data.IterableDataset):
+    def __init__(self, rows: list[Row]) -> None:
+        self.rows = rows
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+
+def dataset(job: Job) -> Any:
+    rows = []
+    for row in job.data:
+        labels = row.labels or (int(row.target[0]) if job.head == "single_label" else row.target)
+        rows.append({"input_ids": row.tokens, "labels": labels, "position_ids": row.positions})
+    return Stream(rows) if job.loader.iterable else rows
+
+
+class Collator:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def __call__(self, rows: list[Row]) -> dict[str, torch.Tensor]:
+        job = self.job
+        width = job.loader.pad_to or max(len(row["input_ids"]) for row in rows)
+
+        def padded(lists: list[list[int]], filler: int) -> torch.Tensor:
+            gaps = [[filler] * (width - len(values)) for values in lists]
+            left = job.padding == "left"
+            return torch.tensor([gap + own if left else own + gap for own, gap in zip(lists, gaps)])
+
+        tokens, labels = ([row[key] for row in rows] for key in ("input_ids", "labels"))
+        batch = {
+            "input_ids": padded(tokens, job.pad_id or 0),
+            "labels": padded(labels, IGNORED) if job.head == "causal" else torch.tensor(labels),
+        }
+        if job.int32_labels:
+            batch["labels"] = batch["labels"].int()
+        if job.rows.oddity == "packed":
+            # As DataCollatorWithFlattening does: positions that restart, and no mask.
+            return {**batch, "position_ids": torch.tensor([row["position_ids"] for row in rows])}
+        batch["attention_mask"] = padded([[1] * len(own) for own in tokens], 0)
+        if job.padding == "left" and not job.shape.rotary_base:
+            # Learned positions are absolute, and transformers leaves them to the caller.
+            batch["position_ids"] = padded([list(range(len(own))) for own in tokens], 0)
+        return batch

@@ -1,0 +1,64 @@
+"""Carries out a Job's task."""
+
+from __future__ import annotations
+
+import os
+import runpy
+
+import torch
+
+from . import data, devices, fabric, plain_loop, trainer
+from .job import Job
+from .meeting import meeting
+from .model import load_base
+from .tensors import Tensors
+from .trace import Trace, array
+
+
+def reload(job: Job, trace: Trace) -> None:
+    """Loads what an earlier job saved, and scores the rows."""
+    trace.phase("reloading")
+    if job.adapter.method == "full":
+        model = load_base(job, job.paths.restore)
+    else:
+        import peft
+
+        model = peft.PeftModel.from_pretrained(
+            load_base(job, job.paths.checkpoint), job.paths.restore, is_trainable=True
+        )
+    trace.write("final", Tensors(job, model).weights(frozen_too=True))
+    if job.sequel == "merge":
+        model.merge_and_unload().save_pretrained(f"{job.paths.output}/merged")
+        model = load_base(job, f"{job.paths.output}/merged")
+    batch = data.Collator(job)(data.dataset(job))
+    del batch["labels"]
+    with torch.no_grad():
+        trace.write("outputs", {"logits": array(model.eval()(**batch).logits)})
+
+
+def download(job: Job, trace: Trace) -> None:
+    from huggingface_hub import snapshot_download
+
+    trace.write(
+        "downloaded", folder=snapshot_download(job.shape.hub_id, allow_patterns=["model*.safetensors*"])
+    )
+
+
+def run(job: Job, trace: Trace) -> None:
+    driver = plain_loop if job.driver == "accelerate" else trainer
+    task = {
+        "train": driver.train,
+        "evaluate": driver.evaluate,
+        "predict": driver.evaluate,
+        "reload": reload,
+        "download": download,
+        "copy": fabric.copy,
+        "collect": fabric.collect,
+    }[job.task]
+    with meeting():
+        trace.phase("loading")
+        devices.set_up(job)
+        if plugin := os.environ.get("TUNEFORK_PLUGIN"):
+            runpy.run_path(plugin, run_name="tunefork_plugin")
+        task(job, trace)
+        trace.write("finished")

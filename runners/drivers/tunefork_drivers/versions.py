@@ -1,0 +1,94 @@
+"""Every difference between releases of the libraries, found by probing for the feature."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import importlib.util
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import accelerate
+import torch
+import transformers
+
+from .imports import MODEL_TYPES
+
+
+def find(module: str, name: str) -> Any:
+    """The module's attribute, or None if either is absent."""
+    try:
+        return getattr(importlib.import_module(module), name, None)
+    except ImportError:
+        return None
+
+
+def accepts(function: Any, parameter: str) -> bool:
+    return function is not None and parameter in inspect.signature(function).parameters
+
+
+def features() -> Iterator[str]:
+    """The packages and APIs that are present. suites/support.cpp says which a job needs."""
+    for package in ("peft", "deepspeed", "bitsandbytes", "flash_attn"):
+        if importlib.util.find_spec(package):
+            yield package
+    for kind in MODEL_TYPES:
+        if kind in transformers.CONFIG_MAPPING:
+            yield kind
+            if getattr(
+                transformers.MODEL_MAPPING[transformers.CONFIG_MAPPING[kind]], "_supports_sdpa", False
+            ):
+                yield f"SDPA for {kind}"
+    arguments = transformers.TrainingArguments
+    probes = {
+        "Llama 3 rotary scaling": lambda: find("transformers.modeling_rope_utils", "ROPE_INIT_FUNCTIONS"),
+        "Falcon 2": lambda: hasattr(transformers.FalconConfig(), "num_ln_in_parallel_attn"),
+        "accelerator_config": lambda: accepts(arguments, "accelerator_config"),
+        "average_tokens_across_devices": lambda: accepts(arguments, "average_tokens_across_devices"),
+        "parallelism_config": lambda: (
+            accepts(arguments, "parallelism_config") and accelerate.ParallelismConfig
+        ),
+        "DataLoaderConfiguration": lambda: find("accelerate.utils", "DataLoaderConfiguration"),
+        "FSDP2": lambda: (
+            accepts(accelerate.FullyShardedDataParallelPlugin, "fsdp_version")
+            and find("torch.distributed.fsdp", "fully_shard")
+        ),
+        "fused AdamW on a CPU": lambda: torch._C._dispatch_has_kernel_for_dispatch_key(
+            "aten::_fused_adamw_", "CPU"
+        ),
+        "rsLoRA": lambda: accepts(find("peft", "LoraConfig"), "use_rslora"),
+        "all-linear": lambda: find("peft.utils", "INCLUDE_LINEAR_LAYERS_SHORTHAND"),
+        "bitsandbytes on a CPU": lambda: find("bitsandbytes.backends", "cpu"),
+    }
+    for feature, probe in probes.items():
+        try:
+            present = probe()
+        except (AttributeError, RuntimeError):
+            present = False
+        if present:
+            yield feature
+
+
+def dtype_argument(dtype: torch.dtype) -> dict[str, Any]:
+    renamed = isinstance(getattr(transformers.PretrainedConfig, "torch_dtype", None), property)
+    return {"dtype" if renamed else "torch_dtype": dtype}
+
+
+def fsdp_option(version: int, shard: str, wraps: bool, offload: bool) -> Any:
+    """TrainingArguments' `fsdp`: words in older releases, and a switch beside `fsdp_config` in newer."""
+    if hasattr(transformers.TrainingArguments, "_apply_legacy_fsdp_to_config"):
+        return True
+    # FSDP2's hybrid sharding comes from the device mesh.
+    words = ["full_shard" if version == 2 and shard == "hybrid_shard" else shard]
+    return " ".join(words + ["auto_wrap"] * wraps + ["offload"] * offload)
+
+
+def forget_device_count() -> None:
+    with contextlib.suppress(AttributeError):
+        torch.cuda.device_count.cache_clear()
+
+
+def store_arguments() -> dict[str, Any]:
+    """The libuv server cannot take over a socket that already listens."""
+    return {"use_libuv": False} if "use_libuv" in (torch.distributed.TCPStore.__init__.__doc__ or "") else {}

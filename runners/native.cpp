@@ -1,0 +1,40 @@
+#include "runners/native.h"
+
+#include <nlohmann/json.hpp>
+
+#include "records/places.h"
+
+namespace tunefork {
+
+fs::path native_program(Devices devices) {
+  return own_program(devices == Devices::cuda ? "tunefork-collectives-nccl" : "tunefork-collectives-mpi");
+}
+
+Trace run_natively(const Job& job, Command launcher, std::chrono::seconds timeout) {
+  constexpr int timed_out = 124;
+  const fs::path report = fs::path(job.paths.output) / "collective.json";
+  fs::create_directories(job.paths.output);
+  launcher.arguments.insert(
+      launcher.arguments.end(),
+      {"-n", std::to_string(ranks(job.layout)), native_program(job.devices), "--collective",
+       name(job.collective), "--timeout", std::to_string(timeout.count()), "--out", report});
+  Process program(launcher);
+  const int status = program.wait(timeout + std::chrono::seconds(10)).value_or(timed_out);
+
+  RankTrace all{.ending = Ending::finished, .phase = "collecting", .log = program.output()};
+  if (status != 0) {
+    all.ending = status == timed_out ? Ending::hung : Ending::raised;
+    all.exception = last_lines(all.log, 1);
+    all.traceback = last_lines(all.log, 20);
+    return {{all}, 0};
+  }
+  const nlohmann::json result = nlohmann::json::parse(read_file(report));
+  all.engagement.processes = result.at("ranks");
+  for (const nlohmann::json& check : result.at("checks")) {
+    all.native_checks.push_back({check.at("dtype"), check.at("elements"), check.at("wrong"),
+                                 check.at("bus_gbps"), check.at("problem")});
+  }
+  return {{all}};
+}
+
+}  // namespace tunefork

@@ -1,0 +1,62 @@
+// Other programs, owned through RAII.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "records/files.h"
+
+namespace reproc {
+class process;
+}
+
+namespace tunefork {
+
+using Environment = std::map<std::string, std::string>;
+
+Environment own_environment();
+
+struct Command {
+  std::vector<std::string> arguments;
+  Environment environment;  // over this process's own
+  int input = -1;           // a descriptor for its standard input; by default it has none
+};
+
+class Process {
+ public:
+  // Throws CannotJudge if the program does not start.
+  explicit Process(const Command& command);
+  // Terminates the program if it still runs, and kills it if that is not enough.
+  ~Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  // The exit status, or 128 plus the signal; nothing if it still runs after `patience`.
+  std::optional<int> wait(std::chrono::milliseconds patience);
+  // All that it has written to its standard output and error.
+  std::string output() const;
+
+ private:
+  int output_;
+  std::unique_ptr<reproc::process> process_;
+};
+
+struct Finished {
+  int status = 0;
+  std::string output;
+};
+
+// Runs the program to its end.
+Finished run_program(const Command& command);
+
+std::optional<fs::path> find_on_path(const std::string& program);
+
+// The words of a text, split at white space.
+std::vector<std::string> words(const std::string& text);
+std::string last_lines(const std::string& text, int count);
+
+}  // namespace tunefork

@@ -1,0 +1,59 @@
+#include "runners/ranks/endings.h"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "runners/process.h"
+
+namespace tunefork {
+namespace {
+
+bool lost_a_neighbour(const RankTrace& rank) {
+  const auto mentions = [&](const char* text) { return rank.exception.find(text) != std::string::npos; };
+  return mentions("Connection closed") || mentions("Connection reset") ||
+         mentions("Connection was likely closed") || mentions("Broken pipe") ||
+         mentions("remote process exited") || mentions("DistNetworkError");
+}
+
+// The stacks that faulthandler wrote, or else the end of the log.
+std::string stacks_in(const std::string& log) {
+  const std::size_t start =
+      std::min({log.find("Fatal Python error"), log.find("Thread 0x"), log.find("Current thread 0x")});
+  return start == std::string::npos ? last_lines(log, 30) : log.substr(start);
+}
+
+}  // namespace
+
+RankTrace trace_of(const Message& done, std::optional<Ending> if_stopped) {
+  RankTrace trace = parse_rank_trace(done.at(2));
+  trace.log = done.at(3);
+  if (trace.ending != Ending::died) return trace;
+  trace.traceback = stacks_in(trace.log);
+  const int status = std::stoi(done.at(1));
+  if (if_stopped) {
+    trace.ending = *if_stopped;
+  } else if (WIFSIGNALED(status)) {
+    trace.exception = fmt::format("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
+  } else {
+    trace.exception = fmt::format("exit status {}", WEXITSTATUS(status));
+    // The driver announces a phase before it calls the stack.
+    if (trace.phase.empty()) trace.ending = Ending::broken;
+  }
+  return trace;
+}
+
+std::optional<int> first_failure(const std::vector<RankTrace>& ranks, const std::vector<int>& order) {
+  const auto blame = [&](int rank) {
+    if (ranks[rank].ending == Ending::finished) return 0;
+    if (ranks[rank].ending == Ending::stopped) return 1;
+    return lost_a_neighbour(ranks[rank]) ? 2 : 3;
+  };
+  const auto worst = std::ranges::max_element(order, {}, blame);
+  if (worst == order.end() || blame(*worst) == 0) return std::nullopt;
+  return *worst;
+}
+
+}  // namespace tunefork

@@ -1,0 +1,18 @@
+// How each rank of a job ended, and which ending explains the others.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "records/trace.h"
+#include "runners/worker/channel.h"
+
+namespace tunefork {
+
+// The trace in a worker's "done" message. `if_stopped` is the ending of a rank that was told to stop.
+RankTrace trace_of(const Message& done, std::optional<Ending> if_stopped);
+
+// The first rank in `order` that failed by itself, rather than because a neighbour had gone.
+std::optional<int> first_failure(const std::vector<RankTrace>& ranks, const std::vector<int>& order);
+
+}  // namespace tunefork

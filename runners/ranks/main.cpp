@@ -1,0 +1,126 @@
+// tunefork-rank SOCKET LIBRARY_PATH WORKER...
+//
+// One MPI rank. It starts a worker and relays its messages; rank 0 also relays those of the runner, which
+// listens at SOCKET. It sleeps between looks, because MPI's blocking calls spin.
+#include <mpi.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <list>
+
+#include "records/errors.h"
+#include "records/places.h"
+#include "runners/process.h"
+#include "runners/worker/channel.h"
+
+namespace tunefork {
+namespace {
+
+constexpr int nap_milliseconds = 3;
+
+class Mail {
+ public:
+  void post(int rank, const Message& message) {
+    Parcel& parcel = outgoing_.emplace_back(encode(message));
+    MPI_Isend(parcel.bytes.data(), static_cast<int>(parcel.bytes.size()), MPI_BYTE, rank, 0, MPI_COMM_WORLD,
+              &parcel.request);
+  }
+
+  // Whether all that was posted has left.
+  bool flush() {
+    outgoing_.remove_if([](Parcel& parcel) {
+      int done = 0;
+      MPI_Test(&parcel.request, &done, MPI_STATUS_IGNORE);
+      return done != 0;
+    });
+    return outgoing_.empty();
+  }
+
+  static std::optional<Message> collect() {
+    int arrived = 0;
+    MPI_Status status;
+    MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &arrived, &status);
+    if (arrived == 0) return std::nullopt;
+    int size = 0;
+    MPI_Get_count(&status, MPI_BYTE, &size);
+    std::string bytes(size, '\0');
+    MPI_Recv(bytes.data(), size, MPI_BYTE, status.MPI_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    return decode(bytes);
+  }
+
+ private:
+  struct Parcel {
+    std::string bytes;
+    MPI_Request request = MPI_REQUEST_NULL;
+  };
+  std::list<Parcel> outgoing_;
+};
+
+// On MPI a message starts with "up" (to the runner), "down" (to a worker) or "quit".
+void relay(Process& worker, int channel, const std::string& socket) {
+  int rank = 0;
+  int size = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  Descriptor runner = rank == 0 ? connect_to(socket) : Descriptor();
+  if (rank == 0 && runner.get() < 0) {
+    throw CannotJudge(std::string("rank 0 must run on the machine where tunefork runs: ") +
+                      std::strerror(errno));
+  }
+  Mail mail;
+  for (;;) {
+    if (readable(channel, mail.flush() ? nap_milliseconds : 0)) {
+      std::optional<Message> message = receive_message(channel);
+      if (!message) {
+        channel = -1;
+        const int status = worker.wait(std::chrono::seconds(1)).value_or(0);
+        message = {"lost",
+                   worker.output() + (status > 128 ? std::string("\n") + strsignal(status - 128) : "")};
+      }
+      message->insert(message->begin(), {"up", std::to_string(rank)});
+      mail.post(0, *message);
+    }
+    while (readable(runner.get(), 0)) {
+      if (std::optional<Message> order = receive_message(runner.get())) {
+        const int target = std::stoi(std::exchange(order->at(0), "down"));
+        mail.post(target, *order);
+      } else {
+        runner = Descriptor();
+        for (int other = 0; other < size; ++other) mail.post(other, {"quit"});
+      }
+    }
+    while (const std::optional<Message> message = Mail::collect()) {
+      if (message->front() == "quit") return;
+      send_message(message->front() == "up" ? runner.get() : channel, {message->begin() + 1, message->end()});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tunefork
+
+int main(int count, char** arguments) try {
+  using namespace tunefork;
+  if (count < 4) throw BadInput("usage: tunefork-rank SOCKET LIBRARY_PATH WORKER...");
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw CannotJudge(std::strerror(errno));
+  const std::string inherited = variable("LD_LIBRARY_PATH");
+  // Before MPI_Init, after which some transports do not survive a fork.
+  Process worker(
+      {.arguments = {arguments + 3, arguments + count},
+       .environment = {{"LD_LIBRARY_PATH", inherited + (inherited.empty() ? "" : ":") + arguments[2]}},
+       .input = ends[1]});
+  close(ends[1]);
+  MPI_Init(nullptr, nullptr);
+  relay(worker, ends[0], arguments[1]);
+  // A worker that sees its socket close ends its job's processes first.
+  close(ends[0]);
+  worker.wait(std::chrono::seconds(1));
+  MPI_Finalize();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "tunefork-rank: %s\n", error.what());
+  return 1;
+}

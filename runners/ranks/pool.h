@@ -1,0 +1,73 @@
+// A set of MPI ranks whose workers have imported one stack for one kind of device.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "records/errors.h"
+#include "records/places.h"
+#include "records/trace.h"
+#include "runners/ranks/seating.h"
+#include "runners/worker/channel.h"
+
+namespace tunefork {
+
+// The stack is installed, and importing it fails. That is the stack's fault: exit status 1.
+struct DoesNotImport : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct PoolPlan {
+  std::vector<std::string> launcher;  // up to, and without, "-n"
+  int size = 1;
+  std::string library_path;         // added to the workers' LD_LIBRARY_PATH
+  std::vector<std::string> worker;  // its command line
+  Environment environment;
+};
+
+class Pool {
+ public:
+  // Returns when every worker is ready. Throws DoesNotImport, or CannotJudge if the ranks do not start.
+  explicit Pool(const PoolPlan& plan);
+  ~Pool();
+
+  // Waits its turn for seats, then runs the job. Any number of threads may call it. When a rank fails the
+  // others get a few seconds, as under torchrun. Throws CannotJudge if the pool itself breaks.
+  Trace run(const Job& job, const Environment& extra, std::chrono::seconds timeout);
+
+  // What the first worker said of the stack, as JSON.
+  const std::string& greeting() const { return greeting_; }
+  int hosts() const;
+  // A broken pool runs no more jobs.
+  bool broken() const;
+
+ private:
+  void await_workers();
+  void sort_mail();
+  void tell(int seat, Message message);
+  std::vector<int> take_seats(const Job& job, std::unique_lock<std::mutex>& lock);
+  Trace await_trace(const std::vector<int>& seats, std::chrono::seconds timeout,
+                    std::unique_lock<std::mutex>& lock);
+
+  ScratchFolder folder_;
+  Descriptor listener_;
+  Process launcher_;
+  Descriptor socket_;
+  std::string greeting_;
+  std::mutex sending_;
+
+  mutable std::mutex mutex_;  // guards all below
+  std::condition_variable changed_;
+  std::vector<Seat> seats_;
+  std::deque<std::pair<int, Message>> mail_;  // in order of arrival
+  std::string fault_;
+  std::uint64_t next_ticket_ = 0;
+  std::uint64_t now_serving_ = 0;
+
+  std::thread sorter_;
+};
+
+}  // namespace tunefork

@@ -1,0 +1,123 @@
+#include "runners/runner.h"
+
+#include <fmt/ranges.h>
+#include <sched.h>
+
+#include <nlohmann/json.hpp>
+
+#include "runners/native.h"
+#include "runners/stacks/provision.h"
+#include "runners/virtual/build.h"
+
+namespace tunefork {
+
+int cores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+Runner::Runner(Stack stack, RunnerSettings settings)
+    : stack_(std::move(stack)), settings_(std::move(settings)) {
+  if (settings_.launcher.empty()) settings_.launcher = {TUNEFORK_MPIEXEC};
+}
+
+void Runner::reserve(Devices devices, int seats) {
+  Slot& slot = slots_.at(static_cast<int>(devices));
+  const std::scoped_lock lock(slot.starting);
+  slot.seats = std::max(slot.seats, seats);
+}
+
+Command Runner::launcher(Devices devices) const {
+  Command command{settings_.launcher};
+  if (devices != Devices::virtual_gpus) {
+    std::vector<std::string> ids;
+    for (const Gpu& gpu : settings_.gpus) ids.push_back(gpu.id);
+    command.environment["CUDA_VISIBLE_DEVICES"] =
+        devices == Devices::cuda ? fmt::to_string(fmt::join(ids, ",")) : "";
+  }
+  return command;
+}
+
+PoolPlan Runner::plan(Devices devices, int seats) const {
+  Environment environment = launcher(devices).environment;
+  environment.insert({{"TUNEFORK_DEVICES", name(devices)},
+                      {"PYTHONUTF8", "1"},
+                      {"PYTHONUNBUFFERED", "1"},
+                      // A pool of threads does not survive a fork, so the worker must start none.
+                      {"OMP_NUM_THREADS", "1"},
+                      {"TOKENIZERS_PARALLELISM", "false"},
+                      // Lets imports ask for CUDA without initialising it.
+                      {"PYTORCH_NVML_BASED_CUDA_CHECK", "1"},
+                      {"HF_HUB_DISABLE_PROGRESS_BARS", "1"},
+                      {"HF_HUB_DISABLE_TELEMETRY", "1"},
+                      {"TRITON_CACHE_DIR", cache_folder() / "triton"}});
+  if (stack_.provisioned) {
+    environment.merge(without_user_packages());
+    environment["PYTHONDONTWRITEBYTECODE"] = "";
+  } else {
+    environment.insert(
+        {{"PYTHONPYCACHEPREFIX", cache_folder() / "bytecode"}, {"PYTHONDONTWRITEBYTECODE", ""}});
+  }
+  if (devices == Devices::cpu) environment["DS_ACCELERATOR"] = "cpu";
+  if (devices == Devices::virtual_gpus)
+    environment["TUNEFORK_VIRTUAL_GPUS"] = virtual_gpu_library(stack_, settings_.progress);
+  if (settings_.nodes > 1) environment["TUNEFORK_SEVERAL_NODES"] = "1";
+
+  int per_node = (seats + settings_.nodes - 1) / settings_.nodes;
+  // One process may need every GPU of a node.
+  if (devices == Devices::cuda) per_node = std::min<int>(seats, std::ssize(settings_.gpus));
+  return {
+      .launcher = settings_.launcher,
+      .size = per_node * settings_.nodes,
+      .library_path = stack_.base_prefix / "lib",
+      .worker = {own_program("tunefork-worker"), stack_.python, stack_.library, resource("runners/drivers")},
+      .environment = environment};
+}
+
+std::shared_ptr<Pool> Runner::pool(Devices devices) {
+  Slot& slot = slots_.at(static_cast<int>(devices));
+  const std::scoped_lock lock(slot.starting);
+  if (slot.failure) std::rethrow_exception(slot.failure);
+  if (slot.pool && !slot.pool->broken()) return slot.pool;
+  try {
+    slot.pool.reset();
+    const PoolPlan wanted = plan(devices, slot.seats);
+    settings_.progress(fmt::format("Importing the stack on {} {} rank{}", wanted.size, name(devices),
+                                   wanted.size == 1 ? "" : "s"));
+    auto started = std::make_shared<Pool>(wanted);
+    if (started->hosts() != settings_.nodes) {
+      throw CannotJudge(fmt::format("the launcher put the ranks on {} nodes, and --nodes is {}",
+                                    started->hosts(), settings_.nodes));
+    }
+    return slot.pool = started;
+  } catch (...) {
+    slot.failure = std::current_exception();
+    throw;
+  }
+}
+
+Trace Runner::run(const Job& job, const JobSettings& settings) {
+  if (job.task == Task::collect_natively) return run_natively(job, launcher(job.devices), settings.timeout);
+  const Environment extra{{"TUNEFORK_PLUGIN", settings.plugin},
+                          {"TUNEFORK_THREADS", std::to_string(settings.threads)}};
+  return pool(job.devices)->run(job, extra, settings.timeout);
+}
+
+std::set<std::string> Runner::features(Devices devices) {
+  return nlohmann::json::parse(pool(devices)->greeting()).at("features");
+}
+
+Machine Runner::machine() const {
+  Machine machine{.nodes = settings_.nodes};
+  const std::shared_ptr<Pool>& on_gpus = slots_.at(static_cast<int>(Devices::cuda)).pool;
+  if (!on_gpus) return machine;
+  const nlohmann::json greeting = nlohmann::json::parse(on_gpus->greeting());
+  for (const Gpu& gpu : settings_.gpus) machine.gpus.push_back(gpu.name);
+  machine.driver = settings_.gpus.front().driver;
+  machine.cuda = greeting.at("cuda");
+  machine.nccl = greeting.at("nccl");
+  machine.topology = gpu_topology();
+  return machine;
+}
+
+}  // namespace tunefork

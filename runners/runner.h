@@ -1,0 +1,69 @@
+// Runs Jobs on one Stack and returns their Traces.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "records/results.h"
+#include "runners/gpus.h"
+#include "runners/ranks/pool.h"
+#include "runners/stacks/stack.h"
+
+namespace tunefork {
+
+struct RunnerSettings {
+  std::vector<std::string> launcher;  // empty is the toolchain's mpiexec
+  int nodes = 1;                      // that the launcher spreads ranks over, each like this one
+  std::vector<Gpu> gpus;              // of this node
+  Progress progress = [](const std::string&) {};
+};
+
+struct JobSettings {
+  std::chrono::seconds timeout{120};
+  fs::path plugin;  // Python that runs in every rank before the job
+  int threads = 1;  // of each rank
+};
+
+// Keeps a pool of ranks for each kind of device, started on first use and again if it breaks.
+// Any number of threads may use one Runner.
+class Runner {
+ public:
+  Runner(Stack stack, RunnerSettings settings);
+
+  // Makes sure that a pool which starts later has this many seats.
+  void reserve(Devices devices, int seats);
+
+  // These two throw DoesNotImport, and CannotJudge when tunefork's own machinery fails.
+  Trace run(const Job& job, const JobSettings& settings);
+  // The packages and APIs that the stack has, as the drivers' versions.py names them.
+  std::set<std::string> features(Devices devices);
+
+  const Stack& stack() const { return stack_; }
+  const RunnerSettings& settings() const { return settings_; }
+  // Names GPUs only if ranks have been started on them.
+  Machine machine() const;
+
+ private:
+  struct Slot {
+    std::mutex starting;
+    int seats = 1;
+    std::shared_ptr<Pool> pool;
+    std::exception_ptr failure;  // of its start, which is not tried twice
+  };
+
+  std::shared_ptr<Pool> pool(Devices devices);
+  Command launcher(Devices devices) const;
+  PoolPlan plan(Devices devices, int seats) const;
+
+  Stack stack_;
+  RunnerSettings settings_;
+  std::array<Slot, 3> slots_;  // by kind of device
+};
+
+// The cores that this process may use.
+int cores();
+
+}  // namespace tunefork

@@ -1,0 +1,41 @@
+"""Prints, as one line of JSON, what this Python is and has installed. Imports none of its packages."""
+
+import importlib.metadata
+import importlib.util
+import json
+import platform
+import re
+import runpy
+import sys
+import sysconfig
+from pathlib import Path
+
+
+def shared_library() -> str:
+    # conda's Python is linked statically and names no shared library, yet ships one.
+    name = f"libpython{sysconfig.get_config_var('LDVERSION')}.so.1.0"
+    folders = (Path(sys.base_prefix, "lib"), Path(sysconfig.get_config_var("LIBDIR") or ""))
+    return next((str(folder / name) for folder in folders if (folder / name).exists()), "")
+
+
+def packages() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for distribution in importlib.metadata.distributions():
+        if name := distribution.metadata["Name"]:
+            # The first on the path is the one that an import finds.
+            found.setdefault(re.sub(r"[-_.]+", "-", name).lower(), distribution.version)
+    return found
+
+
+spec = importlib.util.find_spec("torch")
+torch = Path(spec.origin).parent if spec and spec.origin else None
+build = runpy.run_path(str(torch / "version.py")) if torch and (torch / "version.py").exists() else {}
+facts = {
+    "python": sys.executable,
+    "library": shared_library(),
+    "base_prefix": sys.base_prefix,
+    "torch": str(torch or ""),
+    "cuda_build": bool(build.get("cuda")),
+    "packages": packages(),
+}
+print(json.dumps(facts))

@@ -1,0 +1,26 @@
+// A Stack: one Python environment that is ready to be tested.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "runners/cache.h"
+#include "runners/stacks/request.h"
+
+namespace tunefork {
+
+struct Stack {
+  fs::path python;
+  fs::path library;  // its libpython; empty if it has none
+  fs::path base_prefix;
+  fs::path torch;  // the package's folder; empty if it is absent
+  bool cuda_build = false;
+  bool provisioned = false;  // tunefork made it, and so may write into it
+  std::map<std::string, std::string> packages;
+};
+
+// Finds or makes the environment; `for_gpus` picks the CUDA build of torch. Imports none of its libraries.
+// Throws CannotJudge if it does not install, and BadInput if what was given is no Python or no valid file.
+Stack prepare_stack(const StackRequest& request, bool for_gpus, const Progress& progress);
+
+}  // namespace tunefork

@@ -1,0 +1,13 @@
+// Compiles the virtual GPUs against a stack's own torch.
+#pragma once
+
+#include "runners/cache.h"
+#include "runners/stacks/stack.h"
+
+namespace tunefork {
+
+// The library, from the cache if this torch and this source have met before. Throws CannotJudge if it does
+// not compile.
+fs::path virtual_gpu_library(const Stack& stack, const Progress& progress);
+
+}  // namespace tunefork

@@ -1,0 +1,26 @@
+// One job in one child process.
+#pragma once
+
+#include <string>
+
+#include "runners/worker/channel.h"
+#include "runners/worker/interpreter.h"
+
+namespace tunefork {
+
+// A file in memory, which children reach by its path and which no crash can leave behind.
+class MemoryFile {
+ public:
+  explicit MemoryFile(const std::string& contents = "");
+  std::string path() const;
+  std::string contents() const;
+
+ private:
+  Descriptor descriptor_;
+};
+
+// Carries out a "run" message and returns the "done" message. Anything that arrives on `channel` meanwhile,
+// its closing included, stops the job. No process that the job started outlives the call.
+Message run_in_child(const Interpreter& interpreter, const Message& order, int channel);
+
+}  // namespace tunefork

@@ -1,0 +1,90 @@
+// tunefork-worker PYTHON LIBPYTHON DRIVERS            serves the rank whose socket is its standard input
+// tunefork-worker PYTHON LIBPYTHON DRIVERS JOB TRACE  runs one Job file alone, and writes a Trace file
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+#include "runners/worker/child.h"
+
+namespace tunefork {
+namespace {
+
+// A launcher's variables would make accelerate and DeepSpeed take MPI's ranks for the job's.
+void forget_launcher() {
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    for (const char* prefix : {"PMI_", "PMIX_", "OMPI_", "MPI_LOCAL", "MV2_", "HYDRA_", "SLURM_",
+                               "RANK=", "LOCAL_RANK=", "WORLD_SIZE="}) {
+      if (text.starts_with(prefix)) names.emplace_back(text.substr(0, text.find('=')));
+    }
+  }
+  for (const std::string& name : names) unsetenv(name.c_str());
+}
+
+// The socket at which a job's ranks meet when this worker runs the first of them. It stays open from job to
+// job, so nobody races for a port and no rank arrives before it listens.
+int open_meeting_point() {
+  const bool several_nodes = std::getenv("TUNEFORK_SEVERAL_NODES") != nullptr;
+  sockaddr_in address{.sin_family = AF_INET,
+                      .sin_addr = {htonl(several_nodes ? INADDR_ANY : INADDR_LOOPBACK)}};
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  const int listener = socket(AF_INET, SOCK_STREAM, 0);
+  if (bind(listener, generic, size) != 0 || listen(listener, SOMAXCONN) != 0 ||
+      getsockname(listener, generic, &size) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot open a port for the ranks to meet at");
+  }
+  setenv("TUNEFORK_MEETING_POINT", std::to_string(listener).c_str(), 1);
+  return ntohs(address.sin_port);
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+int serve(Interpreter& interpreter) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const int channel = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+  dup2(Descriptor(open("/dev/null", O_RDONLY)).get(), STDIN_FILENO);
+  forget_launcher();
+  const int port = open_meeting_point();
+  const char* gpus = std::getenv("CUDA_VISIBLE_DEVICES");
+  const std::string visible = gpus == nullptr ? "" : gpus;
+
+  const MemoryFile greeting;
+  if (!interpreter.prepare(greeting.path())) return 1;
+  send_message(channel, {"ready", greeting.contents(), host_name(), std::to_string(port), visible});
+  while (const auto order = receive_message(channel)) {
+    // A "stop" is for a job that has ended by now.
+    if (order->at(0) == "run") send_message(channel, run_in_child(interpreter, *order, channel));
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace tunefork
+
+int main(int count, char** arguments) try {
+  if (count != 4 && count != 6) {
+    std::fputs("usage: tunefork-worker PYTHON LIBPYTHON DRIVERS [JOB TRACE]\n", stderr);
+    return 2;
+  }
+  tunefork::Interpreter interpreter(arguments[1], arguments[2], arguments[3]);
+  // Not exit(): the destructors of the stack's libraries would run without their interpreter.
+  if (count == 4) _exit(tunefork::serve(interpreter));
+  if (!interpreter.prepare("/dev/null")) _exit(1);
+  interpreter.run(arguments[4], arguments[5]);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "tunefork-worker: %s\n", error.what());
+  _exit(1);
+}
