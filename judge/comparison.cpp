@@ -1,0 +1,67 @@
+#include "judge/comparison.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "records/errors.h"
+
+namespace tunefork {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// observed - expected, less what the slack forgives.
+Values error_of(const Values& observed, const Values& expected, const Values* slack) {
+  Values error = observed - expected;
+  for (std::size_t i = 0; slack != nullptr && i < error.size(); ++i)
+    error[i] -= std::clamp(error[i], -(*slack)[i], (*slack)[i]);
+  return error;
+}
+
+}  // namespace
+
+Comparison compare(const Tensors& observed, const Tensors& expected, const Limits& limits,
+                   const Tensors& slack) {
+  const double whole = norm(expected);
+  if (expected.empty() || !std::isfinite(whole))
+    throw CannotJudge("the reference gave nothing finite to compare with");
+
+  Comparison result{.tensors = std::ssize(expected), .excess = -1};
+  double along = 0;  // the error's part in the direction of the expected tensors
+  double squares = 0;
+  for (const auto& [name, wanted] : expected) {
+    const auto found = observed.find(name);
+    const auto broken = [&](Flaw flaw) {
+      return Comparison{flaw, result.tensors, name, infinity, limits.relative, infinity, 0};
+    };
+    if (found != observed.end() && found->second.size() != wanted.size()) return broken(Flaw::wrong_size);
+    const Values error = error_of(found == observed.end() ? Values(wanted.size()) : found->second, wanted,
+                                  slack.contains(name) ? &slack.at(name) : nullptr);
+    const double distance = norm(error);
+    if (!std::isfinite(distance)) return broken(Flaw::not_finite);
+    const double allowed = limits.relative * norm(wanted) + limits.absolute * whole;
+    if (distance > allowed && found == observed.end()) return broken(Flaw::absent);
+    along += dot(error, wanted);
+    squares += distance * distance;
+
+    const double excess = distance == 0 ? 0 : distance / allowed;
+    if (excess <= result.excess) continue;
+    const double unit = std::max({norm(wanted), limits.absolute * whole, std::numeric_limits<double>::min()});
+    result = {Flaw::none, result.tensors, name, distance / unit, allowed / unit, excess};
+  }
+
+  const double drift = whole > 0 ? along / (whole * whole) : 0;
+  result.scale = 1 + drift;
+  if (std::abs(drift) > limits.scale && std::abs(drift) / limits.scale > result.excess) {
+    result = {Flaw::none,      result.tensors, "all tensors",
+              std::abs(drift), limits.scale,   std::abs(drift) / limits.scale,
+              result.scale};
+  }
+  if (result.excess <= 1) return result;
+  const double across = std::sqrt(std::max(0.0, squares - drift * along));
+  result.flaw =
+      result.scale > 0 && across <= limits.relative * result.scale * whole ? Flaw::scale : Flaw::direction;
+  return result;
+}
+
+}  // namespace tunefork

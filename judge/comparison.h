@@ -1,0 +1,31 @@
+// Compares tensors, one by one.
+#pragma once
+
+#include <string>
+
+#include "judge/limits.h"
+#include "reference/values.h"
+
+namespace tunefork {
+
+enum class Flaw { none, absent, wrong_size, not_finite, scale, direction };
+
+struct Comparison {
+  Flaw flaw = Flaw::none;
+  std::int64_t tensors = 0;
+  // Of the tensor that came nearest to its limit or went furthest beyond, relative to its expected norm.
+  std::string tensor;
+  double error = 0;
+  double limit = 0;
+  double excess = 0;  // error / limit
+  double scale = 1;   // that best fits all expected tensors to the observed ones
+
+  bool agrees() const { return flaw == Flaw::none; }
+};
+
+// An absent tensor counts as zeros. Each element may be off by its `slack` for free.
+// Throws CannotJudge if nothing is expected, or the expectation is not finite.
+Comparison compare(const Tensors& observed, const Tensors& expected, const Limits& limits,
+                   const Tensors& slack = {});
+
+}  // namespace tunefork

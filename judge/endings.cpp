@@ -1,0 +1,131 @@
+// Crashes, hangs and refusals.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "judge/checks.h"
+
+namespace tunefork {
+namespace {
+
+using Phrases = std::vector<std::string_view>;
+
+bool mentions_any(std::string_view text, const Phrases& phrases) {
+  return std::ranges::any_of(phrases,
+                             [&](auto phrase) { return text.find(phrase) != std::string_view::npos; });
+}
+
+// A crash is known by what its exception says and by a place in its traceback. The first that fits is named.
+struct Signature {
+  const char* cause;
+  Phrases says;
+  Phrases where{""};
+};
+
+std::string cause_of_crash(const RankTrace& rank) {
+  const Phrases two_devices{"Expected all tensors to be on the same device",
+                            "same device as the indexed tensor"};
+  const std::vector<Signature> signatures{
+      {"labels-on-another-device", two_devices, {"cross_entropy", "mse_loss", "in __call__\n    nll_loss"}},
+      {"unmapped-buffer", two_devices, {"inv_freq"}},
+      {"tensors-on-two-devices", two_devices},
+      {"dispatch-joins-unequal-batches",
+       {"Sizes of tensors must match", "batches of different size"},
+       {"accelerate/data_loader.py"}},
+      {"unsharded-gradient",
+       {"must match the size of tensor", "doesn't match the broadcast shape", "must have the same"},
+       {"torch/optim/"}},
+      {"checkpointing-cuts-gradients", {"does not require grad and does not have a grad_fn"}},
+      {"device-side-assert", {"device-side assert"}},
+      {"out-of-memory", {"out of memory", "can't allocate memory"}},
+  };
+  for (const Signature& signature : signatures) {
+    if (mentions_any(rank.exception, signature.says) && mentions_any(rank.traceback, signature.where))
+      return signature.cause;
+  }
+  return unexplained;
+}
+
+struct Refusal {
+  const char* what;
+  Phrases says;
+  bool required;  // else training correctly is as good
+};
+
+std::optional<Refusal> refusal_of(const Job& job) {
+  if (job.rows.oddity == Oddity::token_beyond_table || job.rows.oddity == Oddity::label_beyond_table) {
+    return Refusal{"an id beyond the table",
+                   {"out of range", "out of bounds", "device-side assert", "CUDA error"},
+                   true};
+  }
+  if (job.head != Head::causal && job.pad_token == PadToken::none && job.batch > 1) {
+    return Refusal{"a batch with no pad token", {"no padding token"}, false};
+  }
+  if (job.int32_labels) return Refusal{"int32 labels", {"Int", "int32", "Long"}, false};
+  if (job.mapping != Mapping::none && job.layout.strategy != Strategy::split) {
+    return Refusal{"a device map beside several ranks", {"device_map"}, false};
+  }
+  if (job.adapter.method == Method::prefix && job.checkpointing != Checkpointing::off) {
+    return Refusal{"prefix tuning with checkpointing", {"gradient checkpointing"}, false};
+  }
+  return std::nullopt;
+}
+
+bool any_update(const Trace& trace) {
+  return std::ranges::any_of(trace.ranks, [](const RankTrace& rank) {
+    return !rank.steps.empty() || rank.engagement.optimized > 0;
+  });
+}
+
+std::string first_line(const std::string& text) {
+  constexpr std::size_t longest = 300;
+  std::string line = text.substr(0, std::min(text.find('\n'), longest));
+  return line.size() == longest ? line + "..." : line;
+}
+
+}  // namespace
+
+std::optional<Verdict> judge_ending(const Job& job, const Trace& trace) {
+  const std::optional<Refusal> refusal = refusal_of(job);
+  const auto unfinished = std::ranges::find_if(
+      trace.ranks, [](const RankTrace& rank) { return rank.ending != Ending::finished; });
+  if (unfinished == trace.ranks.end()) {
+    if (!refusal || !refusal->required) return std::nullopt;
+    return Verdict{Outcome::fail,
+                   fmt::format("The stack trained on {} without an error.", refusal->what),
+                   {"bad-id-accepted"}};
+  }
+
+  const int first = trace.first_failure.value_or(unfinished - trace.ranks.begin());
+  const RankTrace& rank = trace.ranks.at(first);
+  const std::string when = rank.phase == "training"
+                               ? fmt::format("in step {}", rank.steps.size() + 1)
+                               : "while " + (rank.phase.empty() ? "starting" : rank.phase);
+  Verdict verdict{.outcome = Outcome::crash, .traceback = rank.traceback};
+  if (rank.ending == Ending::broken) {
+    verdict.outcome = Outcome::error;
+    verdict.summary =
+        fmt::format("The driver failed on rank {} {}: {}", first, when, first_line(rank.exception));
+  } else if (rank.ending == Ending::hung || rank.ending == Ending::stopped) {
+    verdict.outcome = Outcome::hang;
+    verdict.summary = fmt::format("Rank {} was still running at the time-out, {}.", first, when);
+    const bool waiting = std::ranges::any_of(trace.ranks, [](const RankTrace& other) {
+      return mentions_any(other.traceback, {"distributed_c10d.py"});
+    });
+    verdict.causes = {waiting ? "collective-never-completes" : unexplained};
+  } else if (rank.ending == Ending::died) {
+    verdict.summary = fmt::format("Rank {} died with {} {}.", first, rank.exception, when);
+    verdict.causes = {unexplained};
+  } else if (refusal && mentions_any(rank.exception, refusal->says) && !any_update(trace)) {
+    return Verdict{
+        .outcome = Outcome::pass,
+        .summary = fmt::format("Refused {} before any update: {}", refusal->what, first_line(rank.exception)),
+        .evidence = {.comparisons = 1}};
+  } else {
+    verdict.summary = fmt::format("Rank {} raised {}: {}", first, when, first_line(rank.exception));
+    verdict.causes = {cause_of_crash(rank)};
+  }
+  return verdict;
+}
+
+}  // namespace tunefork

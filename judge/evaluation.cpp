@@ -1,0 +1,110 @@
+// Is every row scored exactly once, in order, and is the evaluation loss their mean?
+#include <fmt/format.h>
+
+#include "judge/checks.h"
+#include "records/errors.h"
+
+namespace tunefork {
+namespace {
+
+bool near(double observed, double expected) {
+  return std::abs(observed - expected) <= fp32_limits.relative * expected;
+}
+
+// The loss if each batch's mean stands for each of its rows, and then the surplus of the last round is cut.
+// The rows that fill that round still count in their batch's mean. With `pooled`, a round has one divisor.
+double mean_of_batch_means(const Job& job, const Window& rounds, const std::vector<Score>& scores,
+                           bool pooled) {
+  std::vector<double> losses;
+  const auto total = [&](const std::vector<int>& rows, double Score::* part) {
+    double sum = 0;
+    for (const int row : rows) sum += scores[row].*part;
+    return sum;
+  };
+  for (const Round& round : rounds) {
+    for (const Batch& batch : round.batches) {
+      const double labels = pooled ? total(rows_of({round}), &Score::labels) / replicas(job.layout)
+                                   : total(batch.rows, &Score::labels);
+      losses.insert(losses.end(), job.batch, total(batch.rows, &Score::loss) / labels);
+    }
+  }
+  return Values(losses.data(), std::min(losses.size(), scores.size())).sum() /
+         static_cast<double>(scores.size());
+}
+
+void check_loss(const Job& job, double observed, const Window& rounds, const Oracle& oracle,
+                Findings& findings) {
+  std::vector<Score> scores;
+  Score all;
+  for (const Row& row : job.data) {
+    scores.push_back(oracle.score({}, {row}));
+    all.loss += scores.back().loss;
+    all.labels += scores.back().labels;
+  }
+  findings.count(1);
+  if (near(observed, all.loss / all.labels)) return;
+  const std::string sentence =
+      fmt::format("The evaluation loss is {:.6g}, and the mean over all labels is {:.6g}.", observed,
+                  all.loss / all.labels);
+  for (const int factor : {1, replicas(job.layout)}) {
+    for (const bool pooled : {false, true}) {
+      const double biased = mean_of_batch_means(job, rounds, scores, pooled);
+      if (!near(observed, factor * biased)) continue;
+      std::vector<std::string> causes;
+      if (factor > 1) causes.emplace_back("times-ranks");
+      if (!near(biased, all.loss / all.labels))
+        causes.emplace_back(job.rows.ragged && job.head == Head::causal ? "evaluation-mean-of-means"
+                                                                        : "evaluation-counts-repeats");
+      return findings.fault(sentence, causes);
+    }
+  }
+  findings.fault(sentence, {});
+}
+
+}  // namespace
+
+Comparison compare_logits(const Job& job, const Array& logits, const std::vector<Row>& rows,
+                          const Tensors& weights, const Oracle& oracle) {
+  if (logits.shape.empty() || logits.shape.front() != std::ssize(rows))
+    return {.flaw = Flaw::wrong_size, .tensor = "the batch"};
+  const Values all = widened(logits);
+  const std::size_t padded = all.size() / rows.size();
+  Tensors observed;
+  Tensors expected;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::string name = fmt::format("row {}", i);
+    expected[name] = oracle.logits(weights, rows[i]);
+    const std::size_t size = std::min(padded, expected[name].size());
+    observed[name] = all[std::slice(i * padded + (job.padding == Side::left ? padded - size : 0), size, 1)];
+  }
+  return compare(observed, expected, limits_of(job.precision));
+}
+
+void check_evaluation(const Job& job, const Trace& trace, const Oracle& oracle, Findings& findings) {
+  const std::optional<Ledger> ledger = read_ledger(job, trace, findings);
+  if (!ledger) return;
+  for (int index = 0; index < std::ssize(trace.ranks) && findings.clean(); ++index) {
+    const RankTrace& rank = trace.ranks[index];
+    if (!rank.outputs.contains("logits"))
+      throw CannotJudge(fmt::format("rank {} recorded no predictions", index));
+    const Array& logits = rank.outputs.at("logits");
+    if (logits.shape.at(0) != row_count(job)) {
+      return findings.fault(
+          fmt::format("{} gave {}.", counted(row_count(job), "row"), counted(logits.shape[0], "prediction")),
+          {"rows-not-scored-once"});
+    }
+    const Comparison comparison = compare_logits(job, logits, job.data, {}, oracle);
+    findings.weigh(comparison, "logits", 0, index);
+    if (!comparison.agrees()) {
+      const bool reordered =
+          compare_logits(job, logits, data_of(job, rows_of(ledger->unstepped)), {}, oracle).agrees();
+      return findings.fault(mismatch("Predictions", comparison, 0, index),
+                            {reordered ? "predictions-out-of-order" : unexplained});
+    }
+    if (job.task != Task::evaluate) continue;
+    if (!rank.evaluation_loss) throw CannotJudge(fmt::format("rank {} recorded no evaluation loss", index));
+    check_loss(job, *rank.evaluation_loss, ledger->unstepped, oracle, findings);
+  }
+}
+
+}  // namespace tunefork

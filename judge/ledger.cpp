@@ -1,0 +1,147 @@
+#include "judge/ledger.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "judge/plans.h"
+
+namespace tunefork {
+namespace {
+
+struct Misfed {
+  std::string sentence;
+  std::string cause;
+};
+
+// `fed` has each rank's micro-batches.
+Window window_of(const Job& job, const std::vector<const std::vector<MicroBatch>*>& fed) {
+  std::vector<std::vector<Batch>> by_replica(replicas(job.layout));
+  for (std::size_t rank = 0; rank < fed.size(); ++rank) {
+    for (const MicroBatch& micro_batch : *fed[rank]) {
+      Batch& batch =
+          by_replica.at(rank + micro_batch.replica).emplace_back(Batch{.width = micro_batch.width});
+      for (const Tokens& tokens : micro_batch.rows) {
+        const auto row = std::ranges::find(job.data, tokens, &Row::tokens);
+        if (row == job.data.end())
+          throw Misfed{
+              fmt::format("Rank {} fed the model {}, which is none of the job's rows.", rank, tokens),
+              "rows-altered"};
+        batch.rows.push_back(static_cast<int>(row - job.data.begin()));
+      }
+    }
+  }
+  Window window(by_replica.front().size());
+  for (std::size_t replica = 0; replica < by_replica.size(); ++replica) {
+    if (by_replica[replica].size() != window.size()) {
+      throw Misfed{fmt::format("Replica 0 ran {} micro-batches where replica {} ran {}.", window.size(),
+                               replica, by_replica[replica].size()),
+                   "ranks-out-of-step"};
+    }
+    for (std::size_t i = 0; i < window.size(); ++i) window[i].batches.push_back(by_replica[replica][i]);
+  }
+  return window;
+}
+
+template <class Steps>
+std::vector<std::size_t> window_sizes(const Steps& steps) {
+  std::vector<std::size_t> sizes;
+  for (const auto& window : steps) sizes.push_back(window.size());
+  return sizes;
+}
+
+// Given that the windows have the plan's sizes: the first round whose rows are wrong.
+std::optional<Misfed> wrong_rows(const Job& job, const Ledger& ledger, const Plan& plan) {
+  std::map<int, std::set<int>> seen;  // by epoch
+  for (std::size_t step = 0; step < plan.steps.size(); ++step) {
+    for (std::size_t i = 0; i < plan.steps[step].size(); ++i) {
+      const auto [epoch, index, fetched] = plan.steps[step][i];
+      const std::vector<int> rows = rows_of({ledger.steps[step][i]});
+      if (std::ssize(rows) != rows_in_round(job, index)) {
+        return Misfed{fmt::format("A micro-batch of step {} had {} over all ranks, and should have {}.",
+                                  step + 1, counted(std::ssize(rows), "row"), rows_in_round(job, index)),
+                      "wrong-batch-size"};
+      }
+      seen[epoch].insert(rows.begin(), rows.end());
+      const int due = std::min(row_count(job), (index + 1) * global_batch(job));
+      if (std::ssize(seen[epoch]) != due) {
+        return Misfed{fmt::format("By step {}, epoch {} had fed {} different rows, and should have fed {}.",
+                                  step + 1, epoch + 1, seen[epoch].size(), due),
+                      "rows-repeated"};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::string wrong_windows(const Job& job, const Ledger& ledger, const Plan& right) {
+  int missed = 0;
+  for (const auto& window : right.steps) {
+    for (const PlannedRound& round : window) missed += rows_in_round(job, round.index);
+  }
+  for (const Window& window : ledger.steps) missed -= static_cast<int>(rows_of(window).size());
+  const std::string sizes = fmt::format("steps took {} micro-batches, and should take {}.",
+                                        window_sizes(ledger.steps), window_sizes(right.steps));
+  return missed > 0 ? fmt::format("{} never trained on: {}", counted(missed, "row"), sizes) : "The " + sizes;
+}
+
+}  // namespace
+
+std::optional<Ledger> read_ledger(const Job& job, const Trace& trace, Findings& findings) try {
+  const auto window_at = [&](const auto& pick) {
+    std::vector<const std::vector<MicroBatch>*> fed;
+    for (const RankTrace& rank : trace.ranks) fed.push_back(&pick(rank));
+    return window_of(job, fed);
+  };
+  const std::size_t steps = trace.ranks.front().steps.size();
+  if (std::ranges::any_of(trace.ranks, [&](const RankTrace& rank) { return rank.steps.size() != steps; })) {
+    throw Misfed{"The ranks took different numbers of steps.", "ranks-out-of-step"};
+  }
+  Ledger ledger;
+  for (std::size_t step = 0; step < steps; ++step) {
+    ledger.steps.push_back(
+        window_at([&](const RankTrace& rank) -> auto& { return rank.steps[step].batches; }));
+  }
+  ledger.unstepped = window_at([](const RankTrace& rank) -> auto& { return rank.unstepped; });
+  return ledger;
+} catch (const Misfed& misfed) {
+  findings.fault(misfed.sentence, {misfed.cause});
+  return std::nullopt;
+}
+
+void check_ledger(const Job& job, Ledger& ledger, Findings& findings) {
+  const std::vector<Plan> candidates = plans(job);
+  const Plan& right = candidates.front();
+  const auto plan = std::ranges::find_if(candidates, [&](const Plan& candidate) {
+    return window_sizes(candidate.steps) == window_sizes(ledger.steps) && !wrong_rows(job, ledger, candidate);
+  });
+  if (plan == candidates.end()) {
+    if (window_sizes(right.steps) != window_sizes(ledger.steps))
+      return findings.fault(wrong_windows(job, ledger, right), {});
+    const Misfed misfed = *wrong_rows(job, ledger, right);
+    return findings.fault(misfed.sentence, {misfed.cause});
+  }
+  if (!plan->causes.empty()) findings.fault(wrong_windows(job, ledger, right), plan->causes);
+  for (std::size_t step = 0; step < ledger.steps.size(); ++step) {
+    for (std::size_t i = 0; i < ledger.steps[step].size(); ++i)
+      ledger.steps[step][i].fetched = plan->steps[step][i].fetched;
+  }
+}
+
+std::vector<int> rows_of(const Window& window) {
+  std::vector<int> rows;
+  for (const Round& round : window) {
+    for (const Batch& batch : round.batches) rows.insert(rows.end(), batch.rows.begin(), batch.rows.end());
+  }
+  return rows;
+}
+
+std::vector<Row> data_of(const Job& job, const std::vector<int>& rows) {
+  std::vector<Row> data;
+  data.reserve(rows.size());
+  for (const int row : rows) data.push_back(job.data.at(row));
+  return data;
+}
+
+}  // namespace tunefork

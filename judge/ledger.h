@@ -1,0 +1,40 @@
+// The ledger: which of the job's rows went into each step.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "judge/findings.h"
+#include "records/trace.h"
+
+namespace tunefork {
+
+struct Batch {
+  std::vector<int> rows;  // indices into the job's data
+  std::int64_t width = 0;
+};
+
+// The micro-batches that the replicas ran side by side, by replica.
+struct Round {
+  std::vector<Batch> batches;
+  int fetched = 0;  // rounds that the loop took from the loader along with this one; 0 if unknown
+};
+
+using Window = std::vector<Round>;
+
+struct Ledger {
+  std::vector<Window> steps;
+  Window unstepped;
+};
+
+// Nothing, and a fault, if the model was fed rows that are not the job's or the ranks fell out of step.
+std::optional<Ledger> read_ledger(const Job& job, const Trace& trace, Findings& findings);
+
+// Checks that every row was trained on once an epoch, with only the documented padding or dropping, in
+// the right windows. Sets `fetched` where a known wrong plan explains the ledger.
+void check_ledger(const Job& job, Ledger& ledger, Findings& findings);
+
+std::vector<int> rows_of(const Window& window);
+std::vector<Row> data_of(const Job& job, const std::vector<int>& rows);
+
+}  // namespace tunefork

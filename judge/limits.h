@@ -1,0 +1,52 @@
+// Every tolerance that the judge uses. They follow from the precision, never from the case.
+// docs/method.md gives the measured floors beneath them.
+#pragma once
+
+#include <string>
+
+#include "records/job.h"
+
+namespace tunefork {
+
+// A tensor passes if |observed - expected| <= relative * |expected| + absolute * |all expected tensors|,
+// and all of them together if their best-fit scale is within `scale` of 1.
+struct Limits {
+  double relative = 0;
+  double absolute = 0;
+  double scale = 0;
+};
+
+inline constexpr Limits exactly{};
+
+// An error of 0.1% in a tensor that holds 1% of the norm is three times this. The order of a GPU's sums
+// changes a result by no more than their rounding does.
+inline constexpr Limits fp32_limits{1e-4, 2e-6, 1e-4};
+
+constexpr Limits short_float_limits(double roundoff) { return {32 * roundoff, 4 * roundoff, 6 * roundoff}; }
+
+// For what a forward and backward pass give.
+constexpr Limits limits_of(Precision precision) {
+  if (precision == Precision::fp32) return fp32_limits;
+  const bool eight_bits = precision == Precision::bf16 || precision == Precision::bf16_autocast;
+  return short_float_limits(eight_bits ? 0x1p-8 : 0x1p-11);
+}
+
+// How far storing a weight in this dtype may move it, relative to its size.
+inline double storage_roundoff(const std::string& dtype) {
+  if (dtype == "bfloat16") return 0x1p-8;
+  return dtype == "float16" ? 0x1p-11 : 0x1p-23;  // fp32: AdamW rounds twice
+}
+
+// The rounding noise in one element of a gradient, relative to the root mean square of all of them.
+constexpr double gradient_noise(Precision precision) { return limits_of(precision).relative / 10; }
+
+// Old releases log four decimals, and new ones four digits.
+inline constexpr double logged_absolute = 1e-4;
+inline constexpr double logged_relative = 5e-4;
+
+inline constexpr double rate_relative = 1e-6;
+
+// NF4 is off by 9% on average; a wrong order of codes is off by 140%.
+inline constexpr Limits nf4_limits{0.15, 0, 0.05};
+
+}  // namespace tunefork

@@ -1,0 +1,61 @@
+#include "judge/plans.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tunefork {
+namespace {
+
+struct Mistakes {
+  bool floors = false;
+  bool crosses = false;
+  bool remainder_from_rows = false;
+};
+
+int rounded_up(int count, int unit) { return (count + unit - 1) / unit; }
+
+Plan plan_with(const Job& job, const Mistakes& mistakes) {
+  const int rounds = batches_per_epoch(job);
+  const int size = job.accumulation;
+  const int steps_an_epoch = mistakes.floors ? std::max(1, rounds / size) : rounded_up(rounds, size);
+  const int steps = job.max_steps > 0 ? job.max_steps : job.epochs * steps_an_epoch;
+  // A stream's length is unknown, so a loop reads it again until it has its steps.
+  const int epochs = job.loader.iterable ? steps * size : rounded_up(steps, steps_an_epoch);
+  const int last_fetch = mistakes.remainder_from_rows ? (row_count(job) - 1) % size + 1 : size;
+  const int fed = std::min(rounds, rounds / size * size + last_fetch);
+
+  Plan plan;
+  if (mistakes.floors) plan.causes.emplace_back("epoch-floor");
+  if (mistakes.crosses) plan.causes.emplace_back("window-crosses-epoch");
+  if (mistakes.remainder_from_rows) plan.causes.emplace_back("last-window-from-row-count");
+  std::vector<PlannedRound> window;
+  for (int i = 0; i < epochs * fed && std::ssize(plan.steps) < steps; ++i) {
+    const int index = i % fed;
+    window.push_back({i / fed, index, std::min(size, fed - index / size * size)});
+    const bool epoch_ends = index + 1 == rounds;
+    const bool closes = mistakes.crosses
+                            ? (i + 1) % size == 0 || (epoch_ends && rounds <= size && !job.loader.iterable)
+                            : (index + 1) % size == 0 || epoch_ends;
+    if (closes) plan.steps.push_back(std::exchange(window, {}));
+  }
+  return plan;
+}
+
+}  // namespace
+
+std::vector<Plan> plans(const Job& job) {
+  std::vector<Plan> all;
+  for (const unsigned bits : {0, 1, 2, 4, 3, 5, 6, 7})
+    all.push_back(plan_with(job, {(bits & 1U) != 0, (bits & 2U) != 0, (bits & 4U) != 0}));
+  return all;
+}
+
+int rows_in_round(const Job& job, int index) {
+  const int left = row_count(job) - index * global_batch(job);
+  const int processes = ranks(job.layout);
+  if (left >= global_batch(job)) return global_batch(job);
+  if (is_dispatched(job)) return rounded_up(left, processes) * processes;
+  return processes > 1 && job.loader.even_batches ? global_batch(job) : left;
+}
+
+}  // namespace tunefork

@@ -1,0 +1,28 @@
+// How a training loop deals an epoch's rounds into windows: the right way, and the known wrong ways.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "records/job.h"
+
+namespace tunefork {
+
+struct PlannedRound {
+  int epoch = 0;
+  int index = 0;    // within the epoch
+  int fetched = 0;  // as in Round
+};
+
+struct Plan {
+  std::vector<std::string> causes;  // none for the right plan
+  std::vector<std::vector<PlannedRound>> steps;
+};
+
+// The right plan first, then the wrong ones in order of how many mistakes they take.
+std::vector<Plan> plans(const Job& job);
+
+// The rows of that round over all replicas, with those that accelerate repeats to fill it.
+int rows_in_round(const Job& job, int index);
+
+}  // namespace tunefork

@@ -1,0 +1,71 @@
+#include "judge/replay.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace tunefork {
+namespace {
+
+constexpr std::size_t windows_kept = 32;
+constexpr int most_rules = 3;
+
+bool identical(const Tensors& a, const Tensors& b) {
+  return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
+    return x.first == y.first && std::ranges::equal(x.second, y.second);
+  });
+}
+
+}  // namespace
+
+const Replay::Scored& Replay::scored(int step, const Tensors& weights, const Misreading& misreading) {
+  const auto found = std::ranges::find_if(kept_, [&](const Scored& entry) {
+    return entry.step == step && entry.misreading == misreading && identical(entry.weights, weights);
+  });
+  if (found != kept_.end()) {
+    kept_.splice(kept_.begin(), kept_, found);
+    return kept_.front();
+  }
+  if (kept_.size() == windows_kept) kept_.pop_back();
+  Scored& entry = kept_.emplace_front(Scored{step, misreading, weights});
+  for (const Round& round : ledger_.steps.at(step)) {
+    std::vector<Score>& scores = entry.scores.emplace_back();
+    for (const Batch& batch : round.batches)
+      scores.push_back(oracle_.score(weights, data_of(job_, batch.rows), batch.width, misreading));
+  }
+  return entry;
+}
+
+Expected Replay::at(int step, const Tensors& weights, const Rules& rules, int replica) {
+  const auto factors = shares(job_, ledger_.steps.at(step), rules, replica);
+  const auto& scores = scored(step, weights, misreading_of(rules)).scores;
+  Expected expected;
+  add_scaled(expected.gradients, weights, 0);
+  for (std::size_t round = 0; round < scores.size(); ++round) {
+    for (std::size_t owner = 0; owner < scores[round].size(); ++owner) {
+      expected.loss += factors[round][owner] * scores[round][owner].loss;
+      add_scaled(expected.gradients, scores[round][owner].gradients, factors[round][owner]);
+    }
+  }
+  return expected;
+}
+
+bool explain(const Job& job, const std::string& sentence, const std::function<bool(const Rules&)>& fits,
+             Findings& findings) {
+  for (int size = 1; size <= most_rules; ++size) {
+    std::vector<std::vector<std::string>> fitting;
+    for (const Rules& rules : suspects(job, size)) {
+      if (fits(rules) && std::ranges::count(fitting, causes_of(rules)) == 0)
+        fitting.push_back(causes_of(rules));
+    }
+    if (fitting.empty()) continue;
+    findings.fault(sentence, fitting.front());
+    for (std::size_t i = 1; i < fitting.size(); ++i) {
+      findings.note(fmt::format("This case cannot tell that from: {}.", fmt::join(fitting[i], " with ")));
+    }
+    return true;
+  }
+  return false;
+}
+
+}  // namespace tunefork

@@ -1,0 +1,45 @@
+// Replays a ledger in the reference, with the fixture's own rows.
+#pragma once
+
+#include <functional>
+#include <list>
+
+#include "judge/rules.h"
+
+namespace tunefork {
+
+struct Expected {
+  double loss = 0;
+  Tensors gradients;  // before clipping
+};
+
+class Replay {
+ public:
+  Replay(const Job& job, const Ledger& ledger, const Oracle& oracle)
+      : job_(job), ledger_(ledger), oracle_(oracle) {}
+
+  // What `replica` should have at the end of that step's window, at these weights, under these rules.
+  Expected at(int step, const Tensors& weights, const Rules& rules, int replica = 0);
+
+ private:
+  // Most rules only weigh the same micro-batches differently, so their scores are kept.
+  struct Scored {
+    int step = 0;
+    Misreading misreading;
+    Tensors weights;
+    std::vector<std::vector<Score>> scores;  // [round][replica]
+  };
+  const Scored& scored(int step, const Tensors& weights, const Misreading& misreading);
+
+  const Job& job_;
+  const Ledger& ledger_;
+  const Oracle& oracle_;
+  std::list<Scored> kept_;
+};
+
+// Reports the mismatch in `sentence` with the fewest rules, up to three, under which `fits` holds.
+// If there are none it reports nothing and returns false.
+bool explain(const Job& job, const std::string& sentence, const std::function<bool(const Rules&)>& fits,
+             Findings& findings);
+
+}  // namespace tunefork
