@@ -1,0 +1,181 @@
+#include "suites/bench.h"
+
+#include <fmt/format.h>
+
+#include "fixtures/materials.h"
+#include "judge/causes.h"
+#include "judge/judge.h"
+#include "reference/oracle.h"
+#include "suites/support.h"
+
+namespace tunefork {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int most_lanes = 4;  // each costs ranks, and each rank imports the stack
+constexpr int cases_a_lane = 8;
+
+Runner runner_for(const StackRequest& request, const BenchSettings& settings) {
+  RunnerSettings runner = settings.runner;
+  const bool may_use_gpus = !settings.devices || settings.devices == Devices::cuda;
+  if (may_use_gpus) runner.gpus = visible_gpus();
+  const int gpus = static_cast<int>(runner.gpus.size()) * runner.nodes;
+  if (gpus < settings.expected_gpus) {
+    throw DemandNotMet(
+        fmt::format("--expect-gpus is {}, and this run can use {}", settings.expected_gpus, gpus));
+  }
+  if (settings.devices == Devices::cuda && gpus == 0) {
+    throw DemandNotMet(
+        "--devices cuda needs a GPU, and nvidia-smi shows none that this run may use; "
+        "--devices virtual runs the multi-GPU paths without one");
+  }
+  Stack stack = prepare_stack(request, gpus > 0, runner.progress);
+  if (stack.torch.empty()) throw CannotJudge(fmt::format("{} has no torch", stack.python.string()));
+  if (!stack.cuda_build && (settings.devices == Devices::cuda || settings.expected_gpus > 0)) {
+    throw DemandNotMet("the run asks for GPUs, and the stack's torch is not a CUDA build");
+  }
+  return {std::move(stack), std::move(runner)};
+}
+
+// The job that starts from the first one's files.
+Job sequel_of(const Job& job) {
+  Job sequel = job;
+  sequel.paths.output = job.paths.output + "/sequel";
+  sequel.save_step = 0;
+  if (job.sequel == Sequel::reload || job.sequel == Sequel::merge) {
+    sequel.task = Task::reload;
+    sequel.layout = {};
+    sequel.mapping = Mapping::none;
+    sequel.paths.restore = job.paths.output + "/saved";
+    return sequel;
+  }
+  sequel.paths.restore = fmt::format("{}/checkpoint-{}", job.paths.output, job.save_step);
+  if (job.resume_devices > 0) {
+    // The same rows a step, over other ranks.
+    sequel.accumulation = job.accumulation * job.layout.devices / job.resume_devices;
+    sequel.layout.devices = job.resume_devices;
+  }
+  return sequel;
+}
+
+}  // namespace
+
+std::optional<Devices> devices_named(const std::string& text) {
+  for (const Devices devices : {Devices::cpu, Devices::virtual_gpus, Devices::cuda}) {
+    if (text == name(devices)) return devices;
+  }
+  if (text != "auto")
+    throw BadInput(fmt::format("'{}' is no kind of device; there are auto, cuda, virtual and cpu", text));
+  return std::nullopt;
+}
+
+Bench::Bench(const StackRequest& request, BenchSettings settings, const std::vector<Case>& cases)
+    : settings_(std::move(settings)),
+      runner_(runner_for(request, settings_)),
+      lanes_(std::min(cores(), most_lanes)) {
+  settings_.waivers.insert(settings_.waivers.end(), request.waivers.begin(), request.waivers.end());
+  std::map<Devices, int> counts;
+  for (const Case& entry : cases) {
+    const Job job = placed(entry.job);
+    if (machine_lacks(job, runner_)) continue;
+    const int lanes = std::min(lanes_, 1 + counts[job.devices]++ / cases_a_lane);
+    runner_.reserve(job.devices, std::max({seats_needed(job), job.resume_devices, lanes}));
+  }
+}
+
+Job Bench::placed(Job job) const {
+  job.seed = settings_.seed;
+  job.devices = settings_.devices.value_or(automatic_devices(job, runner_));
+  job.fault = settings_.fault;
+  return job;
+}
+
+Verdict Bench::run_and_judge(const Job& recipe, const fs::path& plugin, std::string& log) {
+  const bool large = is_large(recipe);
+  const JobSettings job_settings{settings_.timeout.value_or(large ? 3600s : 120s), plugin,
+                                 large ? std::max(1, cores() / ranks(recipe.layout)) : 1};
+  set_reference_threads(large ? cores() : 1);
+  const auto run = [&](const Job& job) {
+    Trace trace = runner_.run(job, job_settings);
+    for (std::size_t rank = 0; rank < trace.ranks.size(); ++rank)
+      log += fmt::format("--- rank {}\n{}\n", rank, trace.ranks[rank].log);
+    return trace;
+  };
+
+  fs::path published;
+  if (!recipe.shape.hub_id.empty()) {
+    const RankTrace fetched =
+        run({.task = Task::download, .shape = recipe.shape, .devices = recipe.devices}).ranks.front();
+    if (fetched.folder.empty())
+      throw CannotJudge(fmt::format("{} does not download: {}", recipe.shape.hub_id, fetched.exception));
+    published = fetched.folder;
+  }
+  // In the cache, which every node shares.
+  const ScratchFolder scratch(cache_folder() / "jobs");
+  Job job = recipe;
+  job.paths.output = scratch.path();
+  if (!recipe.shape.id.empty()) job = with_materials(recipe, scratch.path(), published);
+
+  const Trace trace = run(job);
+  Verdict verdict = judge(job, trace);
+  if (verdict.outcome != Outcome::pass || job.sequel == Sequel::none) return verdict;
+  const Job sequel = sequel_of(job);
+  log += "=== the sequel\n";
+  return judge_sequel(job, trace, sequel, run(sequel));
+}
+
+void Bench::try_cures(const Job& job, Verdict& verdict, std::string& log) {
+  if (!settings_.plugin.empty()) {
+    log += "=== without the plugin\n";
+    const Verdict bare = run_and_judge(job, {}, log);
+    verdict.notes.push_back(bare.outcome == Outcome::pass ? "It passes without the plugin."
+                                                          : "Without the plugin: " + bare.summary);
+    if (bare.outcome == Outcome::pass) return;
+  }
+  std::set<Workaround> tried{Workaround::none};
+  for (const std::string& id : verdict.causes) {
+    Job cured = job;
+    cured.workaround = find_cause(id)->workaround;
+    if (job.workaround != Workaround::none || !tried.insert(cured.workaround).second) continue;
+    if (stack_lacks(cured, runner_.features(job.devices))) continue;
+    log += fmt::format("=== with {}\n", setting_of(cured.workaround));
+    if (run_and_judge(cured, settings_.plugin, log).outcome != Outcome::pass) continue;
+    verdict.passes_with = setting_of(cured.workaround);
+    return;
+  }
+}
+
+RanCase Bench::run_case(const Case& entry) {
+  RanCase ran{{.id = entry.id, .requirement = entry.requirement, .devices = "none"}};
+  Verdict& verdict = ran.result.verdict;
+  const Job job = placed(entry.job);
+  auto start = std::chrono::steady_clock::now();
+  try {
+    Reason reason = machine_lacks(job, runner_);
+    if (!reason && job.task != Task::collect_natively)
+      reason = stack_lacks(job, runner_.features(job.devices));
+    if (reason) {
+      verdict = {Outcome::unsupported, fmt::format("Not run: {}.", *reason)};
+      return ran;
+    }
+    start = std::chrono::steady_clock::now();  // the ranks have started by now
+    ran.result.devices = name(job.devices);
+    verdict = run_and_judge(job, settings_.plugin, ran.log);
+    if (is_failure(verdict.outcome)) try_cures(job, verdict, ran.log);
+  } catch (const DoesNotImport&) {
+    throw;
+  } catch (const std::exception& error) {
+    // A failure that was found stands, even if looking for its cure broke down.
+    if (!is_failure(verdict.outcome))
+      verdict = {Outcome::error, fmt::format("Cannot judge: {}.", last_lines(error.what(), 1)), {}, {}, "",
+                 error.what()};
+  }
+  ran.result.seconds =
+      std::round(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() * 1000) /
+      1000;
+  apply_waivers(settings_.waivers, ran.result);
+  return ran;
+}
+
+}  // namespace tunefork

@@ -1,0 +1,57 @@
+// Takes cases down the path from Job to Verdict on one stack, for GoogleTest and the command alike.
+#pragma once
+
+#include "records/results.h"
+#include "runners/runner.h"
+#include "suites/case.h"
+
+namespace tunefork {
+
+struct BenchSettings {
+  std::optional<Devices> devices;  // unset is `auto`
+  int expected_gpus = 0;
+  std::uint64_t seed = 0;
+  std::optional<std::chrono::seconds> timeout;  // of one job; unset goes by its size
+  fs::path plugin;
+  std::optional<CopyFault> fault;
+  std::vector<Waiver> waivers;  // beside the stack's own
+  RunnerSettings runner;        // its GPUs are found here
+};
+
+// "auto", "cuda", "virtual" or "cpu". Throws BadInput for anything else.
+std::optional<Devices> devices_named(const std::string& name);
+
+// The stack cannot be tested as asked, although it may well install.
+struct DemandNotMet : CannotJudge {
+  using CannotJudge::CannotJudge;
+};
+
+struct RanCase {
+  CaseResult result;
+  std::string log;  // of every rank of every job
+};
+
+class Bench {
+ public:
+  // Finds or makes the stack, and plans enough ranks for `cases`. Throws DemandNotMet if the devices asked
+  // for are not there, and CannotJudge if the stack does not install.
+  Bench(const StackRequest& request, BenchSettings settings, const std::vector<Case>& cases);
+
+  // Any number of threads may call it. Throws DoesNotImport; any other trouble is the outcome `error`.
+  RanCase run_case(const Case& entry);
+
+  // How many small cases to run at once.
+  int lanes() const { return lanes_; }
+  const Runner& runner() const { return runner_; }
+
+ private:
+  Job placed(Job job) const;
+  Verdict run_and_judge(const Job& recipe, const fs::path& plugin, std::string& log);
+  void try_cures(const Job& job, Verdict& verdict, std::string& log);
+
+  BenchSettings settings_;
+  Runner runner_;
+  int lanes_ = 1;
+};
+
+}  // namespace tunefork

@@ -1,0 +1,87 @@
+#include "suites/campaign.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+
+#include "suites/support.h"
+
+namespace tunefork {
+namespace {
+
+// A case and its twin in the plain loop tell which library is at fault.
+void compare_drivers(std::vector<CaseResult>& results) {
+  for (CaseResult& result : results) {
+    if (!is_failure(result.verdict.outcome)) continue;
+    std::string id = result.id;
+    id.insert(id.find('/', id.find('/') + 1), "@accelerate");
+    const auto twin = std::ranges::find(results, id, &CaseResult::id);
+    if (twin == results.end()) continue;
+    if (twin->verdict.outcome == Outcome::pass) {
+      result.verdict.notes.emplace_back(
+          "A plain loop over Accelerator passes this job, so the fault is on Trainer's side.");
+    } else if (twin->verdict.causes == result.verdict.causes) {
+      result.verdict.notes.emplace_back(
+          "A plain loop over Accelerator fails the same way, so the fault lies below Trainer.");
+    }
+  }
+}
+
+void run_all(Bench& bench, const std::vector<Case>& cases, const OnCase& on_case,
+             const std::atomic<bool>& interrupted, std::vector<CaseResult>& results) {
+  std::mutex mutex;
+  const auto run_lanes = [&](bool large, int count) {
+    std::atomic<std::size_t> next = 0;
+    const auto lane = [&] {
+      for (std::size_t i = next++; i < cases.size() && !interrupted; i = next++) {
+        if (is_large(cases[i].job) != large) continue;
+        RanCase ran = bench.run_case(cases[i]);
+        // The signal has reached the ranks too, so what they last did says nothing about the stack.
+        if (interrupted) return;
+        const std::scoped_lock lock(mutex);
+        on_case(ran);
+        results[i] = std::move(ran.result);
+      }
+    };
+    std::vector<std::future<void>> lanes(count);
+    for (auto& running : lanes) running = std::async(std::launch::async, lane);
+    for (auto& running : lanes) running.get();
+  };
+  run_lanes(false, bench.lanes());
+  run_lanes(true, 1);
+}
+
+}  // namespace
+
+StackResult run_campaign(const StackRequest& request, const BenchSettings& settings,
+                         const std::vector<Case>& cases, const OnCase& on_case,
+                         const std::atomic<bool>& interrupted) {
+  StackResult result{
+      .name = request.name, .argument = request.argument, .cases = std::vector<CaseResult>(cases.size())};
+  std::optional<Bench> bench;
+  try {
+    bench.emplace(request, settings, cases);
+    result.packages = bench->runner().stack().packages;
+    run_all(*bench, cases, on_case, interrupted, result.cases);
+    result.machine = bench->runner().machine();
+  } catch (const DoesNotImport& error) {
+    if (!interrupted) result.state = StackState::not_imported;
+    result.problem = std::string("the stack installs but does not import: ") + error.what();
+  } catch (const DemandNotMet& error) {
+    result.problem = error.what();
+  } catch (const CannotJudge& error) {
+    if (!bench) result.state = StackState::not_installed;
+    result.problem = error.what();
+  }
+  if (const auto& fault = settings.fault) {
+    result.machine.injected_fault =
+        fmt::format("copies from cuda:{} to cuda:{} deliver {}", fault->source, fault->target,
+                    fault->corruption == Corruption::zeros ? "zeros" : "garbage");
+  }
+  std::erase_if(result.cases, [](const CaseResult& entry) { return entry.id.empty(); });
+  compare_drivers(result.cases);
+  return result;
+}
+
+}  // namespace tunefork

@@ -1,0 +1,97 @@
+// All the suites, and the profiles that choose among their cases.
+#include <algorithm>
+
+#include "records/errors.h"
+#include "records/waiver.h"
+#include "suites/table.h"
+
+namespace tunefork {
+namespace {
+
+// At most two ranks, since every rank imports the stack.
+const std::vector<std::string> smoke{
+    "fabric/all-reduce/-/-/ddp2",
+    "fabric/copies/-/-/split2",
+    "models/architecture/llama-2-7b/full/single",
+    "models/architecture/qwen2.5-14b/full/single",
+    "models/architecture/falcon-7b/full/single",
+    "loss/first-label/llama-2-7b/full/single",
+    "loss/label-smoothing/llama-2-7b/full/single",
+    "accumulation/*-rows/llama-2-7b/full/single",
+    "data_parallel/*-rows/llama-2-7b/full/ddp2",
+    "lora/attention/llama-2-7b/lora/*",
+    "prompt_tuning/first-label/llama-2-7b/prompt/single",
+    "classification/accumulation/llama-2-7b/full/single",
+    "classification/pad-inside-row/llama-2-7b/full/single",
+    "classification/ranks/llama-2-7b/full/ddp2",
+    "last_batch/short-window/llama-2-7b/full/single",
+    "last_batch/two-epochs/llama-2-7b/full/single",
+    "optimizer/weight-decay/llama-2-7b/full/single",
+    "precision/bf16-autocast/llama-2-7b/full/single",
+    "checkpoint/resume-s*/llama-2-7b/full/single",
+    "evaluation/predict/llama-2-7b/full/ddp2",
+    "vocabulary/token-beyond-table/llama-2-7b/full/single",
+    "sharding/accumulation/llama-2-7b/full/fsdp*x2",
+    "sharding/accumulation/llama-2-7b/full/zero3x2",
+    "placement/head/llama-2-7b/lora/split4",
+    "incidents/5b-window-at-epoch-end/granite-20b/full/fsdp1x2",
+};
+
+bool matches_any(const std::vector<std::string>& globs, const Case& candidate) {
+  return std::ranges::any_of(globs,
+                             [&](const std::string& glob) { return glob_matches(glob, candidate.id); });
+}
+
+bool is_in(Profile profile, const Case& candidate) {
+  if (profile == Profile::smoke) return matches_any(smoke, candidate);
+  const Size size = candidate.job.shape.size;
+  return profile == Profile::full || size == Size::tiny || size == Size::slice ||
+         candidate.job.shape.id.empty();
+}
+
+std::vector<Case> gather() {
+  using namespace suites;
+  std::vector<Case> all;
+  // The fabric comes first: if it fails, nothing after it can be trusted.
+  for (const Suite& suite :
+       {fabric(), models(), loss(), accumulation(), data_parallel(), low_rank_adapters(), prompt_tuning(),
+        classification(), last_batch(), optimizer(), precision(), checkpoint(), evaluation(),
+        suites::vocabulary(), sharding(), placement(), incidents()}) {
+    for (const Cases& table : suite.tables) {
+      for (const Case& entry : table)
+        all.push_back({suite.name + "/" + entry.id, entry.requirement, entry.job});
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+Profile profile_named(const std::string& name) {
+  if (name == "smoke") return Profile::smoke;
+  if (name == "standard") return Profile::standard;
+  if (name != "full") throw BadInput("'" + name + "' is no profile; there are smoke, standard and full");
+  return Profile::full;
+}
+
+const std::vector<Case>& all_cases() {
+  static const std::vector<Case> all = gather();
+  return all;
+}
+
+std::vector<Case> select_cases(Profile profile, const std::vector<std::string>& globs) {
+  for (const std::string& glob : globs) {
+    if (std::ranges::any_of(all_cases(), [&](const Case& entry) { return glob_matches(glob, entry.id); }))
+      continue;
+    throw BadInput("no case matches '" + glob +
+                   "'. An id is suite/scenario/model/method/layout; '*' stays inside " +
+                   "one segment and '**' crosses them. 'tunefork list --profile full' prints all ids");
+  }
+  std::vector<Case> chosen;
+  std::ranges::copy_if(all_cases(), std::back_inserter(chosen), [&](const Case& entry) {
+    return globs.empty() ? is_in(profile, entry) : matches_any(globs, entry);
+  });
+  return chosen;
+}
+
+}  // namespace tunefork

@@ -1,0 +1,141 @@
+#include "suites/support.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <fstream>
+
+#include "fixtures/parameters.h"
+#include "runners/native.h"
+
+namespace tunefork {
+namespace {
+
+constexpr double gib = 1 << 30;
+
+Reason needs_real_gpus(const Job& job) {
+  if (job.attention == Attention::flash) return "FlashAttention";
+  if (job.precision == Precision::tf32) return "TF32";
+  return std::nullopt;
+}
+
+// What the libraries do only where they see GPUs.
+Reason needs_gpus(const Job& job) {
+  if (job.mapping != Mapping::none || job.task == Task::copy) return "a placement over devices";
+  if (job.layout.strategy == Strategy::data_parallel) return "DataParallel";
+  if (job.precision == Precision::fp16_autocast) return "fp16 loss scaling";
+  if (is_fsdp(job.layout) && (job.precision != Precision::fp32 || job.sharding.offload ||
+                              job.sharding.load_on_first_rank || job.sharding.shard == Shard::hybrid)) {
+    return "this setting of FSDP";
+  }
+  return needs_real_gpus(job);
+}
+
+int devices_needed(const Job& job) { return std::max(job.layout.devices, job.resume_devices); }
+
+int usable_gpus(const Job& job, const Runner& runner) {
+  const int nodes = ranks(job.layout) == 1 ? 1 : runner.settings().nodes;
+  return runner.stack().cuda_build ? static_cast<int>(runner.settings().gpus.size()) * nodes : 0;
+}
+
+double available_memory() {
+  double bytes = 0;
+  std::ifstream meminfo("/proc/meminfo");
+  for (std::string word; meminfo >> word;) {
+    if (word == "MemAvailable:" && meminfo >> bytes) bytes *= 1024;
+  }
+  for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (double limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
+// Every rank loads the whole model in fp32 before it shards it, beside the bf16 checkpoint's pages.
+Reason lacks_memory(const Job& job, const Runner& runner) {
+  const auto count = static_cast<double>(elements(checkpoint_parameters(job.shape)));
+  const double copy = 4 * count + gib;
+  const auto short_of = [](const char* what, double needed, double there) -> Reason {
+    if (needed <= there) return std::nullopt;
+    return fmt::format("too little {}: it needs about {:.0f} GiB, and there are {:.0f}", what, needed / gib,
+                       there / gib);
+  };
+  if (job.devices == Devices::cuda) {
+    if (Reason reason =
+            short_of("GPU memory", copy, static_cast<double>(runner.settings().gpus.front().bytes)))
+      return reason;
+  }
+  if (Reason reason = short_of("memory", ranks(job.layout) * copy + 2 * count, available_memory()))
+    return reason;
+  std::error_code unknown;
+  return short_of("disk", 2 * count + gib, static_cast<double>(fs::space(cache_folder(), unknown).available));
+}
+
+std::vector<std::string> features_needed(const Job& job) {
+  constexpr std::array types{"llama",  "mistral",     "qwen2", "qwen3", "falcon",
+                             "falcon", "gpt_bigcode", "gpt2",  "bert"};
+  const std::string type = types.at(static_cast<int>(job.shape.architecture));
+  const Loader& loader = job.loader;
+  const bool host_kernels = job.devices != Devices::cuda;
+  const std::vector<std::pair<bool, std::string>> needs{
+      {!job.shape.id.empty(), type},
+      {job.shape.architecture == Architecture::falcon2, "Falcon 2"},
+      {job.shape.rotary_scaling.has_value(), "Llama 3 rotary scaling"},
+      {job.attention == Attention::sdpa, "SDPA for " + type},
+      {job.attention == Attention::flash, "flash_attn"},
+      {job.adapter.method != Method::full, "peft"},
+      {job.adapter.rank_stabilised, "rsLoRA"},
+      {job.adapter.all_linear, "all-linear"},
+      {job.adapter.method == Method::qlora, "bitsandbytes"},
+      {job.adapter.method == Method::qlora && host_kernels, "bitsandbytes on a CPU"},
+      {job.optimizer.algorithm == Algorithm::adamw_fused && host_kernels, "fused AdamW on a CPU"},
+      {loader.split_batches || !loader.even_batches || loader.dispatch ||
+           job.workaround == Workaround::no_dispatch,
+       "accelerator_config"},
+      {job.workaround == Workaround::average_tokens, "average_tokens_across_devices"},
+      {job.driver == Driver::accelerate, "DataLoaderConfiguration"},
+      {is_zero(job.layout), "deepspeed"},
+      {job.layout.strategy == Strategy::fsdp2, "FSDP2"},
+      {job.layout.strategy == Strategy::fsdp2 && job.sharding.shard == Shard::hybrid, "parallelism_config"}};
+  std::vector<std::string> needed;
+  for (const auto& [applies, feature] : needs) {
+    if (applies) needed.push_back(feature);
+  }
+  return needed;
+}
+
+}  // namespace
+
+bool is_large(const Job& job) { return !job.shape.id.empty() && job.shape.size != Size::tiny; }
+
+Devices automatic_devices(const Job& job, const Runner& runner) {
+  if (usable_gpus(job, runner) >= devices_needed(job)) return Devices::cuda;
+  return needs_gpus(job) ? Devices::virtual_gpus : Devices::cpu;
+}
+
+Reason machine_lacks(const Job& job, const Runner& runner) {
+  if (job.devices == Devices::cuda && usable_gpus(job, runner) < devices_needed(job)) {
+    return fmt::format("too few GPUs: it needs {}, and there are {}", devices_needed(job),
+                       usable_gpus(job, runner));
+  }
+  if (job.devices != Devices::cuda && needs_real_gpus(job)) return *needs_real_gpus(job) + " needs real GPUs";
+  if (job.devices == Devices::cpu && needs_gpus(job))
+    return *needs_gpus(job) + " needs GPUs, real or virtual";
+  if (job.devices == Devices::virtual_gpus) {
+    if (runner.stack().cuda_build) return "virtual GPUs need a CPU build of torch, and this is a CUDA build";
+    if (job.adapter.method == Method::qlora) return "virtual GPUs cannot run bitsandbytes' CUDA kernels";
+    if (job.task == Task::collect_natively)
+      return "virtual GPUs exist only inside torch, which the native program does not use";
+  }
+  if (job.task == Task::collect_natively && !fs::exists(native_program(job.devices)))
+    return "tunefork was built without NCCL";
+  return is_large(job) ? lacks_memory(job, runner) : std::nullopt;
+}
+
+Reason stack_lacks(const Job& job, const std::set<std::string>& features) {
+  for (const std::string& feature : features_needed(job)) {
+    if (!features.contains(feature)) return "the stack has no " + feature;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tunefork

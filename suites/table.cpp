@@ -1,0 +1,48 @@
+#include "suites/table.h"
+
+#include <fmt/format.h>
+
+#include "fixtures/shapes.h"
+
+namespace tunefork::suites {
+namespace {
+
+Case case_of(const Scenario& scenario, const std::string& model, Method method, const Layout& layout) {
+  Job job = scenario.job;
+  job.adapter.method = method;
+  job.layout = layout;
+  if (model == "-") {
+    job.rows = {};
+  } else {
+    job.shape = shape_named(model);
+    if (job.layers > 0) job.shape.layers = job.layers;
+    // Enough for every device to get some, and to be come back to.
+    if (job.layers == 0 && job.mapping != Mapping::none && job.shape.size == Size::tiny)
+      job.shape.layers = layout.devices + 2;
+  }
+  return {fmt::format("{}{}/{}/{}/{}", scenario.name, job.driver == Driver::accelerate ? "@accelerate" : "",
+                      model, model == "-" ? "-" : name(method), name(layout)),
+          scenario.requirement, job};
+}
+
+}  // namespace
+
+Cases cases(const Scenarios& scenarios, const Models& models, const Methods& methods,
+            const Layouts& layouts) {
+  Cases table;
+  for (const Scenario& scenario : scenarios) {
+    for (const std::string& model : models) {
+      for (const Method method : methods) {
+        for (const Layout& layout : layouts) table.push_back(case_of(scenario, model, method, layout));
+      }
+    }
+  }
+  return table;
+}
+
+Scenarios in_plain_loop(Scenarios scenarios) {
+  for (Scenario& scenario : scenarios) scenario.job.driver = Driver::accelerate;
+  return scenarios;
+}
+
+}  // namespace tunefork::suites

@@ -1,0 +1,56 @@
+#include "suites/table.h"
+
+namespace tunefork::suites {
+
+// A run that is resumed in new processes equals the same stack's uninterrupted run.
+Suite checkpoint() {
+  using enum Sequel;
+  constexpr Optimizer stateful{.algorithm = Algorithm::adamw,
+                               .rate = 0.01,
+                               .epsilon = 1e-3,
+                               .schedule = Schedule::linear,
+                               .warmup = 1};
+  const RowPlan four = equal_windows(4);
+  const Scenarios rows{
+      {"resume-second-epoch",
+       "resume-rows",
+       {.rows = four, .epochs = 2, .sequel = resume_rows, .save_step = 5}},
+      {"resume-short-window",
+       "resume-rows",
+       {.rows = {.count = 2, .windows = 2}, .accumulation = 2, .sequel = resume_rows, .save_step = 1}},
+      {"resume-at-epoch-end",
+       "resume-rows",
+       {.rows = four, .epochs = 2, .sequel = resume_rows, .save_step = 4}},
+      {"resume-a-stream",
+       "resume-rows",
+       {.rows = four, .max_steps = 4, .loader = {.iterable = true}, .sequel = resume_rows, .save_step = 2}}};
+  const Scenario state{"resume-optimizer",
+                       "resume-state",
+                       {.rows = four, .optimizer = stateful, .sequel = resume, .save_step = 2}};
+  const Scenarios more{
+      {"resume-dropout", "resume-state", {.rows = four, .dropout = 0.2, .sequel = resume, .save_step = 2}},
+      {"resume-dropout-at-epoch-end",
+       "resume-state",
+       {.rows = equal_windows(2), .epochs = 2, .dropout = 0.2, .sequel = resume, .save_step = 2}},
+      {"resume-accumulation",
+       "resume-state",
+       {.rows = equal_windows(3),
+        .accumulation = 2,
+        .optimizer = stateful,
+        .sequel = resume,
+        .save_step = 1}},
+      {"resume-before-short-window",
+       "resume-state",
+       {.rows = {.count = 2, .windows = 2},
+        .accumulation = 2,
+        .optimizer = stateful,
+        .sequel = resume,
+        .save_step = 2}}};
+  return {"checkpoint",
+          {cases(rows, llama, {full}, {single, ddp(2)}),
+           cases({state}, llama, {full, lora, prompt}, {single, ddp(2)}),
+           cases({state}, {"falcon-7b"}, {full}, {single}), cases(more, llama, {full}, {single, ddp(2)}),
+           cases({{"reload", "saving", {.sequel = reload}}}, families, {full}, {single})}};
+}
+
+}  // namespace tunefork::suites

@@ -1,0 +1,21 @@
+#include "suites/table.h"
+
+namespace tunefork::suites {
+
+// Is it the machine or the library? Known numbers arrive as they were sent.
+Suite fabric() {
+  Scenarios collectives;
+  Scenarios native;
+  for (const Collective kind :
+       {Collective::all_reduce, Collective::reduce_scatter, Collective::all_gather, Collective::broadcast}) {
+    collectives.push_back({name(kind), "collectives", {.task = Task::collect, .collective = kind}});
+    native.push_back(
+        {name(kind) + "@native", "collectives", {.task = Task::collect_natively, .collective = kind}});
+  }
+  const Layouts worlds{ddp(2), ddp(3), ddp(4)};
+  return {"fabric",
+          {cases({{"copies", "copies", {.task = Task::copy}}}, {"-"}, {full}, {split(2), split(4), split(8)}),
+           cases(collectives, {"-"}, {full}, worlds), cases(native, {"-"}, {full}, worlds)}};
+}
+
+}  // namespace tunefork::suites

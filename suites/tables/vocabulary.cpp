@@ -1,0 +1,23 @@
+#include "suites/table.h"
+
+namespace tunefork::suites {
+
+// An id beyond the table never trains in silence, and a table that is resized for it does train.
+Suite vocabulary() {
+  const Scenarios beyond{
+      {"token-beyond-table", "bad-ids", {.rows = {.windows = 1, .oddity = Oddity::token_beyond_table}}},
+      {"label-beyond-table", "bad-ids", {.rows = {.windows = 1, .oddity = Oddity::label_beyond_table}}}};
+  const Scenario resized{"resized", "resizing", {.added_tokens = 3, .sequel = Sequel::reload}};
+  const Scenario adapted{
+      "resized",
+      "resizing",
+      {.adapter = {.also_train = {"embed_tokens", "lm_head"}}, .added_tokens = 3, .sequel = Sequel::reload}};
+  return {"vocabulary",
+          {cases(beyond, llama, {full, lora, prompt}, {single}), cases(beyond, llama, {full}, {ddp(2)}),
+           // Falcon, Granite and GPT-2 tie their tables.
+           cases({resized}, families, {full}, {single}),
+           cases({resized}, {"llama-2-7b", "falcon-7b"}, {full}, {ddp(2)}),
+           cases({adapted}, llama, {lora}, {single})}};
+}
+
+}  // namespace tunefork::suites
