@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.25)
+project(tunefork VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(MPI_CXX_SKIP_MPICXX ON)
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(GTest REQUIRED)
+find_package(inja REQUIRED)
+find_package(MPI REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(reproc++ REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Torch REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_program(TUNEFORK_UV uv REQUIRED)
+
+include_directories(${PROJECT_SOURCE_DIR})
+# Cases are written with designated initializers, which leave fields out on purpose.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# An RPATH is inherited by every library that a program loads; a RUNPATH is not.
+add_link_options(LINKER:--enable-new-dtags)
+
+function(tunefork_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "SOURCES;PUBLIC;PRIVATE")
+  add_library(tunefork_${name} STATIC ${library_SOURCES})
+  target_link_libraries(tunefork_${name} PUBLIC ${library_PUBLIC} PRIVATE ${library_PRIVATE})
+endfunction()
+
+# The programs look for drivers, templates and stack files in ../share/tunefork.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tunefork)
+foreach(folder fixtures reports runners)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/tunefork/${folder} SYMBOLIC)
+endforeach()
+
+enable_testing()
+foreach(folder records fixtures reference runners judge suites reports cli tests)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+  add_subdirectory(${folder})
+  endif()
+endforeach()

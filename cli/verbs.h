@@ -1,0 +1,34 @@
+// The command's verbs, with their options as the user typed them. Each returns the exit status.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tunefork {
+
+struct Selection {
+  std::string profile = "smoke";
+  std::vector<std::string> cases;
+};
+
+struct RunOptions {
+  std::vector<std::string> stacks;
+  Selection selection;
+  std::string devices = "auto";
+  std::vector<std::string> required;
+  int expected_gpus = 0;
+  std::string plugin;
+  int timeout = 0;  // seconds; 0 goes by the job's size
+  std::string waivers;
+  std::string out = "tunefork-report";
+  unsigned seed = 0;
+  std::string corrupt_copies;
+  std::string launcher;
+  int nodes = 1;
+};
+
+int run_verb(const RunOptions& options);
+int list_verb(const Selection& selection);
+int report_verb(const std::vector<std::string>& files, const std::string& out);
+
+}  // namespace tunefork

@@ -1,0 +1,23 @@
+// Results as people and CI servers read them. Text from a stack or a user stays text in every format.
+#pragma once
+
+#include <string>
+
+#include "records/files.h"
+#include "records/results.h"
+
+namespace tunefork {
+
+std::string to_terminal(const Results& results);
+std::string to_markdown(const Results& results);
+std::string to_junit(const Results& results);
+std::string to_html(const Results& results);
+
+// Writes results.json, junit.xml, report.html and summary.md. Throws CannotJudge if it cannot.
+void write_reports(const Results& results, const fs::path& folder);
+
+// All the stacks of all the results. Parts of one stack's run become one stack; runs that share a case stay
+// apart.
+Results merge(const std::vector<Results>& parts);
+
+}  // namespace tunefork

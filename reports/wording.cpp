@@ -1,0 +1,181 @@
+#include "reports/wording.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace tunefork {
+namespace {
+
+std::string quoted_for_shell(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("/._-@").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
+
+std::string words_of(const Results& results, const std::string& cause) {
+  return results.causes.contains(cause) ? fmt::format("{} ({})", results.causes.at(cause), cause) : cause;
+}
+
+std::string command_for(const Results& results, const StackResult& stack, const CaseResult& result) {
+  std::string command = "tunefork run --case " + result.id;
+  if (!stack.argument.empty()) command += " --stack " + quoted_for_shell(stack.argument);
+  if (result.devices != "none") command += " --devices " + result.devices;
+  if (results.seed != 0) command += fmt::format(" --seed {}", results.seed);
+  return command;
+}
+
+}  // namespace
+
+std::string label_of(const CaseResult& result) {
+  std::string label = result.verdict.outcome == Outcome::unsupported ? "skip" : name(result.verdict.outcome);
+  std::ranges::transform(label, label.begin(), [](char c) { return c - 'a' + 'A'; });
+  return label;
+}
+
+std::vector<std::string> account_of(const Results& results, const StackResult& stack,
+                                    const CaseResult& result) {
+  const Verdict& verdict = result.verdict;
+  std::vector<std::string> lines{verdict.summary};
+  for (const std::string& cause : verdict.causes)
+    lines.push_back(fmt::format("Cause: {}.", words_of(results, cause)));
+  lines.insert(lines.end(), verdict.notes.begin(), verdict.notes.end());
+  if (!verdict.passes_with.empty()) lines.push_back("Passes with: " + verdict.passes_with);
+  if (result.waived) lines.push_back("Waived: " + result.waiver);
+  if (is_failure(verdict.outcome) || verdict.outcome == Outcome::error)
+    lines.push_back("Reproduce: " + command_for(results, stack, result));
+  std::ranges::transform(lines, lines.begin(), printable);
+  return lines;
+}
+
+std::string versions_of(const StackResult& stack) {
+  std::vector<std::string> versions;
+  for (const char* package :
+       {"python", "torch", "transformers", "accelerate", "peft", "deepspeed", "bitsandbytes", "trl"}) {
+    if (stack.packages.contains(package))
+      versions.push_back(fmt::format("{} {}", package, stack.packages.at(package)));
+  }
+  return printable(fmt::to_string(fmt::join(versions, ", ")));
+}
+
+std::string tally_of(const StackResult& stack) {
+  std::vector<std::string> parts;
+  for (const auto& [outcome, word] :
+       std::vector<std::pair<Outcome, const char*>>{{Outcome::pass, "passed"},
+                                                    {Outcome::fail, "failed"},
+                                                    {Outcome::crash, "crashed"},
+                                                    {Outcome::hang, "hung"},
+                                                    {Outcome::error, "could not be judged"},
+                                                    {Outcome::unsupported, "unsupported"}}) {
+    int count = 0;
+    int waived = 0;
+    for (const CaseResult& result : stack.cases) {
+      count += result.verdict.outcome == outcome ? 1 : 0;
+      waived += result.verdict.outcome == outcome && result.waived ? 1 : 0;
+    }
+    if (count > 0)
+      parts.push_back(
+          fmt::format("{} {}{}", count, word, waived > 0 ? fmt::format(" ({} waived)", waived) : ""));
+  }
+  return parts.empty() ? "no case ran" : fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::vector<std::string> warnings_of(const StackResult& stack) {
+  std::vector<std::string> warnings;
+  const auto broken = std::ranges::find_if(stack.cases, [](const CaseResult& result) {
+    return is_failure(result.verdict.outcome) &&
+           (result.id.starts_with("fabric/") || result.requirement == "copies");
+  });
+  if (broken != stack.cases.end()) {
+    warnings.push_back(fmt::format("The fabric fails, so suspect the machine before the libraries. {} ({})",
+                                   broken->verdict.summary, broken->id));
+  }
+  if (!stack.problem.empty()) warnings.push_back("Problem: " + stack.problem);
+  if (!stack.machine.injected_fault.empty())
+    warnings.push_back(fmt::format("A fault was injected: {}.", stack.machine.injected_fault));
+  std::ranges::transform(warnings, warnings.begin(), printable);
+  return warnings;
+}
+
+std::string devices_of(const StackResult& stack) {
+  const auto on = [&](const char* kind) {
+    return std::ranges::count(stack.cases, kind, &CaseResult::devices);
+  };
+  const Machine& machine = stack.machine;
+  std::vector<std::string> parts;
+  if (on("cuda") > 0) {
+    parts.push_back(fmt::format("{} on real GPUs ({}; driver {}, CUDA {}, NCCL {})", on("cuda"),
+                                fmt::join(machine.gpus, ", "), machine.driver, machine.cuda, machine.nccl));
+  }
+  if (on("cpu") > 0) parts.push_back(fmt::format("{} on CPU ranks", on("cpu")));
+  if (on("virtual") > 0)
+    parts.push_back(fmt::format("{} on virtual GPUs, which are CPU memory", on("virtual")));
+  if (parts.empty()) return "Nothing ran on any device.";
+  std::string text = fmt::format("Cases run: {}.", fmt::join(parts, "; "));
+  if (machine.nodes > 1) text += fmt::format(" Ranks lay on {} nodes.", machine.nodes);
+  if (on("cuda") == 0)
+    return text + " No real GPU was used, so this says nothing about CUDA kernels, streams or NCCL.";
+  return printable(
+      parts.size() > 1 ? text + " Only the first say anything about CUDA kernels, streams or NCCL." : text);
+}
+
+std::string conclusion_of(const Results& results) {
+  const int status = exit_status(results);
+  const std::string partial = results.complete ? "" : " The run is incomplete.";
+  if (status == 1) return "Defects found." + partial;
+  if (status != 0) return "Could not judge." + partial;
+  const bool waived = std::ranges::any_of(results.stacks, [](const StackResult& stack) {
+    return std::ranges::any_of(stack.cases, &CaseResult::waived);
+  });
+  return waived ? "Known defects only: every failure is waived." : "No defect found in the cases that ran.";
+}
+
+std::vector<Group> groups_of(const Results& results, const StackResult& stack) {
+  std::vector<Group> groups;
+  for (const bool waived : {false, true}) {
+    for (const CaseResult& result : stack.cases) {
+      if (result.waived != waived ||
+          (!is_failure(result.verdict.outcome) && result.verdict.outcome != Outcome::error))
+        continue;
+      std::vector<std::string> causes;
+      for (const std::string& cause : result.verdict.causes) causes.push_back(words_of(results, cause));
+      const std::string title = printable(
+          causes.empty() ? "Could not be judged"
+                         : fmt::format("{}: {}", waived ? "Waived" : "Defect", fmt::join(causes, "; ")));
+      auto group = std::ranges::find(groups, title, &Group::title);
+      if (group == groups.end()) group = groups.insert(group, {title});
+      group->cases.push_back(&result);
+    }
+  }
+  return groups;
+}
+
+std::string printable(const std::string& text) {
+  std::string clean;
+  for (std::size_t i = 0; i < text.size();) {
+    const auto lead = static_cast<unsigned char>(text[i]);
+    const int ones = std::countl_one(lead);
+    const int length = std::max(ones, 1);
+    char32_t code = lead & (0x7FU >> ones);
+    bool valid = ones != 1 && ones <= 4 && i + length <= text.size();
+    for (int k = 1; valid && k < length; ++k) {
+      valid = (text[i + k] & 0xC0) == 0x80;
+      code = code << 6U | (text[i + k] & 0x3FU);
+    }
+    const char32_t least = length == 1 ? 0x20 : length == 2 ? 0xA0 : length == 3 ? 0x800 : 0x10000;
+    const bool excluded = code == 0x7F || (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE ||
+                          code == 0xFFFF || code > 0x10FFFF;
+    valid = valid && ((code >= least && !excluded) || lead == '\n' || lead == '\t');
+    clean += valid ? text.substr(i, length) : "\uFFFD";
+    i += valid ? length : 1;
+  }
+  return clean;
+}
+
+}  // namespace tunefork
