@@ -61,7 +61,6 @@ BenchSettings settings_of(const RunOptions& options) {
                          .expected_gpus = options.expected_gpus,
                          .seed = options.seed};
   if (options.timeout > 0) settings.timeout = std::chrono::seconds(options.timeout);
-  if (!options.plugin.empty()) settings.plugin = fs::absolute(options.plugin);
   if (!options.waivers.empty()) settings.waivers = read_waiver_file(options.waivers);
   check_waivers(settings.waivers);
   if (!options.corrupt_copies.empty()) settings.fault = fault_named(options.corrupt_copies);
@@ -115,6 +114,7 @@ int run_verb(const RunOptions& options) {
   const BenchSettings settings = settings_of(options);
   const std::vector<StackRequest> requests = requests_of(options);
   const fs::path out = options.out;
+  const fs::path plugin = options.plugin.empty() ? fs::path() : fs::absolute(options.plugin);
 
   const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   Results results{.tunefork = TUNEFORK_VERSION,
@@ -142,7 +142,7 @@ int run_verb(const RunOptions& options) {
       result.log = fmt::format("logs/{}/{}.log", index + 1, result.id);
       write_file(out / result.log, ran.log);
     };
-    StackResult stack = run_campaign(requests[index], settings, cases, on_case, interrupted);
+    StackResult stack = run_campaign(requests[index], settings, {cases, plugin, on_case, interrupted});
     if (!interrupted) check_required(options.required, stack);
     results.stacks.push_back(std::move(stack));
     results.complete = !interrupted && index + 1 == requests.size();

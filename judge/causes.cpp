@@ -37,6 +37,7 @@ constexpr auto catalogue = std::to_array<Cause>({
     {"epoch-floor", "steps per epoch are rounded down, so training ends early"},
     {"window-crosses-epoch", "an epoch's last micro-batches are carried into the next epoch's first step"},
     {"last-window-from-row-count", "the last window's length comes from the number of rows, not of batches"},
+    {"drop-last-ignored", "the short last batch is trained on although drop_last is set"},
     {"wrong-batch-size", "a micro-batch holds another number of rows than was asked for"},
     {"rows-repeated", "some rows are fed twice in an epoch, and others never"},
     {"rows-altered", "the tokens that reach the model are not those of the data set"},
@@ -62,6 +63,7 @@ constexpr auto catalogue = std::to_array<Cause>({
     {"tie-broken", "tied embeddings become two tensors"},
     {"ranks-drift-apart", "ranks end with different weights"},
     {"strategy-not-engaged", "the stack runs another strategy or placement than was asked for, in silence"},
+    {"sharding-mode-ignored", "FSDP shards fully although another mode was asked for", strategy_variable},
     {"setting-ignored", "the precision, attention or checkpointing that was asked for does not run"},
     {"bad-id-accepted", "an id beyond the vocabulary trains without an error"},
 
@@ -85,6 +87,10 @@ constexpr auto catalogue = std::to_array<Cause>({
     {"dispatch-joins-unequal-batches", "the dispatcher joins batches that were padded to different lengths", no_dispatch},
     {"unsharded-gradient", "the optimizer meets a gradient that FSDP never reduced and sharded"},
     {"checkpointing-cuts-gradients", "reentrant checkpointing over frozen embeddings leaves the loss without a graph", input_gradients},
+    {"checkpointing-drops-prefix", "checkpointing switches off the cache that carries a prefix, and the mask no longer fits"},
+    {"smoothing-ignores-prompt", "label smoothing compares the logits of prompt and row with the labels of the row alone"},
+    {"prompt-saved-on-one-rank", "saving runs the sharded prompt encoder on the first rank alone"},
+    {"wraps-a-container", "the wrap policy hands FSDP2 a list of layers, which has no forward pass"},
     {"device-side-assert", "a CUDA kernel met an index or a value out of range"},
     {"out-of-memory", "the job ran out of memory"},
     {"collective-never-completes", "a rank waits in a collective that another never joins"},
@@ -108,7 +114,8 @@ std::string setting_of(Workaround workaround) {
                     "average_tokens_across_devices=True",
                     "accelerator_config={'dispatch_batches': False}",
                     "model.config.use_cache = False",
-                    "model.enable_input_require_grads()"}
+                    "model.enable_input_require_grads()",
+                    "the mode also in the environment, as FSDP_SHARDING_STRATEGY"}
       .at(static_cast<int>(workaround));
 }
 

@@ -22,7 +22,7 @@ struct Signature {
   Phrases where{""};
 };
 
-std::string cause_of_crash(const RankTrace& rank) {
+std::string cause_of(const Job& job, const RankTrace& rank) {
   const Phrases two_devices{"Expected all tensors to be on the same device",
                             "same device as the indexed tensor"};
   const std::vector<Signature> signatures{
@@ -36,6 +36,9 @@ std::string cause_of_crash(const RankTrace& rank) {
        {"must match the size of tensor", "doesn't match the broadcast shape", "must have the same"},
        {"torch/optim/"}},
       {"checkpointing-cuts-gradients", {"does not require grad and does not have a grad_fn"}},
+      {"smoothing-ignores-prompt", {"must match the size of tensor"}, {"masked_fill_(padding_mask"}},
+      {"prompt-saved-on-one-rank", {""}, {"get_prompt_embedding_to_save"}},
+      {"wraps-a-container", {"does not support containers"}},
       {"device-side-assert", {"device-side assert"}},
       {"out-of-memory", {"out of memory", "can't allocate memory"}},
   };
@@ -43,6 +46,10 @@ std::string cause_of_crash(const RankTrace& rank) {
     if (mentions_any(rank.exception, signature.says) && mentions_any(rank.traceback, signature.where))
       return signature.cause;
   }
+  const bool prefix_recomputed =
+      job.adapter.method == Method::prefix && job.checkpointing != Checkpointing::off;
+  if (prefix_recomputed && mentions_any(rank.exception, {"size of tensor", "size of the tensor"}))
+    return "checkpointing-drops-prefix";
   return unexplained;
 }
 
@@ -109,13 +116,18 @@ std::optional<Verdict> judge_ending(const Job& job, const Trace& trace) {
   } else if (rank.ending == Ending::hung || rank.ending == Ending::stopped) {
     verdict.outcome = Outcome::hang;
     verdict.summary = fmt::format("Rank {} was still running at the time-out, {}.", first, when);
-    const bool waiting = std::ranges::any_of(trace.ranks, [](const RankTrace& other) {
-      return mentions_any(other.traceback, {"distributed_c10d.py"});
-    });
-    verdict.causes = {waiting ? "collective-never-completes" : unexplained};
+    // Any of them may be the one that the others wait for.
+    verdict.traceback.clear();
+    for (std::size_t i = 0; i < trace.ranks.size(); ++i) {
+      if (trace.ranks[i].ending == Ending::hung)
+        verdict.traceback += fmt::format("Rank {}:\n{}\n", i, trace.ranks[i].traceback);
+    }
+    const bool waiting = mentions_any(verdict.traceback, {"distributed_c10d.py"});
+    const std::string known = cause_of(job, {.traceback = verdict.traceback});
+    verdict.causes = {known == unexplained && waiting ? "collective-never-completes" : known};
   } else if (rank.ending == Ending::died) {
     verdict.summary = fmt::format("Rank {} died with {} {}.", first, rank.exception, when);
-    verdict.causes = {unexplained};
+    verdict.causes = {cause_of(job, rank)};
   } else if (refusal && mentions_any(rank.exception, refusal->says) && !any_update(trace)) {
     return Verdict{
         .outcome = Outcome::pass,
@@ -123,7 +135,7 @@ std::optional<Verdict> judge_ending(const Job& job, const Trace& trace) {
         .evidence = {.comparisons = 1}};
   } else {
     verdict.summary = fmt::format("Rank {} raised {}: {}", first, when, first_line(rank.exception));
-    verdict.causes = {cause_of_crash(rank)};
+    verdict.causes = {cause_of(job, rank)};
   }
   return verdict;
 }

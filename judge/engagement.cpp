@@ -37,12 +37,20 @@ Complaint not_sharded(const Job& job, const RankTrace& rank) {
   if (is_zero(job.layout) && !is_part(seen.optimized, elements(parameters))) {
     return fmt::format("its optimizer holds {} of {} elements", seen.optimized, elements(parameters));
   }
-  if (job.sharding.shard == Shard::hybrid && 5 * seen.held < 2 * whole)
-    return "it shards over all ranks, not within pairs";
-  if (is_fsdp(job.layout) && (seen.units > 1) == (job.sharding.wrap == Wrap::whole_model)) {
-    return fmt::format("the wrap policy made {}", counted(seen.units, "unit"));
+  if (is_fsdp(job.layout) && (seen.units > 0) == (job.sharding.wrap == Wrap::whole_model)) {
+    return fmt::format("the wrap policy made {} within the layers", counted(seen.units, "unit"));
   }
   if (job.sharding.offload && !rank.steps.empty() && !seen.offloaded) return "nothing is offloaded";
+  return std::nullopt;
+}
+
+Complaint other_mode(const Job& job, const Engagement& seen) {
+  if (job.sharding.shard == Shard::gradients_only && !seen.kept_gathered)
+    return "frees its weights after the forward pass, which sharding only gradients never does";
+  // Pairs of ranks hold half each, and four ranks a quarter.
+  if (job.sharding.shard == Shard::hybrid && 5 * seen.held < 2 * elements(job_parameters(job))) {
+    return "shards over all ranks, and hybrid sharding does so within each node";
+  }
   return std::nullopt;
 }
 
@@ -96,6 +104,9 @@ void check_engagement(const Job& job, const Trace& trace, Findings& findings) {
       return findings.fault(
           fmt::format("{} did not engage on rank {}: {}.", name(job.layout), index, *complaint),
           {"strategy-not-engaged"});
+    }
+    if (const Complaint mode = other_mode(job, rank.engagement)) {
+      return findings.fault(fmt::format("Rank {} {}.", index, *mode), {"sharding-mode-ignored"});
     }
     if (const Complaint ignored = setting_ignored(job, rank)) {
       return findings.fault(fmt::format("Rank {} {}.", index, *ignored), {"setting-ignored"});

@@ -56,11 +56,11 @@ std::optional<Misfed> wrong_rows(const Job& job, const Ledger& ledger, const Pla
   std::map<int, std::set<int>> seen;  // by epoch
   for (std::size_t step = 0; step < plan.steps.size(); ++step) {
     for (std::size_t i = 0; i < plan.steps[step].size(); ++i) {
-      const auto [epoch, index, fetched] = plan.steps[step][i];
+      const auto [epoch, index, fetched, size] = plan.steps[step][i];
       const std::vector<int> rows = rows_of({ledger.steps[step][i]});
-      if (std::ssize(rows) != rows_in_round(job, index)) {
+      if (std::ssize(rows) != size) {
         return Misfed{fmt::format("A micro-batch of step {} had {} over all ranks, and should have {}.",
-                                  step + 1, counted(std::ssize(rows), "row"), rows_in_round(job, index)),
+                                  step + 1, counted(std::ssize(rows), "row"), size),
                       "wrong-batch-size"};
       }
       seen[epoch].insert(rows.begin(), rows.end());
@@ -75,10 +75,10 @@ std::optional<Misfed> wrong_rows(const Job& job, const Ledger& ledger, const Pla
   return std::nullopt;
 }
 
-std::string wrong_windows(const Job& job, const Ledger& ledger, const Plan& right) {
+std::string wrong_windows(const Ledger& ledger, const Plan& right) {
   int missed = 0;
   for (const auto& window : right.steps) {
-    for (const PlannedRound& round : window) missed += rows_in_round(job, round.index);
+    for (const PlannedRound& round : window) missed += round.rows;
   }
   for (const Window& window : ledger.steps) missed -= static_cast<int>(rows_of(window).size());
   const std::string sizes = fmt::format("steps took {} micro-batches, and should take {}.",
@@ -116,13 +116,13 @@ void check_ledger(const Job& job, Ledger& ledger, Findings& findings) {
   const auto plan = std::ranges::find_if(candidates, [&](const Plan& candidate) {
     return window_sizes(candidate.steps) == window_sizes(ledger.steps) && !wrong_rows(job, ledger, candidate);
   });
-  if (plan == candidates.end()) {
-    if (window_sizes(right.steps) != window_sizes(ledger.steps))
-      return findings.fault(wrong_windows(job, ledger, right), {});
-    const Misfed misfed = *wrong_rows(job, ledger, right);
-    return findings.fault(misfed.sentence, {misfed.cause});
+  if (plan != candidates.begin()) {
+    const bool same_windows = window_sizes(right.steps) == window_sizes(ledger.steps);
+    const Misfed misfed =
+        same_windows ? *wrong_rows(job, ledger, right) : Misfed{wrong_windows(ledger, right), unexplained};
+    if (plan == candidates.end()) return findings.fault(misfed.sentence, {misfed.cause});
+    findings.fault(misfed.sentence, plan->causes);
   }
-  if (!plan->causes.empty()) findings.fault(wrong_windows(job, ledger, right), plan->causes);
   for (std::size_t step = 0; step < ledger.steps.size(); ++step) {
     for (std::size_t i = 0; i < ledger.steps[step].size(); ++i)
       ledger.steps[step][i].fetched = plan->steps[step][i].fetched;

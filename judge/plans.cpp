@@ -14,6 +14,14 @@ struct Mistakes {
 
 int rounded_up(int count, int unit) { return (count + unit - 1) / unit; }
 
+int rows_in_round(const Job& job, int index) {
+  const int left = row_count(job) - index * global_batch(job);
+  const int processes = ranks(job.layout);
+  if (left >= global_batch(job)) return global_batch(job);
+  if (is_dispatched(job)) return rounded_up(left, processes) * processes;
+  return processes > 1 && job.loader.even_batches ? global_batch(job) : left;
+}
+
 Plan plan_with(const Job& job, const Mistakes& mistakes) {
   const int rounds = batches_per_epoch(job);
   const int size = job.accumulation;
@@ -31,7 +39,7 @@ Plan plan_with(const Job& job, const Mistakes& mistakes) {
   std::vector<PlannedRound> window;
   for (int i = 0; i < epochs * fed && std::ssize(plan.steps) < steps; ++i) {
     const int index = i % fed;
-    window.push_back({i / fed, index, std::min(size, fed - index / size * size)});
+    window.push_back({i / fed, index, std::min(size, fed - index / size * size), rows_in_round(job, index)});
     const bool epoch_ends = index + 1 == rounds;
     const bool closes = mistakes.crosses
                             ? (i + 1) % size == 0 || (epoch_ends && rounds <= size && !job.loader.iterable)
@@ -47,15 +55,13 @@ std::vector<Plan> plans(const Job& job) {
   std::vector<Plan> all;
   for (const unsigned bits : {0, 1, 2, 4, 3, 5, 6, 7})
     all.push_back(plan_with(job, {(bits & 1U) != 0, (bits & 2U) != 0, (bits & 4U) != 0}));
+  if (job.loader.drop_last) {
+    Job keeping = job;
+    keeping.loader.drop_last = false;
+    for (Plan& plan : plans(keeping))
+      all.emplace_back(std::move(plan)).causes.emplace_back("drop-last-ignored");
+  }
   return all;
-}
-
-int rows_in_round(const Job& job, int index) {
-  const int left = row_count(job) - index * global_batch(job);
-  const int processes = ranks(job.layout);
-  if (left >= global_batch(job)) return global_batch(job);
-  if (is_dispatched(job)) return rounded_up(left, processes) * processes;
-  return processes > 1 && job.loader.even_batches ? global_batch(job) : left;
 }
 
 }  // namespace tunefork

@@ -12,6 +12,7 @@ struct PlannedRound {
   int epoch = 0;
   int index = 0;    // within the epoch
   int fetched = 0;  // as in Round
+  int rows = 0;     // over all replicas, with those that accelerate repeats to fill the round
 };
 
 struct Plan {
@@ -21,8 +22,5 @@ struct Plan {
 
 // The right plan first, then the wrong ones in order of how many mistakes they take.
 std::vector<Plan> plans(const Job& job);
-
-// The rows of that round over all replicas, with those that accelerate repeats to fill it.
-int rows_in_round(const Job& job, int index);
 
 }  // namespace tunefork

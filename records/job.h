@@ -142,7 +142,15 @@ enum class Watch {
 enum class Sequel { none, resume_rows, resume, reload, merge };
 
 // A setting away from its default that cures a known defect.
-enum class Workaround { none, no_loss_kwargs, average_tokens, no_dispatch, no_cache, input_gradients };
+enum class Workaround {
+  none,
+  no_loss_kwargs,
+  average_tokens,
+  no_dispatch,
+  no_cache,
+  input_gradients,
+  strategy_variable
+};
 
 enum class Corruption { zeros, garbage };
 

@@ -41,7 +41,7 @@ TUNEFORK_ENUM_NAMES(Mapping, "none", "automatic", "balanced", "in_order", "out_o
 TUNEFORK_ENUM_NAMES(Watch, "gradients", "logits", "logs", "final_weights")
 TUNEFORK_ENUM_NAMES(Sequel, "none", "resume_rows", "resume", "reload", "merge")
 TUNEFORK_ENUM_NAMES(Workaround, "none", "no_loss_kwargs", "average_tokens", "no_dispatch", "no_cache",
-                    "input_gradients")
+                    "input_gradients", "strategy_variable")
 TUNEFORK_ENUM_NAMES(Corruption, "zeros", "garbage")
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(RotaryScaling, factor, low, high, original_positions)

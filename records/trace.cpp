@@ -44,6 +44,8 @@ class Reader {
       engagement.units = event.at("units");
       engagement.devices = event.at("devices");
       engagement.attention = event.at("attention");
+    } else if (kind == "forward_ends") {
+      trace_.engagement.kept_gathered = event.at("gathered");
     } else if (kind == "projection") {
       trace_.engagement.arithmetic = event.at("dtype");
       ++trace_.engagement.projections;

@@ -52,7 +52,8 @@ struct Engagement {
   int processes = 0;
   std::int64_t held = 0;       // parameter elements on this rank between steps
   std::int64_t optimized = 0;  // elements that this rank's optimizer updates
-  int units = 0;               // FSDP: modules wrapped
+  int units = 0;               // FSDP: layers, or parts of layers, that are wrapped
+  bool kept_gathered = false;  // FSDP: the first layer stays whole from the forward to the backward pass
   bool offloaded = false;
   std::map<std::string, int> devices;  // of each parameter; -1 is the host
   std::string attention;

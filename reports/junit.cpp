@@ -89,6 +89,8 @@ std::string to_junit(const Results& results) {
   const pugi::xml_node root = document.append_child("testsuites");
   set(root, "name", "tunefork");
   for (const StackResult& stack : results.stacks) add_stack(root, results, stack);
+  if (results.stacks.empty())
+    add_stack(root, results, {.name = "tunefork", .problem = "no stack was tested"});
   std::ostringstream text;
   document.save(text, " ");
   return std::move(text).str();

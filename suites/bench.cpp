@@ -125,8 +125,8 @@ Verdict Bench::run_and_judge(const Job& recipe, const fs::path& plugin, std::str
   return judge_sequel(job, trace, sequel, run(sequel));
 }
 
-void Bench::try_cures(const Job& job, Verdict& verdict, std::string& log) {
-  if (!settings_.plugin.empty()) {
+void Bench::try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log) {
+  if (!plugin.empty()) {
     log += "=== without the plugin\n";
     const Verdict bare = run_and_judge(job, {}, log);
     verdict.notes.push_back(bare.outcome == Outcome::pass ? "It passes without the plugin."
@@ -140,13 +140,13 @@ void Bench::try_cures(const Job& job, Verdict& verdict, std::string& log) {
     if (job.workaround != Workaround::none || !tried.insert(cured.workaround).second) continue;
     if (stack_lacks(cured, runner_.features(job.devices))) continue;
     log += fmt::format("=== with {}\n", setting_of(cured.workaround));
-    if (run_and_judge(cured, settings_.plugin, log).outcome != Outcome::pass) continue;
+    if (run_and_judge(cured, plugin, log).outcome != Outcome::pass) continue;
     verdict.passes_with = setting_of(cured.workaround);
     return;
   }
 }
 
-RanCase Bench::run_case(const Case& entry) {
+RanCase Bench::run_case(const Case& entry, const fs::path& plugin) {
   RanCase ran{{.id = entry.id, .requirement = entry.requirement, .devices = "none"}};
   Verdict& verdict = ran.result.verdict;
   const Job job = placed(entry.job);
@@ -161,8 +161,8 @@ RanCase Bench::run_case(const Case& entry) {
     }
     start = std::chrono::steady_clock::now();  // the ranks have started by now
     ran.result.devices = name(job.devices);
-    verdict = run_and_judge(job, settings_.plugin, ran.log);
-    if (is_failure(verdict.outcome)) try_cures(job, verdict, ran.log);
+    verdict = run_and_judge(job, plugin, ran.log);
+    if (is_failure(verdict.outcome)) try_cures(job, plugin, verdict, ran.log);
   } catch (const DoesNotImport&) {
     throw;
   } catch (const std::exception& error) {

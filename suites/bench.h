@@ -12,7 +12,6 @@ struct BenchSettings {
   int expected_gpus = 0;
   std::uint64_t seed = 0;
   std::optional<std::chrono::seconds> timeout;  // of one job; unset goes by its size
-  fs::path plugin;
   std::optional<CopyFault> fault;
   std::vector<Waiver> waivers;  // beside the stack's own
   RunnerSettings runner;        // its GPUs are found here
@@ -38,7 +37,8 @@ class Bench {
   Bench(const StackRequest& request, BenchSettings settings, const std::vector<Case>& cases);
 
   // Any number of threads may call it. Throws DoesNotImport; any other trouble is the outcome `error`.
-  RanCase run_case(const Case& entry);
+  // `plugin` is Python that runs in every rank before each job.
+  RanCase run_case(const Case& entry, const fs::path& plugin = {});
 
   // How many small cases to run at once.
   int lanes() const { return lanes_; }
@@ -47,7 +47,7 @@ class Bench {
  private:
   Job placed(Job job) const;
   Verdict run_and_judge(const Job& recipe, const fs::path& plugin, std::string& log);
-  void try_cures(const Job& job, Verdict& verdict, std::string& log);
+  void try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log);
 
   BenchSettings settings_;
   Runner runner_;

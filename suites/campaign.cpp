@@ -28,15 +28,15 @@ void compare_drivers(std::vector<CaseResult>& results) {
   }
 }
 
-void run_all(Bench& bench, const std::vector<Case>& cases, const OnCase& on_case,
-             const std::atomic<bool>& interrupted, std::vector<CaseResult>& results) {
+void run_all(Bench& bench, const Campaign& campaign, std::vector<CaseResult>& results) {
+  const auto& [cases, plugin, on_case, interrupted] = campaign;
   std::mutex mutex;
   const auto run_lanes = [&](bool large, int count) {
     std::atomic<std::size_t> next = 0;
     const auto lane = [&] {
       for (std::size_t i = next++; i < cases.size() && !interrupted; i = next++) {
         if (is_large(cases[i].job) != large) continue;
-        RanCase ran = bench.run_case(cases[i]);
+        RanCase ran = bench.run_case(cases[i], plugin);
         // The signal has reached the ranks too, so what they last did says nothing about the stack.
         if (interrupted) return;
         const std::scoped_lock lock(mutex);
@@ -55,18 +55,18 @@ void run_all(Bench& bench, const std::vector<Case>& cases, const OnCase& on_case
 }  // namespace
 
 StackResult run_campaign(const StackRequest& request, const BenchSettings& settings,
-                         const std::vector<Case>& cases, const OnCase& on_case,
-                         const std::atomic<bool>& interrupted) {
-  StackResult result{
-      .name = request.name, .argument = request.argument, .cases = std::vector<CaseResult>(cases.size())};
+                         const Campaign& campaign) {
+  StackResult result{.name = request.name,
+                     .argument = request.argument,
+                     .cases = std::vector<CaseResult>(campaign.cases.size())};
   std::optional<Bench> bench;
   try {
-    bench.emplace(request, settings, cases);
+    bench.emplace(request, settings, campaign.cases);
     result.packages = bench->runner().stack().packages;
-    run_all(*bench, cases, on_case, interrupted, result.cases);
+    run_all(*bench, campaign, result.cases);
     result.machine = bench->runner().machine();
   } catch (const DoesNotImport& error) {
-    if (!interrupted) result.state = StackState::not_imported;
+    if (!campaign.interrupted) result.state = StackState::not_imported;
     result.problem = std::string("the stack installs but does not import: ") + error.what();
   } catch (const DemandNotMet& error) {
     result.problem = error.what();

@@ -8,13 +8,18 @@
 
 namespace tunefork {
 
-// Called once for each case as it ends, never by two threads at once. It may add to the result.
-using OnCase = std::function<void(RanCase&)>;
+struct Campaign {
+  std::vector<Case> cases;
+  fs::path plugin;
+  // Called once for each case as it ends, never by two threads at once. It may add to the result.
+  std::function<void(RanCase&)> on_case;
+  // Once this is set, the cases that have not ended are left out.
+  const std::atomic<bool>& interrupted;
+};
 
-// The cases of the result are in the order of `cases`. Once `interrupted` is set, those that have not ended
-// are left out. A stack that does not install or import is a result, not an exception.
+// The result's cases are in the campaign's order. A stack that does not install or import is a result, not
+// an exception.
 StackResult run_campaign(const StackRequest& request, const BenchSettings& settings,
-                         const std::vector<Case>& cases, const OnCase& on_case,
-                         const std::atomic<bool>& interrupted);
+                         const Campaign& campaign);
 
 }  // namespace tunefork

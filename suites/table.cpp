@@ -16,9 +16,14 @@ Case case_of(const Scenario& scenario, const std::string& model, Method method, 
   } else {
     job.shape = shape_named(model);
     if (job.layers > 0) job.shape.layers = job.layers;
+    // Real layers are whole blocks of 64 weights wide, and bitsandbytes' kernels count on it.
+    if (method == Method::qlora && job.shape.size == Size::tiny) {
+      job.shape.head_size = job.shape.mlp = 64;
+      job.shape.hidden = job.shape.heads * job.shape.head_size;
+    }
     // Enough for every device to get some, and to be come back to.
     if (job.layers == 0 && job.mapping != Mapping::none && job.shape.size == Size::tiny)
-      job.shape.layers = layout.devices + 2;
+      job.shape.layers = 2 * layout.devices + 2;
   }
   return {fmt::format("{}{}/{}/{}/{}", scenario.name, job.driver == Driver::accelerate ? "@accelerate" : "",
                       model, model == "-" ? "-" : name(method), name(layout)),

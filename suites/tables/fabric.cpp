@@ -12,7 +12,7 @@ Suite fabric() {
     native.push_back(
         {name(kind) + "@native", "collectives", {.task = Task::collect_natively, .collective = kind}});
   }
-  const Layouts worlds{ddp(2), ddp(3), ddp(4)};
+  const Layouts worlds{ddp(1), ddp(2), ddp(3), ddp(4)};
   return {"fabric",
           {cases({{"copies", "copies", {.task = Task::copy}}}, {"-"}, {full}, {split(2), split(4), split(8)}),
            cases(collectives, {"-"}, {full}, worlds), cases(native, {"-"}, {full}, worlds)}};

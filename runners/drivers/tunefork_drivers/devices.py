@@ -31,6 +31,9 @@ def set_up(job: Job) -> None:
         # Its shared-memory all-reduce would be compiled on first use; gloo's does the same sums.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         os.environ["LOCAL_SIZE"] = os.environ["LOCAL_WORLD_SIZE"]
+        if job.devices == "cpu":
+            # accelerate does this on GPUs only, and zero.Init would count one rank without it.
+            deepspeed.init_distributed("gloo", auto_mpi_discovery=False)
 
 
 def uses_cpu_flag(job: Job) -> bool:

@@ -14,6 +14,10 @@ from .trace import Trace, array, dtype_name
 WRAPPER_NAMES = {"DistributedDataParallel": "ddp", "DataParallel": "dp", "FullyShardedDataParallel": "fsdp1"}
 
 
+def _is_fsdp_unit(module: Any) -> bool:
+    return any(kind.__name__ in ("FSDPModule", "FullyShardedDataParallel") for kind in type(module).__mro__)
+
+
 class Observer:
     def __init__(self, job: Job, model: Any, trace: Trace) -> None:
         self.job, self.trace = job, trace
@@ -29,19 +33,23 @@ class Observer:
         projection.register_forward_hook(
             lambda _, __, out: trace.write("projection", dtype=dtype_name(out.dtype))
         )
+        if job.layout.strategy.startswith("fsdp"):
+            model.register_forward_hook(
+                lambda *_: trace.write("forward_ends", gathered=self._is_gathered(projection))
+            )
 
     def engaged(self, wrapped: Any, processes: int) -> None:
         """Call with the model as the loop will call it, and the number of processes that the loop counts."""
         self.tensors.wrapped = wrapped
         model = self.tensors.model
-        kinds = [kind.__name__ for module in wrapped.modules() for kind in type(module).__mro__]
-        wrapper = WRAPPER_NAMES.get(type(wrapped).__name__, "fsdp2" if "FSDPModule" in kinds else "none")
+        units = [name for name, module in model.named_modules() if _is_fsdp_unit(module)]
+        wrapper = WRAPPER_NAMES.get(type(wrapped).__name__, "fsdp2" if units else "none")
         self.trace.write(
             "strategy",
             wrapper=f"zero{int(wrapped.zero_optimization_stage())}" if is_deepspeed(wrapped) else wrapper,
             processes=processes,
             held=sum(local_part(parameter).numel() for parameter in wrapped.parameters()),
-            units=kinds.count("FSDPModule") + kinds.count("FullyShardedDataParallel"),
+            units=sum(any(part.isdigit() for part in name.split(".")) for name in units),
             devices={
                 name: -1 if p.device.index is None else p.device.index for name, p in self.tensors.named()
             },
@@ -63,6 +71,11 @@ class Observer:
 
     def training_ends(self) -> None:
         self.trace.write("final", self.tensors.weights(frozen_too=True))
+
+    def _is_gathered(self, projection: Any) -> bool:
+        if strategy := getattr(self.tensors.wrapped, "sharding_strategy", None):
+            return bool(strategy.name == "SHARD_GRAD_OP")
+        return not hasattr(projection.weight, "to_local")
 
     def _on_batch(self, _: Any, __: Any, inputs: dict[str, Any]) -> None:
         tokens, mask = inputs["input_ids"], inputs.get("attention_mask")

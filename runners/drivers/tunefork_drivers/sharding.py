@@ -38,6 +38,8 @@ def _fsdp_options(job: Job, version: int) -> dict[str, Any]:
     os.environ.update(FSDP_VERSION=str(version), FSDP_STATE_DICT_TYPE=config["state_dict_type"])
     if version == 2:
         os.environ["FSDP_RESHARD_AFTER_FORWARD"] = str(config["reshard_after_forward"]).lower()
+    if job.workaround == "strategy_variable":
+        os.environ["FSDP_SHARDING_STRATEGY"] = shard.upper()
     if sharding.load_on_first_rank:
         os.environ["ACCELERATE_USE_FSDP"] = "true"
     chosen = {

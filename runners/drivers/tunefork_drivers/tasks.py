@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import runpy
+import sys
 
 import torch
 
@@ -23,9 +24,7 @@ def reload(job: Job, trace: Trace) -> None:
     else:
         import peft
 
-        model = peft.PeftModel.from_pretrained(
-            load_base(job, job.paths.checkpoint), job.paths.restore, is_trainable=True
-        )
+        model = peft.PeftModel.from_pretrained(load_base(job, job.paths.checkpoint), job.paths.restore)
     trace.write("final", Tensors(job, model).weights(frozen_too=True))
     if job.sequel == "merge":
         model.merge_and_unload().save_pretrained(f"{job.paths.output}/merged")
@@ -59,6 +58,7 @@ def run(job: Job, trace: Trace) -> None:
         trace.phase("loading")
         devices.set_up(job)
         if plugin := os.environ.get("TUNEFORK_PLUGIN"):
+            sys.path.insert(0, os.path.dirname(plugin))
             runpy.run_path(plugin, run_name="tunefork_plugin")
         task(job, trace)
         trace.write("finished")

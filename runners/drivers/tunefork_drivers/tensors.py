@@ -17,7 +17,7 @@ from .job import Job
 from .trace import Array, array
 
 WRAPPERS = re.compile(
-    r"(_fsdp_wrapped_module|_checkpoint_wrapped_module|base_layer|modules_to_save)\.|\.default\b"
+    r"\.(_fsdp_wrapped_module|_checkpoint_wrapped_module|base_layer|modules_to_save|default)\b"
 )
 PEFT_PREFIXES = {"lora": "base_model.model.", "qlora": "base_model.model.", "full": ""}
 

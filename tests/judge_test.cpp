@@ -1,0 +1,132 @@
+// The judge against made-up Traces. faults_test.cpp holds it against a real stack.
+#include "judge/judge.h"
+
+#include <gmock/gmock.h>
+
+#include "judge/comparison.h"
+#include "tests/staged_job.h"
+
+namespace tunefork {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Judge : public testing::Test {
+ protected:
+  Verdict verdict() const { return judge(staged.job, trace); }
+
+  const StagedJob staged{{.rows = {.windows = 2}, .accumulation = 2, .layout = {Strategy::ddp, 2}}};
+  Trace trace = staged.trace();
+};
+
+TEST_F(Judge, PassesAFaultlessTrace) {
+  EXPECT_EQ(verdict().outcome, Outcome::pass) << verdict().summary;
+  EXPECT_GT(verdict().evidence.comparisons, 100);
+}
+
+TEST(Sensitivity, AThousandthIsCaughtInAnyTensorThatHoldsAHundredthOfTheNorm) {
+  const StagedJob staged({});
+  const Trace faultless = staged.trace();
+  const Tensors gradients = widened(faultless.ranks[0].steps[0].gradients);
+  int planted = 0;
+  for (const auto& [name, gradient] : gradients) {
+    if (norm(gradient) < 0.01 * norm(gradients)) continue;
+    ++planted;
+    EXPECT_EQ(judge(staged.job, staged.trace([&](Tensors& all) { all[name] *= 1.001; })).outcome,
+              Outcome::fail)
+        << name;
+
+    Trace trace = faultless;
+    std::vector<float>& after = trace.ranks[0].steps[0].weights[name].values;
+    for (std::size_t i = 0; i < after.size(); ++i)
+      after[i] -= static_cast<float>(0.001 * staged.job.optimizer.rate * gradient[i]);
+    trace.ranks[0].final = trace.ranks[0].steps[0].weights;
+    EXPECT_THAT(judge(staged.job, trace).summary, HasSubstr("Updates")) << name;
+  }
+  EXPECT_GE(planted, 15);
+}
+
+TEST(Sensitivity, HoldsAtExactlyAHundredthOfTheNorm) {
+  EXPECT_FALSE(compare({{"small", {0.01001}}, {"rest", {1}}}, {{"small", {0.01}}, {"rest", {1}}}, fp32_limits)
+                   .agrees());
+}
+
+TEST_F(Judge, NamesTwoCausesAtOnce) {
+  trace = staged.trace([](Tensors& all) { add_scaled(all, Tensors(all), 3); });
+  EXPECT_THAT(verdict().causes, ElementsAre("not-divided", "times-ranks"));
+  EXPECT_THAT(verdict().summary, HasSubstr("4.000 times too large from step 1"));
+}
+
+TEST_F(Judge, SaysWhenTheEvidenceFitsTwoCauses) {
+  trace = staged.trace([](Tensors& all) { add_scaled(all, Tensors(all), 1); });
+  EXPECT_THAT(verdict().causes, ElementsAre("not-divided"));
+  EXPECT_THAT(verdict().notes, ElementsAre(HasSubstr("times-ranks")));
+}
+
+TEST_F(Judge, LocatesWhatItCannotExplain) {
+  trace.ranks[1].steps[1].gradients["model.norm.weight"].values[3] += 0.01F;
+  EXPECT_THAT(verdict().causes, ElementsAre(unexplained));
+  EXPECT_THAT(verdict().summary, HasSubstr("from step 2, most in model.norm.weight on rank 1"));
+}
+
+TEST_F(Judge, FailsANaN) {
+  trace.ranks[1].steps[1].gradients["model.norm.weight"].values[0] = NAN;
+  EXPECT_THAT(verdict().causes, ElementsAre("not-finite"));
+  trace = staged.trace();
+  trace.ranks[0].steps[1].weights["model.norm.weight"].values[0] = NAN;
+  EXPECT_EQ(verdict().outcome, Outcome::fail);
+}
+
+TEST_F(Judge, FailsAMissingGradient) {
+  trace.ranks[0].steps[0].gradients.erase("lm_head.weight");
+  EXPECT_THAT(verdict().causes, testing::Contains("gradient-missing"));
+}
+
+TEST_F(Judge, FailsARunOfNoSteps) {
+  for (RankTrace& rank : trace.ranks) {
+    rank.steps.clear();
+    rank.final = rank.initial;
+  }
+  EXPECT_THAT(verdict().summary, HasSubstr("16 rows never trained on"));
+}
+
+TEST_F(Judge, FailsRowsThatAreNotTheJobs) {
+  trace.ranks[1].steps[0].batches[1].rows[0].pop_back();
+  EXPECT_THAT(verdict().causes, ElementsAre("rows-altered"));
+}
+
+TEST_F(Judge, FailsRanksThatThinkTheyAreAlone) {
+  trace.ranks[1].engagement.processes = 1;
+  EXPECT_THAT(verdict().causes, ElementsAre("strategy-not-engaged"));
+}
+
+TEST_F(Judge, CallsAMissingRecordAnErrorAndNeverAPass) {
+  const std::vector<std::function<void()>> losses{[&] { trace.ranks.pop_back(); },
+                                                  [&] { trace.ranks[1] = {.ending = Ending::finished}; },
+                                                  [&] { trace.ranks[1].initial.clear(); },
+                                                  [&] { trace.ranks[1].final.clear(); },
+                                                  [&] { trace.ranks[1].steps[1].gradients.clear(); },
+                                                  [&] { trace.ranks[0].steps[0].weights.clear(); },
+                                                  [&] { trace.ranks[1].ending = Ending::broken; }};
+  for (const auto& lose : losses) {
+    trace = staged.trace();
+    lose();
+    EXPECT_EQ(verdict().outcome, Outcome::error) << verdict().summary;
+  }
+}
+
+TEST(Refusal, PassesOnlyWithTheRelevantErrorBeforeAnyUpdate) {
+  const Job job{.rows = {.windows = 1, .oddity = Oddity::token_beyond_table}};
+  const auto outcome = [&](const char* exception, int steps) {
+    return judge(job,
+                 {{{.ending = Ending::raised, .exception = exception, .steps = std::vector<Step>(steps)}}, 0})
+        .outcome;
+  };
+  EXPECT_EQ(outcome("IndexError: index out of range in self", 0), Outcome::pass);
+  EXPECT_EQ(outcome("IndexError: index out of range in self", 1), Outcome::crash);
+  EXPECT_EQ(outcome("ImportError: no module named peft", 0), Outcome::crash);
+}
+
+}  // namespace
+}  // namespace tunefork

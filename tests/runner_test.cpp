@@ -1,0 +1,122 @@
+// Real ranks on the default stack, made to fail in every way that a job can.
+#include <gmock/gmock.h>
+
+#include "suites/bench.h"
+
+namespace tunefork {
+namespace {
+
+using testing::HasSubstr;
+
+Case two_ranks() {
+  return select_cases(Profile::full, {"data_parallel/equal-rows/llama-2-7b/full/ddp2"}).at(0);
+}
+
+std::unique_ptr<Bench> bench_on(const std::string& stack,
+                                std::chrono::seconds timeout = std::chrono::seconds(120)) {
+  return std::make_unique<Bench>(parse_stack_argument(stack),
+                                 BenchSettings{.devices = Devices::cpu, .timeout = timeout},
+                                 std::vector{two_ranks()});
+}
+
+class Ranks : public testing::Test {
+ protected:
+  static void SetUpTestSuite() { bench = bench_on("", std::chrono::seconds(12)); }
+  static void TearDownTestSuite() { bench.reset(); }
+
+  // Rank 1 runs the statement in its first step, while rank 0 goes on to wait for it.
+  static RanCase with_mishap(const std::string& statement) {
+    const ScratchFolder folder;
+    write_file(folder.path() / "plugin.py",
+               "def mishap():\n    " + statement + "\n" + read_file(TUNEFORK_TESTS "/mishap.py"));
+    return bench->run_case(two_ranks(), folder.path() / "plugin.py");
+  }
+
+  void TearDown() override {
+    const Verdict next = bench->run_case(two_ranks()).result.verdict;
+    EXPECT_EQ(next.outcome, Outcome::pass) << "The next case: " << next.summary;
+  }
+
+  static inline std::unique_ptr<Bench> bench;
+};
+
+TEST_F(Ranks, OneThatRaisesIsBlamedAndNotItsNeighbour) {
+  const Verdict verdict = with_mishap("raise ValueError('planted')").result.verdict;
+  EXPECT_EQ(verdict.outcome, Outcome::crash);
+  EXPECT_EQ(verdict.summary, "Rank 1 raised in step 1: ValueError: planted");
+  EXPECT_THAT(verdict.traceback, HasSubstr("in mishap"));
+}
+
+TEST_F(Ranks, OneThatDiesOnASignalLeavesItsTraceback) {
+  const Verdict verdict = with_mishap("__import__('ctypes').string_at(0)").result.verdict;
+  EXPECT_EQ(verdict.outcome, Outcome::crash);
+  EXPECT_THAT(verdict.summary, HasSubstr("Rank 1 died with signal 11"));
+  EXPECT_THAT(verdict.traceback, HasSubstr("in mishap"));
+}
+
+TEST_F(Ranks, OneThatLeavesQuietlyIsACrash) {
+  const Verdict verdict = with_mishap("os._exit(0)").result.verdict;
+  EXPECT_EQ(verdict.outcome, Outcome::crash);
+  EXPECT_THAT(verdict.summary, HasSubstr("Rank 1 died with exit status 0"));
+}
+
+TEST_F(Ranks, OneThatHangsShowsWhere) {
+  const Verdict verdict = with_mishap("__import__('time').sleep(600)").result.verdict;
+  EXPECT_EQ(verdict.outcome, Outcome::hang);
+  EXPECT_THAT(verdict.traceback, HasSubstr("in mishap"));
+}
+
+TEST_F(Ranks, OneThatFloodsItsOutputCostsNothing) {
+  const RanCase ran = with_mishap("print('x' * 50_000_000)");
+  EXPECT_EQ(ran.result.verdict.outcome, Outcome::pass);
+  EXPECT_LT(ran.log.size(), 200'000);
+}
+
+TEST_F(Ranks, AWorkerThatIsKilledCostsOneCase) {
+  const Verdict verdict =
+      with_mishap("os.kill(os.getppid(), 9); __import__('time').sleep(600)").result.verdict;
+  EXPECT_EQ(verdict.outcome, Outcome::error);
+  EXPECT_THAT(verdict.summary, HasSubstr("a worker died"));
+}
+
+TEST(Worker, WithoutASharedLibraryRunsPythonAsAProgram) {
+  Stack stack = prepare_stack(parse_stack_argument(""), false, [](const std::string&) {});
+  stack.library.clear();
+  Runner runner(stack, {});
+  const Trace trace = runner.run({.task = Task::collect, .layout = {Strategy::ddp, 1}}, {});
+  EXPECT_EQ(trace.ranks.at(0).ending, Ending::finished) << trace.ranks.at(0).log;
+  EXPECT_EQ(trace.ranks.at(0).deliveries.size(), 9);
+}
+
+class Venv : public testing::Test {
+ protected:
+  void SetUp() override {
+    const Stack base = prepare_stack(parse_stack_argument(""), false, [](const std::string&) {});
+    ASSERT_EQ(
+        run_program({{base.python, "-m", "venv", "--system-site-packages", "--without-pip", venv}}).status,
+        0);
+  }
+  fs::path site_packages() const { return fs::directory_iterator(venv / "lib")->path() / "site-packages"; }
+
+  ScratchFolder folder;
+  fs::path venv = folder.path() / "my venv é";
+};
+
+TEST_F(Venv, ThatInheritsItsPackagesIsJudgedWithItsOwnAndLeftUnchanged) {
+  write_file(site_packages() / "only_here.py", "");
+  write_file(folder.path() / "plugin.py", "import only_here");
+  const auto files = [&] { return std::set<fs::path>(fs::recursive_directory_iterator(venv), {}); };
+  const std::set<fs::path> before = files();
+  const Verdict verdict = bench_on(venv)->run_case(two_ranks(), folder.path() / "plugin.py").result.verdict;
+  EXPECT_EQ(verdict.outcome, Outcome::pass) << verdict.summary;
+  EXPECT_EQ(files(), before);
+}
+
+TEST_F(Venv, ThatDoesNotImportSaysWhy) {
+  write_file(site_packages() / "torch/__init__.py", "raise OSError('planted')");
+  EXPECT_THAT([&] { bench_on(venv)->run_case(two_ranks()); },
+              testing::ThrowsMessage<DoesNotImport>(HasSubstr("OSError: planted")));
+}
+
+}  // namespace
+}  // namespace tunefork
