@@ -42,7 +42,5 @@ endforeach()
 
 enable_testing()
 foreach(folder records fixtures reference runners judge suites reports cli tests)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
   add_subdirectory(${folder})
-  endif()
 endforeach()

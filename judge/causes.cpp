@@ -82,6 +82,7 @@ constexpr auto catalogue = std::to_array<Cause>({
     {"evaluation-mean-of-means", "the evaluation loss weighs batches by their rows, not by their labels"},
 
     {"labels-on-another-device", "the loss gets logits and labels from different devices"},
+    {"count-on-another-device", "the loss is divided by a label count that lies on another device", no_loss_kwargs},
     {"unmapped-buffer", "a buffer that the device map leaves out stays on the host"},
     {"tensors-on-two-devices", "a layer of a split model gets tensors from different devices"},
     {"dispatch-joins-unequal-batches", "the dispatcher joins batches that were padded to different lengths", no_dispatch},
@@ -90,6 +91,7 @@ constexpr auto catalogue = std::to_array<Cause>({
     {"checkpointing-drops-prefix", "checkpointing switches off the cache that carries a prefix, and the mask no longer fits"},
     {"smoothing-ignores-prompt", "label smoothing compares the logits of prompt and row with the labels of the row alone"},
     {"prompt-saved-on-one-rank", "saving runs the sharded prompt encoder on the first rank alone"},
+    {"no-sync-under-zero", "Trainer accumulates inside no_sync, which DeepSpeed forbids"},
     {"wraps-a-container", "the wrap policy hands FSDP2 a list of layers, which has no forward pass"},
     {"device-side-assert", "a CUDA kernel met an index or a value out of range"},
     {"out-of-memory", "the job ran out of memory"},

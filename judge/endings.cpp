@@ -26,6 +26,7 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
   const Phrases two_devices{"Expected all tensors to be on the same device",
                             "same device as the indexed tensor"};
   const std::vector<Signature> signatures{
+      {"count-on-another-device", two_devices, {"/ num_items_in_batch"}},
       {"labels-on-another-device", two_devices, {"cross_entropy", "mse_loss", "in __call__\n    nll_loss"}},
       {"unmapped-buffer", two_devices, {"inv_freq"}},
       {"tensors-on-two-devices", two_devices},
@@ -38,6 +39,7 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       {"checkpointing-cuts-gradients", {"does not require grad and does not have a grad_fn"}},
       {"smoothing-ignores-prompt", {"must match the size of tensor"}, {"masked_fill_(padding_mask"}},
       {"prompt-saved-on-one-rank", {""}, {"get_prompt_embedding_to_save"}},
+      {"no-sync-under-zero", {"no_sync context manager"}},
       {"wraps-a-container", {"does not support containers"}},
       {"device-side-assert", {"device-side assert"}},
       {"out-of-memory", {"out of memory", "can't allocate memory"}},

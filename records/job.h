@@ -53,7 +53,7 @@ struct Adapter {
 };
 
 // Which labels of a causal row count.
-enum class Labels { all_but_first, all, completion, scattered, one_row_empty, most_rows_empty };
+enum class Labels { all_but_first, all, completion, scattered, one_row_empty, most_rows_empty, last_three };
 enum class Oddity { none, pad_inside, ends_with_eos, packed, token_beyond_table, label_beyond_table };
 
 // The recipe for a job's rows. There are `count` of them, plus enough to fill `windows` whole windows.

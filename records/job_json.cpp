@@ -27,7 +27,7 @@ TUNEFORK_ENUM_NAMES(Collective, "all_reduce", "reduce_scatter", "all_gather", "b
 TUNEFORK_ENUM_NAMES(Method, "full", "lora", "qlora", "prompt", "prefix")
 TUNEFORK_ENUM_NAMES(Start, "seeded", "by_library", "from_text")
 TUNEFORK_ENUM_NAMES(Labels, "all_but_first", "all", "completion", "scattered", "one_row_empty",
-                    "most_rows_empty")
+                    "most_rows_empty", "last_three")
 TUNEFORK_ENUM_NAMES(Oddity, "none", "pad_inside", "ends_with_eos", "packed", "token_beyond_table",
                     "label_beyond_table")
 TUNEFORK_ENUM_NAMES(Algorithm, "sgd", "adamw", "adamw_fused")

@@ -85,7 +85,7 @@ Bench::Bench(const StackRequest& request, BenchSettings settings, const std::vec
 }
 
 Job Bench::placed(Job job) const {
-  job.seed = settings_.seed;
+  job.seed += settings_.seed;
   job.devices = settings_.devices.value_or(automatic_devices(job, runner_));
   job.fault = settings_.fault;
   return job;

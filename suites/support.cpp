@@ -24,8 +24,10 @@ Reason needs_gpus(const Job& job) {
   if (job.mapping != Mapping::none || job.task == Task::copy) return "a placement over devices";
   if (job.layout.strategy == Strategy::data_parallel) return "DataParallel";
   if (job.precision == Precision::fp16_autocast) return "fp16 loss scaling";
-  if (is_fsdp(job.layout) && (job.precision != Precision::fp32 || job.sharding.offload ||
-                              job.sharding.load_on_first_rank || job.sharding.shard == Shard::hybrid)) {
+  if ((is_fsdp(job.layout) || is_zero(job.layout)) && job.precision != Precision::fp32)
+    return "sharding in short floats";
+  if (is_fsdp(job.layout) &&
+      (job.sharding.offload || job.sharding.load_on_first_rank || job.sharding.shard == Shard::hybrid)) {
     return "this setting of FSDP";
   }
   return needs_real_gpus(job);

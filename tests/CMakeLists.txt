@@ -22,11 +22,12 @@ tunefork_test(unit unit unit_test)
 add_subdirectory(nccl)
 
 tunefork_test_program(stack_test command_test.cpp faults_test.cpp known_answers_test.cpp runner_test.cpp
-                                 virtual/virtual_test.cpp)
+                                 seeds_test.cpp virtual/virtual_test.cpp)
 add_dependencies(stack_test tunefork tunefork-conformance)
 tunefork_test(command stack stack_test --gtest_filter=Command.*:Conformance.*)
 tunefork_test(runner stack stack_test --gtest_filter=Ranks.*:Worker.*:Venv.*)
 tunefork_test(planted_faults stack stack_test --gtest_filter=Faults*)
 tunefork_test(virtual_gpus stack stack_test --gtest_filter=VirtualGpus.*)
-# ci/nightly runs every release.
+# ci/nightly runs the rest of these two.
+tunefork_test(seeds stack stack_test --gtest_filter=Seeds.*InASample)
 tunefork_test(known_answers releases stack_test --gtest_filter=*/cpu_4_46_2:*/cpu_4_56_2:*/virtual_4_46_3)

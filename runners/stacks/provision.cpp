@@ -33,12 +33,12 @@ Recipe write_recipe(const StackRequest& request, const fs::path& folder) {
                 .companions = folder / "companions.txt",
                 .dated = !request.pins.empty()};
   // DeepSpeed imports setuptools without requiring it.
-  write_file(recipe.companions, "torch\ntransformers\naccelerate\npeft\nsetuptools\n");
-  if (request.pins.empty()) return recipe;
+  std::string companions = "torch\ntransformers\naccelerate\npeft\nsetuptools\n";
   std::string lines;
   for (const std::string& pin : request.pins) {
     if (package_of(pin) != "python") {
-      lines += pin + "\n";
+      const bool bare_name = pin.size() == package_of(pin).size();
+      (bare_name ? companions : lines) += pin + "\n";
     } else if (pin.find("==") != std::string::npos) {
       recipe.python = pin.substr(pin.find("==") + 2);
       if (recipe.python.ends_with(".*")) recipe.python.resize(recipe.python.size() - 2);
@@ -46,6 +46,8 @@ Recipe write_recipe(const StackRequest& request, const fs::path& folder) {
       throw BadInput(fmt::format("'{}': name one Python, as in python==3.12", pin));
     }
   }
+  write_file(recipe.companions, companions);
+  if (request.pins.empty()) return recipe;
   recipe.wanted = folder / "pins.txt";
   write_file(recipe.wanted, lines);
   return recipe;
@@ -115,7 +117,14 @@ bool create_with_cpu_torch(const fs::path& prefix, const Recipe& recipe, const R
 void install(const fs::path& prefix, const Recipe& recipe, bool for_gpus, const Progress& progress) {
   const Releases wanted = resolve_wanted(recipe);
   progress(for_gpus ? "Installing Python" : "Installing Python and a CPU build of torch");
-  if (for_gpus || !create_with_cpu_torch(prefix, recipe, wanted)) {
+  Arguments plain{"install", "--python",    prefix, "--compile-bytecode",
+                  "-r",      recipe.wanted, "-r",   recipe.companions};
+  if (!for_gpus && create_with_cpu_torch(prefix, recipe, wanted)) {
+    // Some conda builds call themselves 2.4.0.post101, which uv would replace for a pin of 2.4.0.
+    const fs::path keep = recipe.companions.parent_path() / "keep.txt";
+    write_file(keep, fmt::format("torch=={}.*", installed_torch(prefix)));
+    plain.insert(plain.end(), {"--overrides", keep});
+  } else {
     if (!for_gpus) progress("conda-forge has no such torch; taking the index's, which is several GB");
     const Finished made = create_environment(prefix, {python_for(recipe, wanted)});
     if (made.status != 0)
@@ -123,8 +132,6 @@ void install(const fs::path& prefix, const Recipe& recipe, bool for_gpus, const 
   }
 
   progress("Installing the libraries");
-  const Arguments plain{"install", "--python",    prefix, "--compile-bytecode",
-                        "-r",      recipe.wanted, "-r",   recipe.companions};
   std::vector<Arguments> attempts{plain};
   if (for_gpus) {
     // The build that suits the driver, where PyTorch's own index can be reached.

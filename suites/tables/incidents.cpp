@@ -48,9 +48,11 @@ std::vector<Cases> hand_written_map() {
 
 // Falcon's classifier left the labels on the first device.
 std::vector<Cases> split_classifier() {
+  // A classifier has one label a row, and over just two fp16's rounding would not average out.
   const Job report{.head = Head::single_label,
                    .classes = 11,
-                   .rows = equal_windows(6),
+                   .rows = equal_windows(4),
+                   .batch = 16,
                    .adapter = {.all_linear = true, .prepare_for_kbit = true},
                    .precision = Precision::fp16_autocast,
                    .mapping = Mapping::automatic};
@@ -83,8 +85,9 @@ std::vector<Cases> id_beyond_table() {
 
 // Two crashes at the end of an epoch: one in the dispatcher, one in the optimizer.
 std::vector<Cases> end_of_epoch() {
+  // Rows of unequal length with equally many labels, so that no way of averaging matters.
   const auto stream = [](int rows, std::optional<bool> dispatch = {}) {
-    return Job{.rows = ragged_rows(rows),
+    return Job{.rows = {.count = rows, .ragged = true, .labels = Labels::last_three},
                .batch = 4,
                .max_steps = 6,
                .loader = {.iterable = true, .split_batches = true, .dispatch = dispatch}};

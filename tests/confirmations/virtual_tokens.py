@@ -28,6 +28,14 @@ tiny.report(
     f"left padding moves the logits of the base, prompt and prefix by {moves}",
 )
 
+classifier = peft.get_peft_model(
+    tiny.classifier(), peft.PromptTuningConfig(task_type="SEQ_CLS", num_virtual_tokens=4)
+)
+short, long = tiny.rows(4, 9, label=1)
+alone, beside = (classifier(**tiny.collate(batch)).logits[0] for batch in ([short], [short, long]))
+moved = ((beside - alone).norm() / alone.norm()).item()
+tiny.report(moved > 0.01, f"right padding moves a prompted classifier's logits by {moved:.2g}")
+
 error = tiny.error_of(
     tiny.trainer(adapted(peft.PromptTuningConfig), tiny.rows(8, 8), label_smoothing_factor=0.1).train
 )

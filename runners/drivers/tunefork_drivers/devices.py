@@ -23,29 +23,30 @@ def set_up(job: Job) -> None:
         versions.forget_device_count()
         if job.precision != "tf32":
             torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
-    elif job.layout.strategy.startswith("fsdp"):
-        _let_fsdp_run_on_cpu()
+    elif _is_sharded(job):
+        _pose_as_gpu_ranks()
     if job.layout.strategy.startswith("zero") and job.devices != "cuda":
         import deepspeed
 
         # Its shared-memory all-reduce would be compiled on first use; gloo's does the same sums.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         os.environ["LOCAL_SIZE"] = os.environ["LOCAL_WORLD_SIZE"]
-        if job.devices == "cpu":
-            # accelerate does this on GPUs only, and zero.Init would count one rank without it.
-            deepspeed.init_distributed("gloo", auto_mpi_discovery=False)
 
 
 def uses_cpu_flag(job: Job) -> bool:
-    """With `use_cpu`, a request for FSDP would run as DDP."""
-    return bool(job.devices == "cpu" and not job.layout.strategy.startswith("fsdp"))
+    """With `use_cpu`, a request for FSDP would run as DDP, and in older releases one for DeepSpeed too."""
+    return bool(job.devices == "cpu" and not _is_sharded(job))
+
+
+def _is_sharded(job: Job) -> bool:
+    return bool(job.layout.strategy.startswith(("fsdp", "zero")))
 
 
 def own_device(job: Job) -> torch.device:
     return torch.device("cpu" if job.devices == "cpu" else f"cuda:{os.environ.get('LOCAL_RANK', 0)}")
 
 
-def _let_fsdp_run_on_cpu() -> None:
+def _pose_as_gpu_ranks() -> None:
     from accelerate import DistributedType, PartialState
     from torch.distributed.fsdp import FullyShardedDataParallel
     from virtual_gpus.collectives import supply_average

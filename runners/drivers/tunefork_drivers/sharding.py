@@ -31,8 +31,9 @@ def _fsdp_options(job: Job, version: int) -> dict[str, Any]:
         "state_dict_type": "SHARDED_STATE_DICT" if sharding.sharded_checkpoint else "FULL_STATE_DICT",
         "cpu_offload": sharding.offload,
         "cpu_ram_efficient_loading": sharding.load_on_first_rank,
-        "use_orig_params": sharding.original_parameters,
-        "sync_module_states": job.devices != "cpu",  # FSDP1 refuses to on a CPU
+        # As words, which older releases put straight into the environment.
+        "use_orig_params": str(sharding.original_parameters).lower(),
+        "sync_module_states": str(job.devices != "cpu").lower(),  # FSDP1 refuses to on a CPU
     }
     # Older releases take these only as `accelerate launch` passes them.
     os.environ.update(FSDP_VERSION=str(version), FSDP_STATE_DICT_TYPE=config["state_dict_type"])
