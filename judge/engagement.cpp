@@ -82,12 +82,13 @@ Complaint setting_ignored(const Job& job, const RankTrace& rank) {
   if (!kernel.empty() && seen.attention != kernel)
     return fmt::format("uses {} attention, and should use {}", seen.attention, kernel);
 
+  return std::nullopt;
+}
+
+bool never_recomputes(const Job& job, const RankTrace& rank) {
   std::int64_t batches = std::ssize(rank.unstepped);
   for (const Step& step : rank.steps) batches += std::ssize(step.batches);
-  if (job.checkpointing != Checkpointing::off && batches > 0 && seen.projections <= batches) {
-    return "never recomputes its first layer, although checkpointing is on";
-  }
-  return std::nullopt;
+  return job.checkpointing != Checkpointing::off && batches > 0 && rank.engagement.projections <= batches;
 }
 
 }  // namespace
@@ -112,6 +113,10 @@ void check_engagement(const Job& job, const Trace& trace, Findings& findings) {
       return findings.fault(fmt::format("Rank {} {}.", index, *ignored), {"setting-ignored"});
     }
   }
+  if (std::ranges::none_of(trace.ranks, [&](const RankTrace& rank) { return never_recomputes(job, rank); }))
+    return;
+  const std::string sentence = "The first layer is never recomputed, although checkpointing is on.";
+  job.must_recompute ? findings.fault(sentence, {"setting-ignored"}) : findings.note(sentence);
 }
 
 }  // namespace tunefork

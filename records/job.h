@@ -190,6 +190,7 @@ struct Job {
   bool overflow = false;  // fp16 starts from a loss scale that cannot hold
   Attention attention = Attention::by_default;
   Checkpointing checkpointing = Checkpointing::off;
+  bool must_recompute = true;  // false where checkpointing is only part of a replayed report
   double dropout = 0;
   int added_tokens = 0;  // by resize_token_embeddings
   int layers = 0;        // overrides the shape's

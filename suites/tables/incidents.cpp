@@ -107,6 +107,7 @@ std::vector<Cases> end_of_epoch() {
                              .schedule = Schedule::cosine,
                              .warmup = 1},
                .checkpointing = Checkpointing::reentrant,
+               .must_recompute = false,
                .watch = Watch::final_weights};
   };
   const Models granite{"granite-20b"};

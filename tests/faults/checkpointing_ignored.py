@@ -4,6 +4,6 @@ from patching import around
 from transformers import PreTrainedModel
 
 
-@around(PreTrainedModel, "gradient_checkpointing_enable")
+@around(PreTrainedModel, "activation_checkpointing_enable")
 def _(*_, **__):
     pass

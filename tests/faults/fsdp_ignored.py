@@ -7,5 +7,4 @@ from transformers import TrainingArguments
 @around(TrainingArguments, "__post_init__")
 def _(finish, arguments):
     arguments.fsdp = arguments.fsdp_config = None
-    arguments.use_cpu = True
     finish(arguments)

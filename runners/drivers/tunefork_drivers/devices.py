@@ -53,6 +53,8 @@ def _pose_as_gpu_ranks() -> None:
 
     supply_average()
     os.environ["ACCELERATE_TORCH_DEVICE"] = "cpu"
+    # Lets a stack that falls back to DDP run on, so that the judge can say what it did.
+    os.environ["ACCELERATE_BYPASS_DEVICE_MAP"] = "true"
     PartialState._prepare_backend = lambda *_, **__: ("gloo", DistributedType.MULTI_GPU)
 
     # Offloading to the device that already holds a tensor frees the only copy of it.
