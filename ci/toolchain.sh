@@ -37,7 +37,7 @@ environment() (
 
 toolchain=$(environment "$root/environment.yml") || exit
 
-# Builds the targets given, or all. In a subshell, so that the toolchain's PATH never reaches a stack.
+# Builds the targets given. In a subshell, so that the toolchain's PATH never reaches a stack.
 build() (
   cd "$root" || exit
   export PATH=$toolchain/bin:$PATH CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root

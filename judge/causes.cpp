@@ -83,6 +83,7 @@ constexpr auto catalogue = std::to_array<Cause>({
 
     {"labels-on-another-device", "the loss gets logits and labels from different devices"},
     {"count-on-another-device", "the loss is divided by a label count that lies on another device", no_loss_kwargs},
+    {"count-cannot-be-scattered", "DataParallel is handed the label count as a scalar, which it cannot split", no_loss_kwargs},
     {"unmapped-buffer", "a buffer that the device map leaves out stays on the host"},
     {"tensors-on-two-devices", "a layer of a split model gets tensors from different devices"},
     {"dispatch-joins-unequal-batches", "the dispatcher joins batches that were padded to different lengths", no_dispatch},

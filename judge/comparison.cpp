@@ -52,7 +52,7 @@ Comparison compare(const Tensors& observed, const Tensors& expected, const Limit
 
   const double drift = whole > 0 ? along / (whole * whole) : 0;
   result.scale = 1 + drift;
-  if (std::abs(drift) > limits.scale && std::abs(drift) / limits.scale > result.excess) {
+  if (result.excess <= 1 && std::abs(drift) > limits.scale * result.excess) {
     result = {Flaw::none,      result.tensors, "all tensors",
               std::abs(drift), limits.scale,   std::abs(drift) / limits.scale,
               result.scale};

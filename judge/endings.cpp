@@ -39,6 +39,8 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       {"checkpointing-cuts-gradients", {"does not require grad and does not have a grad_fn"}},
       {"smoothing-ignores-prompt", {"must match the size of tensor"}, {"masked_fill_(padding_mask"}},
       {"prompt-saved-on-one-rank", {""}, {"get_prompt_embedding_to_save"}},
+      {"unsharded-gradient", {"Expects tensor to be sharded"}},
+      {"count-cannot-be-scattered", {"at least a 1-dimensional tensor"}, {"scatter_gather.py"}},
       {"no-sync-under-zero", {"no_sync context manager"}},
       {"wraps-a-container", {"does not support containers"}},
       {"device-side-assert", {"device-side assert"}},

@@ -56,7 +56,7 @@ std::optional<Misfed> wrong_rows(const Job& job, const Ledger& ledger, const Pla
   std::map<int, std::set<int>> seen;  // by epoch
   for (std::size_t step = 0; step < plan.steps.size(); ++step) {
     for (std::size_t i = 0; i < plan.steps[step].size(); ++i) {
-      const auto [epoch, index, fetched, size] = plan.steps[step][i];
+      const auto [epoch, index, fetched, ends_fetch, size] = plan.steps[step][i];
       const std::vector<int> rows = rows_of({ledger.steps[step][i]});
       if (std::ssize(rows) != size) {
         return Misfed{fmt::format("A micro-batch of step {} had {} over all ranks, and should have {}.",
@@ -124,8 +124,10 @@ void check_ledger(const Job& job, Ledger& ledger, Findings& findings) {
     findings.fault(misfed.sentence, plan->causes);
   }
   for (std::size_t step = 0; step < ledger.steps.size(); ++step) {
-    for (std::size_t i = 0; i < ledger.steps[step].size(); ++i)
+    for (std::size_t i = 0; i < ledger.steps[step].size(); ++i) {
       ledger.steps[step][i].fetched = plan->steps[step][i].fetched;
+      ledger.steps[step][i].ends_fetch = plan->steps[step][i].ends_fetch;
+    }
   }
 }
 
@@ -139,7 +141,6 @@ std::vector<int> rows_of(const Window& window) {
 
 std::vector<Row> data_of(const Job& job, const std::vector<int>& rows) {
   std::vector<Row> data;
-  data.reserve(rows.size());
   for (const int row : rows) data.push_back(job.data.at(row));
   return data;
 }

@@ -18,6 +18,7 @@ struct Batch {
 struct Round {
   std::vector<Batch> batches;
   int fetched = 0;  // rounds that the loop took from the loader along with this one; 0 if unknown
+  bool ends_fetch = false;
 };
 
 using Window = std::vector<Round>;
@@ -31,7 +32,7 @@ struct Ledger {
 std::optional<Ledger> read_ledger(const Job& job, const Trace& trace, Findings& findings);
 
 // Checks that every row was trained on once an epoch, with only the documented padding or dropping, in
-// the right windows. Sets `fetched` where a known wrong plan explains the ledger.
+// the right windows. Where a known plan explains the ledger, says how its rounds were fetched.
 void check_ledger(const Job& job, Ledger& ledger, Findings& findings);
 
 std::vector<int> rows_of(const Window& window);

@@ -39,7 +39,8 @@ Plan plan_with(const Job& job, const Mistakes& mistakes) {
   std::vector<PlannedRound> window;
   for (int i = 0; i < epochs * fed && std::ssize(plan.steps) < steps; ++i) {
     const int index = i % fed;
-    window.push_back({i / fed, index, std::min(size, fed - index / size * size), rows_in_round(job, index)});
+    window.push_back({i / fed, index, std::min(size, fed - index / size * size),
+                      (index + 1) % size == 0 || index + 1 == fed, rows_in_round(job, index)});
     const bool epoch_ends = index + 1 == rounds;
     const bool closes = mistakes.crosses
                             ? (i + 1) % size == 0 || (epoch_ends && rounds <= size && !job.loader.iterable)

@@ -12,7 +12,8 @@ struct PlannedRound {
   int epoch = 0;
   int index = 0;    // within the epoch
   int fetched = 0;  // as in Round
-  int rows = 0;     // over all replicas, with those that accelerate repeats to fill the round
+  bool ends_fetch = false;
+  int rows = 0;  // over all replicas, with those that accelerate repeats to fill the round
 };
 
 struct Plan {

@@ -18,6 +18,7 @@ constexpr std::array cause_names{"rank-mean",
                                  "count-from-another-window",
                                  "ranks-not-synchronised",
                                  "ranks-not-synchronised",
+                                 "ranks-not-synchronised",
                                  "last-micro-batch-only",
                                  "stale-gradients",
                                  "pools-before-first-pad",
@@ -33,7 +34,9 @@ bool could_matter(const Job& job, Rule rule) {
     case times_ranks:
     case divided_by_ranks:
     case last_round_not_synchronised:
+    case synchronised_by_fetch:
     case never_synchronised: return replicas(job.layout) > 1;
+    case mean_of_means:
     case not_divided:
     case divided_twice:
     case short_window:
@@ -126,8 +129,11 @@ std::vector<std::vector<double>> shares(const Job& job, const Window& window, co
   std::vector<std::vector<double>> all;
   for (const Round& round : window) {
     const bool last = &round == &window.back();
+    const bool fetch_ends_later =
+        std::any_of(&round, &window.back() + 1, [](const Round& later) { return later.ends_fetch; });
     const bool local = rules.contains(Rule::never_synchronised) ||
-                       (last && rules.contains(Rule::last_round_not_synchronised));
+                       (last && rules.contains(Rule::last_round_not_synchronised)) ||
+                       (!fetch_ends_later && rules.contains(Rule::synchronised_by_fetch));
     std::vector<double>& own = all.emplace_back();
     for (int owner = 0; owner < std::ssize(round.batches); ++owner) {
       const double labels = divisor(job, window, rules, round, owner);

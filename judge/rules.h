@@ -24,6 +24,7 @@ enum class Rule {
   counted_by_fetch,
   last_round_not_synchronised,
   never_synchronised,
+  synchronised_by_fetch,
   last_round_only,
   stale_gradients,
   pools_before_first_pad,

@@ -11,7 +11,7 @@
 #include "records/files.h"
 
 namespace reproc {
-class process;
+class process;  // NOLINT(readability-identifier-naming)
 }
 
 namespace tunefork {

@@ -83,6 +83,8 @@ std::vector<std::string> features_needed(const Job& job) {
       {job.shape.architecture == Architecture::falcon2, "Falcon 2"},
       {job.shape.rotary_scaling.has_value(), "Llama 3 rotary scaling"},
       {job.attention == Attention::sdpa, "SDPA for " + type},
+      {job.mapping == Mapping::automatic || job.mapping == Mapping::balanced,
+       "automatic device map for " + type},
       {job.attention == Attention::flash, "flash_attn"},
       {job.adapter.method != Method::full, "peft"},
       {job.adapter.rank_stabilised, "rsLoRA"},

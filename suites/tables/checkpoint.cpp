@@ -43,6 +43,7 @@ Suite checkpoint() {
        "resume-state",
        {.rows = {.count = 2, .windows = 2},
         .accumulation = 2,
+        .max_steps = 3,
         .optimizer = stateful,
         .sequel = resume,
         .save_step = 2}}};

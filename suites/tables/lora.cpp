@@ -9,7 +9,7 @@ Suite low_rank_adapters() {
   const Scenario all_linear{"all-linear", "lora", {.adapter = {.all_linear = true}}};
   const Scenario reload{"reload", "saving", {.sequel = Sequel::reload}};
   const Scenario merge{"merge", "merging", {.adapter = {.all_linear = true}, .sequel = Sequel::merge}};
-  const Adapter with_head{.also_train = {"lm_head", "norm"}};
+  const Adapter with_head{.also_train = {"lm_head", "model.norm"}};
   const Adapter on_tables{.targets = {"embed_tokens", "lm_head"}};
   const Scenarios settings{
       {"mlp", "lora", {.adapter = {.targets = {"gate_proj", "down_proj"}}}},

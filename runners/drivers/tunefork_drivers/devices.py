@@ -23,8 +23,11 @@ def set_up(job: Job) -> None:
         versions.forget_device_count()
         if job.precision != "tf32":
             torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
-    elif _is_sharded(job):
-        _pose_as_gpu_ranks()
+    else:
+        # Older releases would call it "cpu:0", which torch cannot load a checkpoint to.
+        os.environ["ACCELERATE_TORCH_DEVICE"] = "cpu"
+        if _is_sharded(job):
+            _pose_as_gpu_ranks()
     if job.layout.strategy.startswith("zero") and job.devices != "cuda":
         import deepspeed
 
@@ -52,7 +55,6 @@ def _pose_as_gpu_ranks() -> None:
     from virtual_gpus.collectives import supply_average
 
     supply_average()
-    os.environ["ACCELERATE_TORCH_DEVICE"] = "cpu"
     # Lets a stack that falls back to DDP run on, so that the judge can say what it did.
     os.environ["ACCELERATE_BYPASS_DEVICE_MAP"] = "true"
     PartialState._prepare_backend = lambda *_, **__: ("gloo", DistributedType.MULTI_GPU)

@@ -38,7 +38,7 @@ class Watcher(transformers.TrainerCallback):
 
     def on_log(self, *_: Any, logs: dict[str, Any], **__: Any) -> None:
         logged = {key: float(logs[key]) for key in ("loss", "grad_norm") if logs.get(key) is not None}
-        self.observer.trace.write("log", **logged)
+        self.observer.trace.write("log", None, **logged)
 
 
 def _build(job: Job, trace: Trace, **options: Any) -> tuple[Any, Observer]:

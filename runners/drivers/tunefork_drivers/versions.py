@@ -7,7 +7,7 @@ import importlib
 import importlib.util
 import inspect
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Callable
 
 import accelerate
 import torch
@@ -40,8 +40,14 @@ def features() -> Iterator[str]:
                 transformers.MODEL_MAPPING[transformers.CONFIG_MAPPING[kind]], "_supports_sdpa", False
             ):
                 yield f"SDPA for {kind}"
+            classifier = transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING[
+                transformers.CONFIG_MAPPING[kind]
+            ]
+            # Older releases split only the models that say where they may be cut.
+            if not hasattr(classifier, "_get_no_split_modules") or classifier._no_split_modules is not None:
+                yield f"automatic device map for {kind}"
     arguments = transformers.TrainingArguments
-    probes = {
+    probes: dict[str, Callable[[], Any]] = {
         "Llama 3 rotary scaling": lambda: find("transformers.modeling_rope_utils", "ROPE_INIT_FUNCTIONS"),
         "Falcon 2": lambda: hasattr(transformers.FalconConfig(), "num_ln_in_parallel_attn"),
         "accelerator_config": lambda: accepts(arguments, "accelerator_config"),
