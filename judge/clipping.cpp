@@ -6,7 +6,7 @@
 namespace tunefork {
 
 std::vector<std::string> clipping_causes(const Job& job, const Tensors& observed, const Tensors& unclipped) {
-  const double tolerance = 100 * limits_of(job.precision).relative;
+  const double tolerance = 100 * limits_of(job).relative;
   std::vector<double> factors;
   for (const auto& [name, values] : unclipped) {
     if (!observed.contains(name) || observed.at(name).size() != values.size()) return {};

@@ -59,8 +59,9 @@ Comparison compare(const Tensors& observed, const Tensors& expected, const Limit
   }
   if (result.excess <= 1) return result;
   const double across = std::sqrt(std::max(0.0, squares - drift * along));
-  result.flaw =
-      result.scale > 0 && across <= limits.relative * result.scale * whole ? Flaw::scale : Flaw::direction;
+  constexpr double shows_in_three_decimals = 5e-4;
+  const bool rescaled = result.scale > 0 && std::abs(drift) > std::max(limits.scale, shows_in_three_decimals);
+  result.flaw = rescaled && across <= limits.relative * result.scale * whole ? Flaw::scale : Flaw::direction;
   return result;
 }
 

@@ -77,7 +77,7 @@ Comparison compare_logits(const Job& job, const Array& logits, const std::vector
     const std::size_t size = std::min(padded, expected[name].size());
     observed[name] = all[std::slice(i * padded + (job.padding == Side::left ? padded - size : 0), size, 1)];
   }
-  return compare(observed, expected, limits_of(job.precision));
+  return compare(observed, expected, limits_of(job));
 }
 
 void check_evaluation(const Job& job, const Trace& trace, const Oracle& oracle, Findings& findings) {

@@ -36,14 +36,12 @@ class FreeReplay {
       gradients = clipped(gradients, job_.optimizer.clip);
       const double rate = rank.steps[step].rate;
       add_scaled(weights, descent.update(weights, gradients, rate), 1);
-      add_scaled(
-          slack,
-          descent.sensitivity(gradient_noise(job_.precision) * norm(gradients) / std::sqrt(elements_), rate),
-          1);
+      add_scaled(slack,
+                 descent.sensitivity(gradient_noise(job_) * norm(gradients) / std::sqrt(elements_), rate), 1);
     }
     add_scaled(weights, start_, -1);
     add_scaled(observed, start_, -1);
-    return compare(observed, weights, limits_of(job_.precision), slack);
+    return compare(observed, weights, limits_of(job_), slack);
   }
 
  private:

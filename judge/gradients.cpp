@@ -64,7 +64,7 @@ class GradientCheck {
     Tensors gradients = expected(rules, place).gradients;
     if (rules.contains(Rule::stale_gradients) && place.step > 0)
       add_scaled(gradients, widened(step({place.step - 1, place.rank}).gradients), 1);
-    return compare(widened(step(place).gradients), clipped(gradients, clip()), limits_of(job_.precision));
+    return compare(widened(step(place).gradients), clipped(gradients, clip()), limits_of(job_));
   }
 
   Comparison logits_at(const Place& place) const {

@@ -1,4 +1,4 @@
-// Every tolerance that the judge uses. They follow from the precision, never from the case.
+// Every tolerance that the judge uses. They follow from the rounding floor, never from the case.
 // docs/method.md gives the measured floors beneath them.
 #pragma once
 
@@ -24,9 +24,15 @@ inline constexpr Limits fp32_limits{1e-4, 2e-6, 1e-4};
 
 constexpr Limits short_float_limits(double roundoff) { return {32 * roundoff, 4 * roundoff, 6 * roundoff}; }
 
+// Trained weights have outlying activations, which amplify rounding: SmolLM2's own fp32 gradients can be
+// 7e-4 from its float64 ones (tests/confirmations/trained_weights_rounding.py).
+inline constexpr Limits published_fp32_limits{5e-3, 1e-4, 1e-3};
+
 // For what a forward and backward pass give.
-constexpr Limits limits_of(Precision precision) {
-  if (precision == Precision::fp32) return fp32_limits;
+inline Limits limits_of(const Job& job) {
+  const Precision precision = job.precision;
+  if (precision == Precision::fp32)
+    return job.shape.size == Size::published ? published_fp32_limits : fp32_limits;
   const bool eight_bits = precision == Precision::bf16 || precision == Precision::bf16_autocast;
   return short_float_limits(eight_bits ? 0x1p-8 : 0x1p-11);
 }
@@ -38,7 +44,7 @@ inline double storage_roundoff(const std::string& dtype) {
 }
 
 // The rounding noise in one element of a gradient, relative to the root mean square of all of them.
-constexpr double gradient_noise(Precision precision) { return limits_of(precision).relative / 10; }
+inline double gradient_noise(const Job& job) { return limits_of(job).relative / 10; }
 
 // Old releases log four decimals, and new ones four digits.
 inline constexpr double logged_absolute = 1e-4;

@@ -62,7 +62,7 @@ void check_resumed_state(const Job& job, const RankTrace& whole, const RankTrace
     }
     if (!watched) continue;
     const Comparison gradients =
-        compare(widened(again.gradients), widened(original.gradients), limits_of(job.precision));
+        compare(widened(again.gradients), widened(original.gradients), limits_of(job));
     if (!holds("gradients", gradients, number, job.dropout > 0 ? "resume-loses-random-state" : unexplained))
       return;
     Tensors observed = weights_before(resumed, step + 1);
@@ -70,7 +70,7 @@ void check_resumed_state(const Job& job, const RankTrace& whole, const RankTrace
     add_scaled(observed, weights_before(resumed, step), -1);
     add_scaled(expected, weights_before(whole, number - 1), -1);
     const Comparison updates =
-        compare(observed, expected, limits_of(job.precision), storage_slack(original.weights, 2));
+        compare(observed, expected, limits_of(job), storage_slack(original.weights, 2));
     if (!holds("updates", updates, number, "resume-loses-optimizer-state")) return;
   }
   if (watched) return;

@@ -75,8 +75,7 @@ std::optional<Miss> first_miss(const Job& job, const Trace& trace, int index,
     const bool short_state =
         job.precision == Precision::bf16 || (is_zero(job.layout) && job.optimizer.clip > 0);
     const Comparison comparison =
-        compare(observed, expected, short_state ? limits_of(job.precision) : fp32_limits,
-                storage_slack(taken.weights));
+        compare(observed, expected, short_state ? limits_of(job) : fp32_limits, storage_slack(taken.weights));
     findings.weigh(comparison, "update", step + 1, index);
     if (!comparison.agrees()) return Miss{comparison, step, observed};
   }

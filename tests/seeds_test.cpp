@@ -41,8 +41,11 @@ TEST(Seeds, RaiseNoAlarmInAnyArchitectureOrPrecision) {
   expect_no_alarm_over_twenty_seeds({"models/left-padding/**", "classification/regression/falcon-7b/**",
                                      "data_parallel/ragged-rows/llama-2-7b/full/ddp2",
                                      "precision/*16*/*/*/single", "sharding/bf16/*/*/zero2x2",
-                                     "placement/in-order/*/prefix/split5",
-                                     "incidents/1-*/qwen2.5-14b/*/split4",
+                                     "placement/in-order/*/prefix/split5"});
+}
+
+TEST(Seeds, RaiseNoAlarmInTheIncidents) {
+  expect_no_alarm_over_twenty_seeds({"incidents/1-*/qwen2.5-14b/*/split4",
                                      "incidents/3-control-other-model/**", "incidents/5b-window*/**"});
 }
 

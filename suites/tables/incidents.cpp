@@ -4,14 +4,21 @@ namespace tunefork::suites {
 
 namespace {
 
+// Rounding in 16 bits grows with depth and as large steps sharpen the model, and averages out over rows.
+constexpr Optimizer gentle{.rate = 0.01};
+constexpr int shallow = 4;
+constexpr int many_rows = 16;
+
 // Prompt tuning over four GPUs trained on labels that a faulty copy had corrupted.
 std::vector<Cases> corrupted_labels() {
   const Models qwen{"qwen2.5-14b"};
   const Job report{.rows = ragged_windows(2),
+                   .batch = many_rows,
                    .loader = {.pad_to = 32},
                    .adapter = {.virtual_tokens = 16, .start = Start::from_text},
+                   .optimizer = gentle,
                    .precision = Precision::bf16,
-                   .layers = 4,
+                   .layers = shallow,
                    .mapping = Mapping::balanced};
   Job control = report;
   control.adapter = {};
@@ -48,19 +55,23 @@ std::vector<Cases> hand_written_map() {
 
 // Falcon's classifier left the labels on the first device.
 std::vector<Cases> split_classifier() {
-  // A classifier has one label a row, and over just two fp16's rounding would not average out.
   const Job report{.head = Head::single_label,
                    .classes = 11,
                    .rows = equal_windows(4),
-                   .batch = 16,
+                   .batch = many_rows,
                    .adapter = {.all_linear = true, .prepare_for_kbit = true},
+                   .optimizer = gentle,
                    .precision = Precision::fp16_autocast,
+                   .layers = shallow,
                    .mapping = Mapping::automatic};
-  Job unsplit = report;
+  // The report's peft also adapts the head under all-linear, a defect that the lora suite is there for.
+  Job control = report;
+  control.adapter.all_linear = false;
+  Job unsplit = control;
   unsplit.mapping = Mapping::none;
   return {
       cases({{"3-split-classifier", "placement", report}}, {"falcon-7b", "falcon2-11b"}, {lora}, {split(4)}),
-      cases({{"3-control-other-model", "placement", report}}, {"llama-2-7b", "mistral-7b"}, {lora},
+      cases({{"3-control-other-model", "placement", control}}, {"llama-2-7b", "mistral-7b"}, {lora},
             {split(4)}),
       cases({{"3-control-one-device", "heads", unsplit}}, {"falcon-7b"}, {lora}, {single})};
 }

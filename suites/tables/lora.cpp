@@ -28,24 +28,28 @@ Suite low_rank_adapters() {
       {"reentrant-checkpointing",
        "recomputation",
        {.checkpointing = reentrant, .workaround = Workaround::input_gradients}}};
-  return {"lora",
-          {cases({attention, reload}, llama, {lora}, {single, ddp(2)}),
-           cases({all_linear}, decoders, {lora}, {single}),
-           cases({all_linear, settings[4], settings[7]}, llama, {lora}, {ddp(2)}),
-           cases(settings, llama, {lora}, {single}), cases({merge}, families, {lora}, {single}),
-           cases({{"merge-rank-stabilised",
-                   "merging",
-                   {.adapter = {.rank_stabilised = true}, .sequel = Sequel::merge}}},
-                 llama, {lora}, {single}),
-           // Qwen3 ties the two tables, and Llama does not.
-           cases({{"embeddings", "lora", {.adapter = on_tables}},
-                  {"embeddings-reload", "saving", {.adapter = on_tables, .sequel = Sequel::reload}}},
-                 {"llama-2-7b", "qwen3-4b"}, {lora}, {single}),
-           cases({{"tied-embeddings", "lora", {.adapter = {.targets = {"wte", "c_attn"}}}}}, {"granite-20b"},
-                 {lora}, {single}),
-           cases({{"four-bit", "qlora", {.rows = equal_windows(2), .adapter = {.all_linear = true}}},
-                  {"four-bit-prepared", "qlora", {.adapter = {.prepare_for_kbit = true}}}},
-                 {"llama-2-7b", "llama-3.1-8b"}, {qlora}, {single})}};
+  return {
+      "lora",
+      {cases({attention, reload}, llama, {lora}, {single, ddp(2)}),
+       cases({all_linear}, decoders, {lora}, {single}),
+       cases({all_linear, settings[4], settings[7]}, llama, {lora}, {ddp(2)}),
+       cases(
+           {{"all-linear-classifier", "lora", {.head = Head::single_label, .adapter = {.all_linear = true}}}},
+           llama, {lora}, {single}),
+       cases(settings, llama, {lora}, {single}), cases({merge}, families, {lora}, {single}),
+       cases({{"merge-rank-stabilised",
+               "merging",
+               {.adapter = {.rank_stabilised = true}, .sequel = Sequel::merge}}},
+             llama, {lora}, {single}),
+       // Qwen3 ties the two tables, and Llama does not.
+       cases({{"embeddings", "lora", {.adapter = on_tables}},
+              {"embeddings-reload", "saving", {.adapter = on_tables, .sequel = Sequel::reload}}},
+             {"llama-2-7b", "qwen3-4b"}, {lora}, {single}),
+       cases({{"tied-embeddings", "lora", {.adapter = {.targets = {"wte", "c_attn"}}}}}, {"granite-20b"},
+             {lora}, {single}),
+       cases({{"four-bit", "qlora", {.rows = equal_windows(2), .adapter = {.all_linear = true}}},
+              {"four-bit-prepared", "qlora", {.adapter = {.prepare_for_kbit = true}}}},
+             {"llama-2-7b", "llama-3.1-8b"}, {qlora}, {single})}};
 }
 
 }  // namespace tunefork::suites

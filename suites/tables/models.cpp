@@ -48,9 +48,11 @@ Suite models() {
        cases({architecture},
              {"llama-2-7b@slice", "llama-2-13b@slice", "llama-3.1-8b@slice", "mistral-7b@slice",
               "qwen2.5-14b@slice", "qwen3-4b@slice", "falcon-7b@slice", "falcon2-11b@slice",
-              "granite-20b@slice", "gpt2@slice", "llama-2-7b@full", "llama-2-13b@full", "qwen2.5-14b@full",
-              "falcon-7b@full", "falcon2-11b@full", "granite-20b@full", "gpt2@full", "distilgpt2",
-              "smollm2-135m"},
+              "granite-20b@slice", "gpt2@slice"},
+             {lora}, {single}),
+       cases({architecture},
+             {"llama-2-7b@full", "llama-2-13b@full", "qwen2.5-14b@full", "falcon-7b@full", "falcon2-11b@full",
+              "granite-20b@full", "gpt2@full", "distilgpt2", "smollm2-135m"},
              {lora}, {single}),
        cases({classifier}, {"bert-base@slice", "bert-base@full", "bert-base-uncased"}, {lora}, {single})}};
 }
