@@ -48,7 +48,8 @@ build() (
   if [[ $(cat build/toolchain 2>/dev/null) != "$toolchain $root" ]]; then
     echo "Configuring the build" >&2
     CC=$toolchain/bin/gcc CXX=$toolchain/bin/g++ \
-      cmake --preset default --fresh -DCMAKE_PREFIX_PATH="$toolchain" >build/configure.log 2>&1 ||
+      cmake --preset default --fresh -DCMAKE_PREFIX_PATH="$toolchain" \
+      -DCMAKE_CXX_COMPILER_LAUNCHER="$toolchain/bin/ccache" >build/configure.log 2>&1 ||
       give_up "CMake failed: $(tail -n 30 build/configure.log)"
     echo "$toolchain $root" >build/toolchain
   fi

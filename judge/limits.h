@@ -25,7 +25,7 @@ inline constexpr Limits fp32_limits{1e-4, 2e-6, 1e-4};
 constexpr Limits short_float_limits(double roundoff) { return {32 * roundoff, 4 * roundoff, 6 * roundoff}; }
 
 // Trained weights have outlying activations, which amplify rounding: SmolLM2's own fp32 gradients can be
-// 7e-4 from its float64 ones (tests/confirmations/trained_weights_rounding.py).
+// 2e-4 from its float64 ones, and 7e-4 under an adapter (tests/confirmations/trained_weights_rounding.py).
 inline constexpr Limits published_fp32_limits{5e-3, 1e-4, 1e-3};
 
 // For what a forward and backward pass give.

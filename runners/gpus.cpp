@@ -26,9 +26,11 @@ std::vector<Listed> parse_listing(const std::string& listing) {
   std::vector<Listed> listed;
   for (const std::string& line : split(listing, '\n')) {
     const std::vector<std::string> fields = split(line, ',');
-    if (fields.size() != 5) continue;
+    if (fields.size() != 6) continue;
+    const std::int64_t mebibytes = std::strtoll(fields[4].c_str(), nullptr, 10);
     listed.push_back(
-        {{fields[0], fields[2], fields[3], std::strtoll(fields[4].c_str(), nullptr, 10) << 20}, fields[1]});
+        {{fields[0], fields[2], fields[3], mebibytes << 20, std::strtod(fields[5].c_str(), nullptr)},
+         fields[1]});
   }
   return listed;
 }
@@ -88,7 +90,7 @@ std::vector<Gpu> allowed_gpus(const std::string& listing, const Environment& env
 }
 
 std::vector<Gpu> visible_gpus() {
-  return allowed_gpus(ask_nvidia_smi({"--query-gpu=index,uuid,name,driver_version,memory.total",
+  return allowed_gpus(ask_nvidia_smi({"--query-gpu=index,uuid,name,driver_version,memory.total,compute_cap",
                                       "--format=csv,noheader,nounits"}),
                       own_environment());
 }

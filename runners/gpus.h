@@ -14,6 +14,7 @@ struct Gpu {
   std::string name;
   std::string driver;
   std::int64_t bytes = 0;
+  double capability = 0;
 };
 
 // Asks nvidia-smi, so that this process never initialises CUDA. None if there is no driver.

@@ -58,6 +58,8 @@ PoolPlan Runner::plan(Devices devices, int seats) const {
     environment.insert(
         {{"PYTHONPYCACHEPREFIX", cache_folder() / "bytecode"}, {"PYTHONDONTWRITEBYTECODE", ""}});
   }
+  // NVIDIA's containers set this, and it overrides what a program asks for.
+  if (devices == Devices::cuda) environment["TORCH_ALLOW_TF32_CUBLAS_OVERRIDE"] = "0";
   if (devices == Devices::cpu) environment["DS_ACCELERATOR"] = "cpu";
   if (devices == Devices::virtual_gpus)
     environment["TUNEFORK_VIRTUAL_GPUS"] = virtual_gpu_library(stack_, settings_.progress);

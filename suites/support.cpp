@@ -121,6 +121,10 @@ Reason machine_lacks(const Job& job, const Runner& runner) {
     return fmt::format("too few GPUs: it needs {}, and there are {}", devices_needed(job),
                        usable_gpus(job, runner));
   }
+  const bool needs_ampere = job.precision != Precision::fp32 && job.precision != Precision::fp16_autocast;
+  if (job.devices == Devices::cuda && needs_ampere && runner.settings().gpus.front().capability < 8) {
+    return "bf16 and TF32 need GPUs of compute capability 8.0";
+  }
   if (job.devices != Devices::cuda && needs_real_gpus(job)) return *needs_real_gpus(job) + " needs real GPUs";
   if (job.devices == Devices::cpu && needs_gpus(job))
     return *needs_gpus(job) + " needs GPUs, real or virtual";

@@ -14,7 +14,7 @@ using testing::IsEmpty;
 std::vector<std::string> ids_under(const Environment& environment) {
   std::string listing;
   for (const char* line : {"0, GPU-aa11", "1, GPU-bb22", "2, GPU-cc33", "3, GPU-dd44"})
-    listing += std::string(line) + ", NVIDIA H100, 580.1, 81559\n";
+    listing += std::string(line) + ", NVIDIA H100, 580.1, 81559, 9.0\n";
   std::vector<std::string> ids;
   for (const Gpu& gpu : allowed_gpus(listing, environment)) ids.push_back(gpu.id);
   return ids;

@@ -93,6 +93,14 @@ TEST(Reference, AModelThatKnowsNothingLosesTheLogOfTheVocabulary) {
   EXPECT_NEAR(score.loss / score.labels, std::log(101), 1e-12);
 }
 
+TEST(Reference, ReadsHalfPrecisionWeights) {
+  const StagedJob staged({});
+  const std::string header = R"({"w": {"dtype": "F16", "shape": [2], "data_offsets": [0, 4]}}   )";
+  write_file(staged.job.paths.seeded,
+             static_cast<char>(header.size()) + std::string(7, '\0') + header + "\x01\x3C\x02\xC0");
+  EXPECT_EQ(distance({{"w", Oracle(staged.job).stored("w")}}, {{"w", {1 + 0x1p-10, -2 - 0x1p-8}}}), 0);
+}
+
 TEST(Optimizer, AdamWFirstMovesEachElementByTheRateAndDecaysOnlyWhatItIsTold) {
   Descent descent({.algorithm = Algorithm::adamw, .weight_decay = 0.5}, {"w"});
   const Tensors update =

@@ -1,7 +1,9 @@
 // Real ranks on the default stack, made to fail in every way that a job can.
 #include <gmock/gmock.h>
 
+#include "judge/judge.h"
 #include "suites/bench.h"
+#include "tests/staged_job.h"
 
 namespace tunefork {
 namespace {
@@ -86,6 +88,19 @@ TEST(Worker, WithoutASharedLibraryRunsPythonAsAProgram) {
   const Trace trace = runner.run({.task = Task::collect, .layout = {Strategy::ddp, 1}}, {});
   EXPECT_EQ(trace.ranks.at(0).ending, Ending::finished) << trace.ranks.at(0).log;
   EXPECT_EQ(trace.ranks.at(0).deliveries.size(), 9);
+}
+
+TEST(Worker, RunsAloneFromAJobFileToATraceFile) {
+  const Stack stack = prepare_stack(parse_stack_argument(""), false, [](const std::string&) {});
+  const StagedJob staged({});
+  const fs::path job = staged.job.paths.output + ".json";
+  const fs::path trace = staged.job.paths.output + ".trace";
+  write_file(job, to_json_text(staged.job));
+  const Finished worker = run_program({{own_program("tunefork-worker"), stack.python, stack.library,
+                                        resource("runners/drivers"), job, trace}});
+  ASSERT_EQ(worker.status, 0) << worker.output;
+  const Verdict verdict = judge(staged.job, {{parse_rank_trace(read_file(trace))}});
+  EXPECT_EQ(verdict.outcome, Outcome::pass) << verdict.summary;
 }
 
 class Venv : public testing::Test {

@@ -9,8 +9,12 @@ from transformers.models.llama.modeling_llama import LlamaRMSNorm
 LlamaRMSNorm.forward = lambda norm, x: (
     norm.weight * x * (x.square().mean(-1, True) + norm.variance_epsilon).rsqrt()
 )
-ROWS = torch.tensor([[33366, 31297, 13092, 40518, 6142, 43421, 5087, 90, 46744, 5466, 5891, 17652],
-                     [37412, 20708, 44996, 6002, 7216, 602, 8200, 14045, 31347, 17014, 31726, 27447]])  # fmt: skip
+ROWS = torch.tensor(
+    [
+        [33366, 31297, 13092, 40518, 6142, 43421, 5087, 90, 46744, 5466, 5891, 17652],
+        [37412, 20708, 44996, 6002, 7216, 602, 8200, 14045, 31347, 17014, 31726, 27447],
+    ]
+)
 
 
 def gradients(dtype):
@@ -23,7 +27,6 @@ def gradients(dtype):
     return torch.autograd.grad(loss, [layer.self_attn.q_proj.weight for layer in network.model.layers])
 
 
-worst = max(
-    ((a - b).norm() / b.norm()).item() for a, b in zip(gradients(torch.float32), gradients(torch.float64))
-)
+pairs = zip(gradients(torch.float32), gradients(torch.float64))
+worst = max(((a - b).norm() / b.norm()).item() for a, b in pairs)
 tiny.report(worst > 1e-4, f"the same model's gradients in fp32 are up to {worst:.1e} from those in float64")
