@@ -27,6 +27,13 @@ void Runner::reserve(Devices devices, int seats) {
   slot.seats = std::max(slot.seats, seats);
 }
 
+void Runner::release() {
+  for (Slot& slot : slots_) {
+    slot.pool.reset();
+    slot.seats = 1;
+  }
+}
+
 Command Runner::launcher(Devices devices) const {
   Command command{settings_.launcher};
   if (devices != Devices::virtual_gpus) {
@@ -91,6 +98,7 @@ std::shared_ptr<Pool> Runner::pool(Devices devices) {
       throw CannotJudge(fmt::format("the launcher put the ranks on {} nodes, and --nodes is {}",
                                     started->hosts(), settings_.nodes));
     }
+    slot.greeting = started->greeting();
     return slot.pool = started;
   } catch (...) {
     slot.failure = std::current_exception();
@@ -111,9 +119,9 @@ std::set<std::string> Runner::features(Devices devices) {
 
 Machine Runner::machine() const {
   Machine machine{.nodes = settings_.nodes};
-  const std::shared_ptr<Pool>& on_gpus = slots_.at(static_cast<int>(Devices::cuda)).pool;
-  if (!on_gpus) return machine;
-  const nlohmann::json greeting = nlohmann::json::parse(on_gpus->greeting());
+  const std::string& on_gpus = slots_.at(static_cast<int>(Devices::cuda)).greeting;
+  if (on_gpus.empty()) return machine;
+  const nlohmann::json greeting = nlohmann::json::parse(on_gpus);
   for (const Gpu& gpu : settings_.gpus) machine.gpus.push_back(gpu.name);
   machine.driver = settings_.gpus.front().driver;
   machine.cuda = greeting.at("cuda");

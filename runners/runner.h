@@ -36,6 +36,9 @@ class Runner {
   // Makes sure that a pool which starts later has this many seats.
   void reserve(Devices devices, int seats);
 
+  // Ends all ranks, which gives their memory back, and forgets the reservations. No job may be running.
+  void release();
+
   // These two throw DoesNotImport, and CannotJudge when tunefork's own machinery fails.
   Trace run(const Job& job, const JobSettings& settings);
   // The packages and APIs that the stack has, as the drivers' versions.py names them.
@@ -51,6 +54,7 @@ class Runner {
     std::mutex starting;
     int seats = 1;
     std::shared_ptr<Pool> pool;
+    std::string greeting;        // outlasts the pool
     std::exception_ptr failure;  // of its start, which is not tried twice
   };
 

@@ -75,11 +75,16 @@ Bench::Bench(const StackRequest& request, BenchSettings settings, const std::vec
       runner_(runner_for(request, settings_)),
       lanes_(std::min(cores(), most_lanes)) {
   settings_.waivers.insert(settings_.waivers.end(), request.waivers.begin(), request.waivers.end());
+  plan_for(cases);
+}
+
+void Bench::plan_for(const std::vector<Case>& cases) {
+  runner_.release();
   std::map<Devices, int> counts;
   for (const Case& entry : cases) {
     const Job job = placed(entry.job);
     if (machine_lacks(job, runner_)) continue;
-    const int lanes = std::min(lanes_, 1 + counts[job.devices]++ / cases_a_lane);
+    const int lanes = is_large(job) ? 1 : std::min(lanes_, 1 + counts[job.devices]++ / cases_a_lane);
     runner_.reserve(job.devices, std::max({seats_needed(job), job.resume_devices, lanes}));
   }
 }

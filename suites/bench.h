@@ -36,6 +36,9 @@ class Bench {
   // for are not there, and CannotJudge if the stack does not install.
   Bench(const StackRequest& request, BenchSettings settings, const std::vector<Case>& cases);
 
+  // Ends the ranks that there are, and plans just enough for `cases`. No case may be running.
+  void plan_for(const std::vector<Case>& cases);
+
   // Any number of threads may call it. Throws DoesNotImport; any other trouble is the outcome `error`.
   // `plugin` is Python that runs in every rank before each job.
   RanCase run_case(const Case& entry, const fs::path& plugin = {});

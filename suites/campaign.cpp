@@ -49,6 +49,11 @@ void run_all(Bench& bench, const Campaign& campaign, std::vector<CaseResult>& re
     for (auto& running : lanes) running.get();
   };
   run_lanes(false, bench.lanes());
+  // Idle ranks hold half a GiB each, which the real shapes need.
+  std::vector<Case> large;
+  std::ranges::copy_if(cases, std::back_inserter(large),
+                       [](const Case& entry) { return is_large(entry.job); });
+  bench.plan_for(large);
   run_lanes(true, 1);
 }
 

@@ -27,6 +27,7 @@ TEST(Command, ExitsTwoOnBadInputAndNamesIt) {
   expect_refusal({"--stack", folder.path()}, 2, "no Python environment");
   expect_refusal({"--stack", ""}, 2, "--stack is empty");
   expect_refusal({"--stack", file("requirements.txt", "torch 2.5 please")}, 2, "torch 2.5 please");
+  expect_refusal({"--stack", file("freeze.txt", "\n")}, 2, "freeze.txt is empty");
   expect_refusal({"--case", "loss/*"}, 2, "no case matches 'loss/*'");
   expect_refusal({"--require", "los/**"}, 2, "no case matches 'los/**'");
   expect_refusal({"--profile", "quick"}, 2, "'quick' is no profile");

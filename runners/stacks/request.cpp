@@ -69,14 +69,19 @@ StackRequest from_path(const fs::path& path, const std::string& argument) {
     }
     throw BadInput(fmt::format("{} is no Python environment: it has no bin/python", argument));
   }
-  if (path.extension() == ".yml" || path.extension() == ".yaml") return from_stack_file(path, argument);
+  std::string extension = path.extension();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (extension == ".yml" || extension == ".yaml") return from_stack_file(path, argument);
   if (path.filename().string().starts_with("python") && access(path.c_str(), X_OK) == 0)
     return from_python(path, argument);
-  if (path.extension() == ".lock") {
+  if (extension == ".lock") {
     throw BadInput(
         fmt::format("{} is a lock file; give its environment, or the output of 'uv export'", argument));
   }
-  if (read_text(path).find('\0') != std::string::npos) {
+  const std::string text = read_text(path);
+  // As a failed `pip freeze` leaves it. It must not stand for the newest of everything.
+  if (words(text).empty()) throw BadInput(fmt::format("{} is empty", argument));
+  if (text.find('\0') != std::string::npos) {
     throw BadInput(fmt::format("{} is neither a Python nor a requirements file", argument));
   }
   return {.name = path.filename(), .argument = argument, .requirements = fs::absolute(path)};
