@@ -17,6 +17,9 @@ using Complaint = std::optional<std::string>;
 Complaint wrong_wrapper(const Job& job, const Engagement& seen) {
   constexpr std::array wrappers{"none", "ddp", "fsdp1", "fsdp2", "zero1", "zero2", "zero3", "none", "dp"};
   if (seen.processes != ranks(job.layout)) return fmt::format("it counts {} processes", seen.processes);
+  // A lone rank has nothing to synchronise, and accelerate may leave its model unwrapped.
+  if (job.layout.strategy == Strategy::ddp && job.layout.devices == 1 && seen.wrapper == "none")
+    return std::nullopt;
   if (job.task == Task::train && seen.wrapper != wrappers.at(static_cast<int>(job.layout.strategy))) {
     return fmt::format("the model's wrapper is '{}'", seen.wrapper);
   }

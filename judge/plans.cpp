@@ -10,6 +10,7 @@ struct Mistakes {
   bool floors = false;
   bool crosses = false;
   bool remainder_from_rows = false;
+  bool misses_end = false;  // of a stream
 };
 
 int rounded_up(int count, int unit) { return (count + unit - 1) / unit; }
@@ -34,14 +35,14 @@ Plan plan_with(const Job& job, const Mistakes& mistakes) {
 
   Plan plan;
   if (mistakes.floors) plan.causes.emplace_back("epoch-floor");
-  if (mistakes.crosses) plan.causes.emplace_back("window-crosses-epoch");
+  if (mistakes.crosses || mistakes.misses_end) plan.causes.emplace_back("window-crosses-epoch");
   if (mistakes.remainder_from_rows) plan.causes.emplace_back("last-window-from-row-count");
   std::vector<PlannedRound> window;
   for (int i = 0; i < epochs * fed && std::ssize(plan.steps) < steps; ++i) {
     const int index = i % fed;
     window.push_back({i / fed, index, std::min(size, fed - index / size * size),
                       (index + 1) % size == 0 || index + 1 == fed, rows_in_round(job, index)});
-    const bool epoch_ends = index + 1 == rounds;
+    const bool epoch_ends = index + 1 == rounds && !mistakes.misses_end;
     const bool closes = mistakes.crosses
                             ? (i + 1) % size == 0 || (epoch_ends && rounds <= size && !job.loader.iterable)
                             : (index + 1) % size == 0 || epoch_ends;
@@ -56,6 +57,7 @@ std::vector<Plan> plans(const Job& job) {
   std::vector<Plan> all;
   for (const unsigned bits : {0, 1, 2, 4, 3, 5, 6, 7})
     all.push_back(plan_with(job, {(bits & 1U) != 0, (bits & 2U) != 0, (bits & 4U) != 0}));
+  if (job.loader.iterable) all.push_back(plan_with(job, {.misses_end = true}));
   if (job.loader.drop_last) {
     Job keeping = job;
     keeping.loader.drop_last = false;

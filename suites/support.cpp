@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cstring>
 #include <fstream>
 
 #include "fixtures/parameters.h"
@@ -20,7 +21,10 @@ Reason needs_real_gpus(const Job& job) {
 }
 
 // What the libraries do only where they see GPUs.
-Reason needs_gpus(const Job& job) {
+Reason needs_gpus(const Job& job, const Stack& stack) {
+  const bool early_fsdp2 =
+      stack.packages.contains("torch") && strverscmp(stack.packages.at("torch").c_str(), "2.8") < 0;
+  if (job.layout.strategy == Strategy::fsdp2 && early_fsdp2) return "FSDP2 below torch 2.8";
   if (job.mapping != Mapping::none || job.task == Task::copy) return "a placement over devices";
   if (job.layout.strategy == Strategy::data_parallel) return "DataParallel";
   if (job.precision == Precision::fp16_autocast) return "fp16 loss scaling";
@@ -99,6 +103,9 @@ std::vector<std::string> features_needed(const Job& job) {
       {job.driver == Driver::accelerate, "DataLoaderConfiguration"},
       {is_zero(job.layout), "deepspeed"},
       {job.layout.strategy == Strategy::fsdp2, "FSDP2"},
+      {job.layout.strategy == Strategy::fsdp2 && job.sequel != Sequel::none &&
+           !job.sharding.sharded_checkpoint,
+       "consolidated saving under FSDP2"},
       {job.layout.strategy == Strategy::fsdp2 && job.sharding.shard == Shard::hybrid, "parallelism_config"}};
   std::vector<std::string> needed;
   for (const auto& [applies, feature] : needs) {
@@ -113,7 +120,7 @@ bool is_large(const Job& job) { return !job.shape.id.empty() && job.shape.size !
 
 Devices automatic_devices(const Job& job, const Runner& runner) {
   if (usable_gpus(job, runner) >= devices_needed(job)) return Devices::cuda;
-  return needs_gpus(job) ? Devices::virtual_gpus : Devices::cpu;
+  return needs_gpus(job, runner.stack()) ? Devices::virtual_gpus : Devices::cpu;
 }
 
 Reason machine_lacks(const Job& job, const Runner& runner) {
@@ -126,8 +133,8 @@ Reason machine_lacks(const Job& job, const Runner& runner) {
     return "bf16 and TF32 need GPUs of compute capability 8.0";
   }
   if (job.devices != Devices::cuda && needs_real_gpus(job)) return *needs_real_gpus(job) + " needs real GPUs";
-  if (job.devices == Devices::cpu && needs_gpus(job))
-    return *needs_gpus(job) + " needs GPUs, real or virtual";
+  if (job.devices == Devices::cpu && needs_gpus(job, runner.stack()))
+    return *needs_gpus(job, runner.stack()) + " needs GPUs, real or virtual";
   if (job.devices == Devices::virtual_gpus) {
     if (runner.stack().cuda_build) return "virtual GPUs need a CPU build of torch, and this is a CUDA build";
     if (job.adapter.method == Method::qlora) return "virtual GPUs cannot run bitsandbytes' CUDA kernels";

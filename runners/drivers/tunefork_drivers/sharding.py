@@ -28,7 +28,6 @@ def _fsdp_options(job: Job, version: int) -> dict[str, Any]:
         "reshard_after_forward": shard if version == 1 else sharding.shard != "gradients_only",
         "auto_wrap_policy": WRAPS[sharding.wrap],
         "min_num_params": 1000 if sharding.wrap == "by_size" else 0,
-        "state_dict_type": "SHARDED_STATE_DICT" if sharding.sharded_checkpoint else "FULL_STATE_DICT",
         "cpu_offload": sharding.offload,
         "cpu_ram_efficient_loading": sharding.load_on_first_rank,
         # As words, which older releases put straight into the environment.
@@ -36,7 +35,10 @@ def _fsdp_options(job: Job, version: int) -> dict[str, Any]:
         "sync_module_states": str(job.devices != "cpu").lower(),  # FSDP1 refuses to on a CPU
     }
     # Older releases take these only as `accelerate launch` passes them.
-    os.environ.update(FSDP_VERSION=str(version), FSDP_STATE_DICT_TYPE=config["state_dict_type"])
+    os.environ["FSDP_VERSION"] = str(version)
+    if job.sequel != "none":
+        kind = "SHARDED_STATE_DICT" if sharding.sharded_checkpoint else "FULL_STATE_DICT"
+        config["state_dict_type"] = os.environ["FSDP_STATE_DICT_TYPE"] = kind
     if version == 2:
         os.environ["FSDP_RESHARD_AFTER_FORWARD"] = str(config["reshard_after_forward"]).lower()
     if job.workaround == "strategy_variable":

@@ -60,6 +60,10 @@ def features() -> Iterator[str]:
             accepts(accelerate.FullyShardedDataParallelPlugin, "fsdp_version")
             and find("torch.distributed.fsdp", "fully_shard")
         ),
+        "consolidated saving under FSDP2": lambda: (
+            "only supports SHARDED_STATE_DICT"
+            not in inspect.getsource(accelerate.FullyShardedDataParallelPlugin.set_state_dict_type)
+        ),
         "fused AdamW on a CPU": lambda: torch._C._dispatch_has_kernel_for_dispatch_key(
             "aten::_fused_adamw_", "CPU"
         ),
@@ -70,7 +74,7 @@ def features() -> Iterator[str]:
     for feature, probe in probes.items():
         try:
             present = probe()
-        except (AttributeError, RuntimeError):
+        except (AttributeError, OSError, RuntimeError):
             present = False
         if present:
             yield feature
