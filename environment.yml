@@ -18,4 +18,5 @@ dependencies:
   - pugixml=1.15
   - inja=3.5
   - reproc-cpp=14.2
+  - re2=2025.11
   - uv=0.12

@@ -3,6 +3,7 @@
 
 #include "cli/verbs.h"
 #include "records/errors.h"
+#include "reports/safe_text.h"
 
 namespace tunefork {
 namespace {
@@ -19,13 +20,22 @@ void add_selection(CLI::App& verb, Selection& selection) {
                  "Cases from any profile; * stays inside a segment, ** crosses them");
 }
 
-void add_run_options(CLI::App& verb, RunOptions& options) {
-  constexpr int most = 1'000'000;
-  add_repeatable(verb, "--stack", options.stacks, "S",
-                 "An environment, a requirements or stack file, or pins");
-  add_selection(verb, options.selection);
+void add_stack(CLI::App& verb, RunOptions& options, const char* help) {
+  verb.add_option_function<std::string>(
+          "--stack", [&](const std::string& stack) { options.stacks = {stack}; }, help)
+      ->type_name("S");
+}
+
+void add_devices(CLI::App& verb, RunOptions& options) {
   verb.add_option("--devices", options.devices, "auto (the default), cuda, virtual or cpu")
       ->type_name("KIND");
+  verb.add_option("--seed", options.seed, "Other weights, rows and shuffling");
+}
+
+void add_run_options(CLI::App& verb, RunOptions& options) {
+  constexpr int most = 1'000'000;
+  add_selection(verb, options.selection);
+  add_devices(verb, options);
   add_repeatable(verb, "--require", options.required, "GLOB", "Exit 125 unless these cases ran");
   verb.add_option("--expect-gpus", options.expected_gpus, "Exit 125 with fewer real GPUs than this")
       ->check(CLI::Range(0, most));
@@ -36,7 +46,6 @@ void add_run_options(CLI::App& verb, RunOptions& options) {
       ->check(CLI::Range(1, most));
   verb.add_option("--waivers", options.waivers, "Known defects to accept")->type_name("FILE");
   verb.add_option("--out", options.out, "Folder for the reports (tunefork-report)")->type_name("DIR");
-  verb.add_option("--seed", options.seed, "Other weights, rows and shuffling");
   verb.add_option("--corrupt-copies", options.corrupt_copies,
                   "With --devices virtual, break one ordered pair")
       ->type_name("FROM:TO[:zeros|garbage]");
@@ -45,35 +54,113 @@ void add_run_options(CLI::App& verb, RunOptions& options) {
       ->type_name("COMMAND");
   verb.add_option("--nodes", options.nodes, "Nodes that the launcher spreads ranks over")
       ->check(CLI::Range(1, 1024));
-  verb.footer(
-      "Example: tunefork run --stack 'transformers==4.46.2 accelerate==1.2.1' --case 'accumulation/**'");
 }
+
+// Sets `status` to that of whichever verb is given.
+class Verbs {
+ public:
+  explicit Verbs(CLI::App& app) : app_(app) {
+    add_run();
+    add_list_and_report();
+    add_gate();
+    add_searches();
+    add_repro();
+  }
+
+  int status = 0;
+
+ private:
+  CLI::App& verb(const char* name, const char* help, const std::string& example,
+                 const std::function<int()>& action) {
+    return *app_.add_subcommand(name, help)
+                ->footer("Example: tunefork " + (name + (" " + example)))
+                ->callback([this, action] { status = action(); });
+  }
+
+  void add_run() {
+    CLI::App& run = verb("run", "Run cases on stacks and judge them",
+                         "--stack 'transformers==4.46.2 accelerate==1.2.1' --case 'accumulation/**'",
+                         [this] { return run_verb(options_); });
+    add_repeatable(run, "--stack", options_.stacks, "S",
+                   "An environment, a file of requirements, a checkout, or pins");
+    add_run_options(run, options_);
+  }
+
+  void add_list_and_report() {
+    add_selection(verb("list", "Print case ids, one a line", "--case 'sharding/**'",
+                       [this] { return list_verb(options_.selection); }),
+                  options_.selection);
+    CLI::App& report =
+        verb("report", "Merge results and render their reports", "old/ new/results.json --out site",
+             [this] { return report_verb(files_, options_.out); });
+    report.add_option("RESULTS", files_, "results.json files, or their folders")->required();
+    report.add_option("--out", options_.out, "Folder for the reports")->required()->type_name("DIR");
+  }
+
+  void add_gate() {
+    CLI::App& gate = verb("gate", "Exit 1 if a candidate breaks what a baseline got right",
+                          "--baseline main/requirements.txt --candidate requirements.txt",
+                          [this] { return gate_verb(from_, to_, options_); });
+    gate.add_option("--baseline", from_, "A stack, or its stored results")
+        ->required()
+        ->type_name("S|RESULTS");
+    gate.add_option("--candidate", to_, "A stack, or its stored results")->required()->type_name("S|RESULTS");
+    add_run_options(gate, options_);
+  }
+
+  void add_searches() {
+    CLI::App& bisect = verb("bisect", "Find the release at which cases change",
+                            "transformers 4.45.2 4.46.3 --case 'loss/label-smoothing/*/full/single'",
+                            [this] { return bisect_verb(subject_, from_, to_, options_); });
+    bisect.add_option("PACKAGE", subject_)->required();
+    bisect.add_option("FROM", from_, "The release to compare with")->required();
+    bisect.add_option("TO", to_, "A release that differs from it")->required();
+    add_stack(bisect, options_, "The other packages; by default, those of the time");
+    add_run_options(bisect, options_);
+    bisect.get_option("--case")->required();
+
+    CLI::App& recommend = verb("recommend", "Find the newest pins that pass",
+                               "--stack 'torch==2.5.1 transformers>=4.46,<5' --case 'accumulation/**'",
+                               [this] { return recommend_verb(options_, tries_); });
+    add_stack(recommend, options_, "Constraints, as pins or a file");
+    recommend.get_option("--stack")->required();
+    recommend.add_option("--tries", tries_, "How many sets to install and run at most (20)")
+        ->check(CLI::Range(1, 1000));
+    add_run_options(recommend, options_);
+  }
+
+  void add_repro() {
+    CLI::App& repro = verb("repro", "Write a case as one Python file that needs only the stack",
+                           "classification/accumulation/llama-2-7b/full/single --out repro.py",
+                           [this] { return repro_verb(subject_, to_, options_); });
+    repro.add_option("CASE", subject_, "A case's id")->required();
+    add_stack(repro, options_, "The stack on which the case fails");
+    repro.add_option("--out", to_, "The file to write")->required()->type_name("FILE");
+    add_devices(repro, options_);
+  }
+
+  CLI::App& app_;
+  RunOptions options_;
+  std::vector<std::string> files_;
+  std::string subject_;
+  std::string from_;
+  std::string to_;
+  int tries_ = 20;
+};
 
 int dispatch(int count, char** arguments) {
   CLI::App app("Does this set of library versions, on this machine, fine-tune correctly?", "tunefork");
   app.set_version_flag("--version", "tunefork " TUNEFORK_VERSION);
   app.require_subcommand(1);
-
-  RunOptions options;
-  CLI::App* run = app.add_subcommand("run", "Run cases on stacks and judge them");
-  add_run_options(*run, options);
-  CLI::App* list = app.add_subcommand("list", "Print case ids, one a line");
-  add_selection(*list, options.selection);
-  std::vector<std::string> files;
-  CLI::App* report = app.add_subcommand("report", "Merge results and render their reports");
-  report->add_option("RESULTS", files, "results.json files, or their folders")->required();
-  report->add_option("--out", options.out, "Folder for the reports")->required()->type_name("DIR");
-
+  Verbs verbs(app);
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {
-    if (app.get_subcommands().empty() && count > 1 && arguments[1][0] != '-') {
-      throw BadInput("'" + std::string(arguments[1]) + "' is no verb; there are run, list and report");
-    }
+    if (app.get_subcommands().empty() && count > 1 && arguments[1][0] != '-')
+      throw BadInput("'" + std::string(arguments[1]) + "' is no verb; 'tunefork --help' lists them");
     return app.exit(error) == 0 ? 0 : 2;
   }
-  if (*run) return run_verb(options);
-  return *list ? list_verb(options.selection) : report_verb(files, options.out);
+  return verbs.status;
 }
 
 }  // namespace
@@ -82,6 +169,7 @@ int dispatch(int count, char** arguments) {
 int main(int count, char** arguments) try {
   return tunefork::dispatch(count, arguments);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "tunefork: %s\n", error.what());
+  std::fprintf(stderr, "tunefork: %s\n",
+               tunefork::without_secrets(tunefork::printable(error.what())).c_str());
   return dynamic_cast<const tunefork::BadInput*>(&error) != nullptr ? 2 : 125;
 }

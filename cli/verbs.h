@@ -1,13 +1,14 @@
 // The command's verbs, with their options as the user typed them. Each returns the exit status.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace tunefork {
 
 struct Selection {
-  std::string profile = "smoke";
+  std::optional<std::string> profile;
   std::vector<std::string> cases;
 };
 
@@ -30,5 +31,10 @@ struct RunOptions {
 int run_verb(const RunOptions& options);
 int list_verb(const Selection& selection);
 int report_verb(const std::vector<std::string>& files, const std::string& out);
+int gate_verb(const std::string& baseline, const std::string& candidate, const RunOptions& options);
+int bisect_verb(const std::string& package, const std::string& from, const std::string& to,
+                const RunOptions& options);
+int recommend_verb(const RunOptions& options, int most_tries);
+int repro_verb(const std::string& id, const std::string& file, const RunOptions& options);
 
 }  // namespace tunefork

@@ -29,6 +29,7 @@ Comparison compare(const Tensors& observed, const Tensors& expected, const Limit
   Comparison result{.tensors = std::ssize(expected), .excess = -1};
   double along = 0;  // the error's part in the direction of the expected tensors
   double squares = 0;
+  std::vector<PlottedTensor> each;
   for (const auto& [name, wanted] : expected) {
     const auto found = observed.find(name);
     const auto broken = [&](Flaw flaw) {
@@ -45,8 +46,9 @@ Comparison compare(const Tensors& observed, const Tensors& expected, const Limit
     squares += distance * distance;
 
     const double excess = distance == 0 ? 0 : distance / allowed;
-    if (excess <= result.excess) continue;
     const double unit = std::max({norm(wanted), limits.absolute * whole, std::numeric_limits<double>::min()});
+    each.push_back({name, distance / unit, allowed / unit});
+    if (excess <= result.excess) continue;
     result = {Flaw::none, result.tensors, name, distance / unit, allowed / unit, excess};
   }
 
@@ -56,7 +58,9 @@ Comparison compare(const Tensors& observed, const Tensors& expected, const Limit
     result = {Flaw::none,      result.tensors, "all tensors",
               std::abs(drift), limits.scale,   std::abs(drift) / limits.scale,
               result.scale};
+    each.push_back({result.tensor, result.error, result.limit});
   }
+  result.each = std::move(each);
   if (result.excess <= 1) return result;
   const double across = std::sqrt(std::max(0.0, squares - drift * along));
   constexpr double shows_in_three_decimals = 5e-4;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "judge/limits.h"
+#include "records/verdict.h"
 #include "reference/values.h"
 
 namespace tunefork {
@@ -19,6 +20,7 @@ struct Comparison {
   double limit = 0;
   double excess = 0;  // error / limit
   double scale = 1;   // that best fits all expected tensors to the observed ones
+  std::vector<PlottedTensor> each;
 
   bool agrees() const { return flaw == Flaw::none; }
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "judge/checks.h"
+#include "records/refusal.h"
 
 namespace tunefork {
 namespace {
@@ -55,31 +56,6 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
   if (prefix_recomputed && mentions_any(rank.exception, {"size of tensor", "size of the tensor"}))
     return "checkpointing-drops-prefix";
   return unexplained;
-}
-
-struct Refusal {
-  const char* what;
-  Phrases says;
-  bool required;  // else training correctly is as good
-};
-
-std::optional<Refusal> refusal_of(const Job& job) {
-  if (job.rows.oddity == Oddity::token_beyond_table || job.rows.oddity == Oddity::label_beyond_table) {
-    return Refusal{"an id beyond the table",
-                   {"out of range", "out of bounds", "device-side assert", "CUDA error"},
-                   true};
-  }
-  if (job.head != Head::causal && job.pad_token == PadToken::none && job.batch > 1) {
-    return Refusal{"a batch with no pad token", {"no padding token"}, false};
-  }
-  if (job.int32_labels) return Refusal{"int32 labels", {"Int", "int32", "Long"}, false};
-  if (job.mapping != Mapping::none && job.layout.strategy != Strategy::split) {
-    return Refusal{"a device map beside several ranks", {"device_map"}, false};
-  }
-  if (job.adapter.method == Method::prefix && job.checkpointing != Checkpointing::off) {
-    return Refusal{"prefix tuning with checkpointing", {"gradient checkpointing"}, false};
-  }
-  return std::nullopt;
 }
 
 bool any_update(const Trace& trace) {

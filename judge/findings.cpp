@@ -3,8 +3,29 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace tunefork {
+namespace {
+
+// As many digits as a plot can show.
+double shortened(double value) {
+  return std::strtod(fmt::format("{:.4g}", std::min(value, 1e300)).c_str(), nullptr);
+}
+
+std::vector<PlottedTensor> worst_of(std::vector<PlottedTensor> tensors) {
+  std::ranges::stable_sort(tensors, std::greater(), [](const PlottedTensor& tensor) {
+    return tensor.error == 0 ? 0 : tensor.error / tensor.limit;
+  });
+  tensors.resize(std::min(tensors.size(), Plots::most_tensors));
+  for (PlottedTensor& tensor : tensors) {
+    tensor.error = shortened(tensor.error);
+    tensor.limit = shortened(tensor.limit);
+  }
+  return tensors;
+}
+
+}  // namespace
 
 void Findings::fault(const std::string& sentence, const std::vector<std::string>& causes) {
   if (clean()) {
@@ -26,6 +47,28 @@ void Findings::weigh(const Comparison& comparison, const std::string& quantity, 
   // JSON has no infinity.
   verdict_.evidence = {verdict_.evidence.comparisons,     quantity,        comparison.tensor, step, rank,
                        std::min(1e300, comparison.error), comparison.limit};
+  verdict_.plots.tensors = worst_of(comparison.each);
+}
+
+void Findings::plot_loss(int step, std::optional<double> logged, double expected) {
+  PlottedStep* plotted = plotted_step(step);
+  if (plotted == nullptr) return;
+  if (logged && std::isfinite(*logged)) plotted->logged_loss = shortened(*logged);
+  if (std::isfinite(expected)) plotted->expected_loss = shortened(expected);
+}
+
+void Findings::plot_rows(int step, std::optional<int> rows, std::optional<int> expected) {
+  PlottedStep* plotted = plotted_step(step);
+  if (plotted == nullptr) return;
+  plotted->rows = rows;
+  plotted->expected_rows = expected;
+}
+
+PlottedStep* Findings::plotted_step(std::size_t step) {
+  std::vector<PlottedStep>& steps = verdict_.plots.steps;
+  if (step >= Plots::most_steps) return nullptr;
+  steps.resize(std::max(steps.size(), step + 1));
+  return &steps[step];
 }
 
 Verdict Findings::verdict(const std::string& passed) const {

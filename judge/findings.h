@@ -18,12 +18,17 @@ class Findings {
   void weigh(const Comparison& comparison, const std::string& quantity, int step, int rank);
   // Counts checks that have no tolerance.
   void count(std::int64_t checks) { verdict_.evidence.comparisons += checks; }
+  // For the plots. Steps count from 0.
+  void plot_loss(int step, std::optional<double> logged, double expected);
+  void plot_rows(int step, std::optional<int> rows, std::optional<int> expected);
 
   bool clean() const { return verdict_.causes.empty(); }
   // `passed` says what held. With nothing compared, the outcome is `error`.
   Verdict verdict(const std::string& passed) const;
 
  private:
+  PlottedStep* plotted_step(std::size_t step);
+
   Verdict verdict_;
   double excess_ = -1;
 };

@@ -45,7 +45,13 @@ class GradientCheck {
         throw CannotJudge(fmt::format("rank {} recorded no gradient in step {}", place.rank, place.step + 1));
       const Comparison comparison = under({}, place);
       findings.weigh(comparison, "gradient", place.step + 1, place.rank);
-      if (!comparison.agrees()) return report(comparison, place, findings);
+      if (place.rank == 0) plot_loss(place, findings);
+      if (comparison.agrees()) continue;
+      report(comparison, place, findings);
+      for (const Place& later : places_) {
+        if (later.rank == 0 && later.step > place.step) plot_loss(later, findings);
+      }
+      return;
     }
     if (job_.watch == Watch::logits) check_logits(findings);
     if (job_.watch == Watch::logs) check_logs(findings);
@@ -59,6 +65,10 @@ class GradientCheck {
   }
   // ZeRO clips inside its step, after the gradients were seen.
   double clip() const { return is_zero(job_.layout) ? 0 : job_.optimizer.clip; }
+
+  void plot_loss(const Place& place, Findings& findings) {
+    findings.plot_loss(place.step, step(place).logged_loss, expected({}, place).loss);
+  }
 
   Comparison under(const Rules& rules, const Place& place) {
     Tensors gradients = expected(rules, place).gradients;

@@ -75,11 +75,25 @@ std::optional<Misfed> wrong_rows(const Job& job, const Ledger& ledger, const Pla
   return std::nullopt;
 }
 
+int rows_in(const std::vector<PlannedRound>& window) {
+  int rows = 0;
+  for (const PlannedRound& round : window) rows += round.rows;
+  return rows;
+}
+
+void plot_rows(const Ledger& ledger, const Plan& right, Findings& findings) {
+  for (int step = 0; step < std::max(std::ssize(ledger.steps), std::ssize(right.steps)); ++step) {
+    std::optional<int> rows;
+    std::optional<int> expected;
+    if (step < std::ssize(ledger.steps)) rows = std::ssize(rows_of(ledger.steps[step]));
+    if (step < std::ssize(right.steps)) expected = rows_in(right.steps[step]);
+    findings.plot_rows(step, rows, expected);
+  }
+}
+
 std::string wrong_windows(const Ledger& ledger, const Plan& right) {
   int missed = 0;
-  for (const auto& window : right.steps) {
-    for (const PlannedRound& round : window) missed += round.rows;
-  }
+  for (const auto& window : right.steps) missed += rows_in(window);
   for (const Window& window : ledger.steps) missed -= static_cast<int>(rows_of(window).size());
   const std::string sizes = fmt::format("steps took {} micro-batches, and should take {}.",
                                         window_sizes(ledger.steps), window_sizes(right.steps));
@@ -113,6 +127,7 @@ std::optional<Ledger> read_ledger(const Job& job, const Trace& trace, Findings& 
 void check_ledger(const Job& job, Ledger& ledger, Findings& findings) {
   const std::vector<Plan> candidates = plans(job);
   const Plan& right = candidates.front();
+  plot_rows(ledger, right, findings);
   const auto plan = std::ranges::find_if(candidates, [&](const Plan& candidate) {
     return window_sizes(candidate.steps) == window_sizes(ledger.steps) && !wrong_rows(job, ledger, candidate);
   });

@@ -22,6 +22,16 @@ void check_resumed_rows(const Job& job, const Ledger& whole, const Ledger& resum
     throw CannotJudge(fmt::format("the uninterrupted run took {}, which leaves none to resume",
                                   counted(std::ssize(whole.steps), "step")));
   findings.count(remaining);
+  for (int step = 0; step < std::max(std::ssize(whole.steps), job.save_step + std::ssize(resumed.steps));
+       ++step) {
+    const auto rows_at = [](const Ledger& ledger, int index) -> std::optional<int> {
+      if (index >= std::ssize(ledger.steps)) return std::nullopt;
+      return std::ssize(rows_of(ledger.steps[index]));
+    };
+    findings.plot_rows(step,
+                       step < job.save_step ? rows_at(whole, step) : rows_at(resumed, step - job.save_step),
+                       rows_at(whole, step));
+  }
   for (int step = 0; step < std::min(remaining, std::ssize(resumed.steps)); ++step) {
     if (sorted_rows(resumed.steps[step]) == sorted_rows(whole.steps[job.save_step + step])) continue;
     findings.fault(fmt::format("After resuming, step {} gets other rows than in the uninterrupted run.",

@@ -1,4 +1,8 @@
 tunefork_library(records
-  SOURCES files.cpp job.cpp job_json.cpp places.cpp results.cpp results_json.cpp trace.cpp waiver.cpp
+  SOURCES changes.cpp files.cpp job.cpp job_json.cpp places.cpp refusal.cpp results.cpp results_json.cpp trace.cpp waiver.cpp
   PUBLIC fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json)
+
+tunefork_library(template SOURCES template.cpp PUBLIC tunefork_records nlohmann_json::nlohmann_json PRIVATE pantor::inja re2::re2)
+# inja is all templates, and renders one file a run.
+set_source_files_properties(template.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -11,6 +11,10 @@ int ranks(const Layout& layout) {
 
 int replicas(const Layout& layout) { return layout.strategy == Strategy::split ? 1 : layout.devices; }
 
+bool is_launched(const Layout& layout) {
+  return layout.strategy == Strategy::ddp || is_fsdp(layout) || is_zero(layout);
+}
+
 bool is_fsdp(const Layout& layout) {
   return layout.strategy == Strategy::fsdp1 || layout.strategy == Strategy::fsdp2;
 }

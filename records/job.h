@@ -210,7 +210,7 @@ struct Job {
 
   // Set as the job is about to run.
   std::uint64_t seed = 0;
-  Devices devices = Devices::cpu;
+  Devices devices = Devices::cpu;  // until then, the stand-in that is preferred
   std::optional<CopyFault> fault;
   std::vector<Row> data;
   Tokens prompt_text;
@@ -222,6 +222,8 @@ struct Job {
 int ranks(const Layout& layout);
 // Copies of the model that each get rows of their own.
 int replicas(const Layout& layout);
+// Whether its processes come from a launcher such as torchrun, even if there is only one.
+bool is_launched(const Layout& layout);
 bool is_fsdp(const Layout& layout);
 bool is_zero(const Layout& layout);
 // Whether the loader runs on the first rank alone, which hands out slices of each batch.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "records/changes.h"
+
 namespace tunefork {
 
 std::string name(Outcome outcome) {
@@ -10,6 +12,7 @@ std::string name(Outcome outcome) {
 }
 
 int exit_status(const Results& results) {
+  if (results.gate) return exit_status(changes_of(results));
   bool judged = results.complete && !results.stacks.empty();
   for (const StackResult& stack : results.stacks) {
     if (stack.state == StackState::not_imported) return 1;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "records/files.h"
 #include "records/verdict.h"
 
 namespace tunefork {
@@ -37,6 +38,12 @@ struct Machine {
   bool operator==(const Machine&) const = default;
 };
 
+struct Waiver {
+  std::vector<std::string> cases;  // globs
+  std::vector<std::string> causes;
+  std::string reason;
+};
+
 enum class StackState { ready, not_installed, not_imported };
 
 struct StackResult {
@@ -45,6 +52,11 @@ struct StackResult {
   StackState state = StackState::ready;
   std::string problem;  // why it is not ready, or why a demand on the run is not met
   std::map<std::string, std::string> packages;
+  // For a package that is no release: "git 1a2b3c4d5e6f", or "checkout" and a digest of its files.
+  std::map<std::string, std::string> sources;
+  std::vector<std::string> notes;  // how the environment differs from what was asked for
+  std::string devices = "auto";    // what --devices was given
+  std::vector<Waiver> waivers;     // all that were in force
   Machine machine;
   std::vector<CaseResult> cases;
 };
@@ -54,6 +66,7 @@ struct Results {
   std::string started;   // UTC, ISO 8601
   std::uint64_t seed = 0;
   bool complete = true;
+  bool gate = false;  // the two stacks are a baseline and a candidate
   std::vector<StackResult> stacks;
   std::map<std::string, std::string> causes;  // each cause that occurs, in plain words
 };
@@ -62,6 +75,8 @@ std::string name(Outcome outcome);
 std::string to_json_text(const Results& results);
 // Throws BadInput, saying why, for anything but whole results of a schema that this release knows.
 Results parse_results(std::string_view text);
+// As parse_results, from a file or from the folder that holds it.
+Results read_results(fs::path path);
 
 // 0, 1 or 125, by the rules in docs/commands.md.
 int exit_status(const Results& results);

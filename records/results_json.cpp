@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "records/errors.h"
 #include "records/results.h"
@@ -9,6 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Evidence, comparisons, quantity,
                                                 limit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Machine, gpus, driver, cuda, nccl, topology, injected_fault,
                                                 nodes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Waiver, cases, causes, reason)
 
 namespace {
 
@@ -29,6 +31,32 @@ StackState state_named(const std::string& text) {
   return static_cast<StackState>(found - stack_states.begin());
 }
 
+template <class Number>
+std::optional<Number> number_at(const Json& list, std::size_t index) {
+  return list.at(index).is_null() ? std::optional<Number>() : list.at(index).get<Number>();
+}
+
+// Rows of numbers without names, since a run has tens of thousands of them.
+Json written(const Plots& plots) {
+  Json json{{"steps", Json::array()}, {"tensors", Json::array()}};
+  for (const PlottedStep& step : plots.steps)
+    json["steps"].push_back({step.logged_loss, step.expected_loss, step.rows, step.expected_rows});
+  for (const PlottedTensor& tensor : plots.tensors)
+    json["tensors"].push_back({tensor.name, tensor.error, tensor.limit});
+  return json;
+}
+
+Plots read_plots(const Json& json) {
+  Plots plots;
+  for (const Json& step : json.value("steps", Json::array())) {
+    plots.steps.push_back({number_at<double>(step, 0), number_at<double>(step, 1), number_at<int>(step, 2),
+                           number_at<int>(step, 3)});
+  }
+  for (const Json& tensor : json.value("tensors", Json::array()))
+    plots.tensors.push_back({tensor.at(0), tensor.at(1), tensor.at(2)});
+  return plots;
+}
+
 Json written(const CaseResult& result) {
   const Verdict& verdict = result.verdict;
   Json json{{"id", result.id},           {"outcome", name(verdict.outcome)}, {"waived", result.waived},
@@ -40,6 +68,7 @@ Json written(const CaseResult& result) {
   if (!result.waiver.empty()) json["waiver"] = result.waiver;
   if (!result.log.empty()) json["log"] = result.log;
   if (verdict.evidence.comparisons > 0) json["evidence"] = verdict.evidence;
+  if (!verdict.plots.steps.empty() || !verdict.plots.tensors.empty()) json["plots"] = written(verdict.plots);
   return json;
 }
 
@@ -52,7 +81,8 @@ CaseResult read_case(const Json& json) {
                       .notes = json.value("notes", std::vector<std::string>{}),
                       .passes_with = json.value("passes_with", ""),
                       .traceback = json.value("traceback", ""),
-                      .evidence = json.value("evidence", Evidence{})},
+                      .evidence = json.value("evidence", Evidence{}),
+                      .plots = read_plots(json.value("plots", Json::object()))},
           .waived = json.at("waived"),
           .waiver = json.value("waiver", ""),
           .devices = json.at("devices"),
@@ -66,30 +96,58 @@ StackResult read_stack(const Json& json) {
                     .state = state_named(json.value("state", "ready")),
                     .problem = json.value("problem", ""),
                     .packages = json.at("packages"),
+                    .sources = json.value("sources", std::map<std::string, std::string>{}),
+                    .notes = json.value("notes", std::vector<std::string>{}),
+                    .devices = json.value("devices", "auto"),
+                    .waivers = json.value("waivers", std::vector<Waiver>{}),
                     .machine = json.value("machine", Machine{})};
   if (!json.at("cases").is_array()) throw BadInput("the cases of stack '" + stack.name + "' are not a list");
-  for (const Json& entry : json.at("cases")) stack.cases.push_back(read_case(entry));
+  std::set<std::string> ids;
+  for (const Json& entry : json.at("cases")) {
+    const std::string& id = stack.cases.emplace_back(read_case(entry)).id;
+    if (!ids.insert(id).second) throw BadInput("stack '" + stack.name + "' has two results for " + id);
+  }
   return stack;
 }
 
 }  // namespace
 
+// One case a line, which keeps the file small and its diffs readable.
 std::string to_json_text(const Results& results) {
-  Json json{{"schema", results_schema}, {"tunefork", results.tunefork}, {"started", results.started},
-            {"seed", results.seed},     {"complete", results.complete}, {"causes", results.causes},
-            {"stacks", Json::array()}};
+  const auto line = [](const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  };
+  const auto opened = [&](const Json& object, const char* list) {
+    std::string text = line(object);
+    text.pop_back();
+    return text + ",\n\"" + list + "\":[";
+  };
+  std::string text = opened({{"schema", results_schema},
+                             {"tunefork", results.tunefork},
+                             {"started", results.started},
+                             {"seed", results.seed},
+                             {"complete", results.complete},
+                             {"gate", results.gate},
+                             {"causes", results.causes}},
+                            "stacks");
   for (const StackResult& stack : results.stacks) {
-    Json cases = Json::array();
-    for (const CaseResult& result : stack.cases) cases.push_back(written(result));
-    json["stacks"].push_back({{"name", stack.name},
-                              {"argument", stack.argument},
-                              {"state", stack_states.at(static_cast<int>(stack.state))},
-                              {"problem", stack.problem},
-                              {"packages", stack.packages},
-                              {"machine", stack.machine},
-                              {"cases", std::move(cases)}});
+    text += &stack == results.stacks.data() ? "\n" : ",\n";
+    text += opened({{"name", stack.name},
+                    {"argument", stack.argument},
+                    {"state", stack_states.at(static_cast<int>(stack.state))},
+                    {"problem", stack.problem},
+                    {"packages", stack.packages},
+                    {"sources", stack.sources},
+                    {"notes", stack.notes},
+                    {"devices", stack.devices},
+                    {"waivers", stack.waivers},
+                    {"machine", stack.machine}},
+                   "cases");
+    for (const CaseResult& result : stack.cases)
+      text += (&result == stack.cases.data() ? "\n" : ",\n") + line(written(result));
+    text += "]}";
   }
-  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return text + "]}\n";
 }
 
 Results parse_results(std::string_view text) {
@@ -107,6 +165,7 @@ Results parse_results(std::string_view text) {
                     .started = json.value("started", ""),
                     .seed = json.value("seed", std::uint64_t{0}),
                     .complete = json.value("complete", true),
+                    .gate = json.value("gate", false),
                     .causes = json.value("causes", std::map<std::string, std::string>{})};
     for (const Json& stack : json["stacks"]) results.stacks.push_back(read_stack(stack));
     return results;
@@ -114,6 +173,16 @@ Results parse_results(std::string_view text) {
     throw BadInput(std::string("the results are cut off or are not JSON: ") + error.what());
   } catch (const Json::exception& error) {
     throw BadInput(std::string("the results are malformed: ") + error.what());
+  }
+}
+
+Results read_results(fs::path path) {
+  if (fs::is_directory(path)) path /= "results.json";
+  const std::string text = read_text(path);
+  try {
+    return parse_results(text);
+  } catch (const BadInput& error) {
+    throw BadInput(path.string() + ": " + error.what());
   }
 }
 

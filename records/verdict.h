@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,28 @@ struct Evidence {
   double limit = 0;
 };
 
+struct PlottedStep {
+  std::optional<double> logged_loss;
+  std::optional<double> expected_loss;
+  std::optional<int> rows;  // over all ranks; unset for a step that was never taken
+  std::optional<int> expected_rows;
+};
+
+struct PlottedTensor {
+  std::string name;
+  double error = 0;
+  double limit = 0;
+};
+
+// Expected beside observed, for a reader. No outcome depends on these.
+struct Plots {
+  static constexpr std::size_t most_steps = 64;
+  static constexpr std::size_t most_tensors = 12;
+
+  std::vector<PlottedStep> steps;
+  std::vector<PlottedTensor> tensors;  // of the evidence's comparison, the worst first
+};
+
 struct Verdict {
   Outcome outcome = Outcome::error;
   std::string summary;  // one line
@@ -37,6 +60,7 @@ struct Verdict {
   std::string passes_with;  // a workaround with which the same job passed
   std::string traceback;
   Evidence evidence;
+  Plots plots;
 };
 
 // Whether the stack is at fault: fail, crash or hang.

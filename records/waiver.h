@@ -9,12 +9,6 @@
 
 namespace tunefork {
 
-struct Waiver {
-  std::vector<std::string> cases;  // globs
-  std::vector<std::string> causes;
-  std::string reason;
-};
-
 // `*` stays inside one segment of the id and `**` crosses segments.
 bool glob_matches(std::string_view glob, std::string_view id);
 

@@ -1,6 +1,5 @@
 tunefork_library(reports
-  SOURCES html.cpp junit.cpp markdown.cpp reports.cpp terminal.cpp wording.cpp
+  SOURCES badge.cpp gate_wording.cpp junit.cpp markdown.cpp reports.cpp safe_text.cpp terminal.cpp wording.cpp
+          page/answer.cpp page/data.cpp page/html.cpp
   PUBLIC tunefork_records
-  PRIVATE pantor::inja pugixml::pugixml)
-# inja is all templates, and renders one page a run.
-set_source_files_properties(html.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  PRIVATE tunefork_template nlohmann_json::nlohmann_json pugixml::pugixml re2::re2)

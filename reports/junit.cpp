@@ -3,6 +3,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "reports/gate_wording.h"
 #include "reports/reports.h"
 #include "reports/wording.h"
 
@@ -13,13 +14,18 @@ void set(pugi::xml_node node, const char* attribute, const std::string& value) {
   node.append_attribute(attribute) = printable(value).c_str();
 }
 
-pugi::xml_node add_test(pugi::xml_node suite, const std::string& group, const std::string& name,
-                        double seconds) {
+pugi::xml_node add_test(pugi::xml_node suite, const StackResult& stack, const CaseResult& result) {
   pugi::xml_node test = suite.append_child("testcase");
-  set(test, "classname", group);
-  set(test, "name", name);
-  set(test, "time", fmt::format("{:.3f}", seconds));
+  // The device is in the name that CI servers show, so that no list of green tests reads as a GPU result.
+  set(test, "classname",
+      result.devices == "none" ? stack.name : fmt::format("{} on {}", stack.name, result.devices));
+  set(test, "name", result.id);
+  set(test, "time", fmt::format("{:.3f}", result.seconds));
   return test;
+}
+
+std::string body_of(const Results& results, const StackResult& stack, const CaseResult& result) {
+  return fmt::format("{}\n{}", fmt::join(account_of(results, stack, result), "\n"), result.verdict.traceback);
 }
 
 void add_outcome(pugi::xml_node test, const char* kind, const std::string& message, const std::string& body) {
@@ -31,11 +37,8 @@ void add_outcome(pugi::xml_node test, const char* kind, const std::string& messa
 void add_case(pugi::xml_node suite, const Results& results, const StackResult& stack,
               const CaseResult& result) {
   const Verdict& verdict = result.verdict;
-  // The device is in the name that CI servers show, so that no list of green tests reads as a GPU result.
-  const pugi::xml_node test =
-      add_test(suite, fmt::format("{} on {}", stack.name, result.devices), result.id, result.seconds);
-  const std::string body =
-      fmt::format("{}\n{}", fmt::join(account_of(results, stack, result), "\n"), verdict.traceback);
+  const pugi::xml_node test = add_test(suite, stack, result);
+  const std::string body = body_of(results, stack, result);
   if (result.waived) {
     add_outcome(test, "skipped",
                 fmt::format("Waived {} ({}): {}", name(verdict.outcome), fmt::join(verdict.causes, ", "),
@@ -50,9 +53,25 @@ void add_case(pugi::xml_node suite, const Results& results, const StackResult& s
   }
 }
 
-void add_stack(pugi::xml_node root, const Results& results, const StackResult& stack) {
+// Only a regression fails, so that a CI server's colour is the gate's.
+void add_change(pugi::xml_node suite, const Results& results, const CaseChange& pair) {
+  const StackResult& stack = results.stacks[1];
+  const CaseResult absent{
+      .id = pair.id, .verdict = {Outcome::unsupported, "There is no result."}, .devices = "none"};
+  const CaseResult& result = pair.candidate == nullptr ? absent : *pair.candidate;
+  const pugi::xml_node test = add_test(suite, stack, result);
+  if (result.verdict.outcome == Outcome::pass) return;
+  const char* kind = pair.change == Change::regression ? "failure"
+                     : pair.change == Change::unjudged ? "error"
+                                                       : "skipped";
+  add_outcome(test, kind, fmt::format("{}: {}", words_of(pair), result.verdict.summary),
+              body_of(results, stack, result));
+}
+
+pugi::xml_node add_suite(pugi::xml_node root, const Results& results, const StackResult& stack) {
   pugi::xml_node suite = root.append_child("testsuite");
   set(suite, "name", stack.name);
+  if (!results.started.empty()) set(suite, "timestamp", results.started.substr(0, results.started.find('Z')));
   pugi::xml_node properties = suite.append_child("properties");
   std::map<std::string, std::string> facts = stack.packages;
   facts["devices"] = devices_of(stack);
@@ -61,25 +80,22 @@ void add_stack(pugi::xml_node root, const Results& results, const StackResult& s
     set(property, "name", key);
     set(property, "value", value);
   }
-  // What keeps the run from passing must show as a test, or a CI server would show green.
-  if (!stack.problem.empty() || !results.complete) {
-    const std::string problem = stack.problem.empty() ? "the run is incomplete" : stack.problem;
-    add_outcome(add_test(suite, stack.name, "the run", 0),
-                stack.state == StackState::not_imported ? "failure" : "error",
-                problem.substr(0, problem.find('\n')), problem);
-  }
-  double seconds = 0;
-  for (const CaseResult& result : stack.cases) {
-    add_case(suite, results, stack, result);
-    seconds += result.seconds;
-  }
-  for (const auto& [attribute, query] : std::map<std::string, const char*>{{"tests", "testcase"},
-                                                                           {"failures", "testcase/failure"},
-                                                                           {"errors", "testcase/error"},
-                                                                           {"skipped", "testcase/skipped"}}) {
-    set(suite, attribute.c_str(), std::to_string(suite.select_nodes(query).size()));
-  }
-  set(suite, "time", fmt::format("{:.3f}", seconds));
+  return suite;
+}
+
+// What keeps the run from passing must show as a test, or a CI server would show green.
+void add_problem(pugi::xml_node suite, const StackResult& stack, const std::string& problem) {
+  if (problem.empty()) return;
+  add_outcome(add_test(suite, stack, {.id = "the run", .devices = "none"}),
+              stack.state == StackState::not_imported ? "failure" : "error",
+              problem.substr(0, problem.find('\n')), problem);
+}
+
+void add_totals(pugi::xml_node node, std::map<std::string, std::string> kinds) {
+  kinds.insert({{"tests", ".//testcase"}, {"failures", ".//failure"}, {"errors", ".//error"}});
+  for (const auto& [attribute, query] : kinds)
+    set(node, attribute.c_str(), std::to_string(node.select_nodes(query.c_str()).size()));
+  set(node, "time", fmt::format("{:.3f}", pugi::xpath_query("sum(.//testcase/@time)").evaluate_number(node)));
 }
 
 }  // namespace
@@ -88,9 +104,25 @@ std::string to_junit(const Results& results) {
   pugi::xml_document document;
   const pugi::xml_node root = document.append_child("testsuites");
   set(root, "name", "tunefork");
-  for (const StackResult& stack : results.stacks) add_stack(root, results, stack);
-  if (results.stacks.empty())
-    add_stack(root, results, {.name = "tunefork", .problem = "no stack was tested"});
+  const StackResult none{.name = "tunefork"};
+  if (results.gate) {
+    const Changes changes = changes_of(results);
+    const StackResult& candidate = results.stacks.size() == 2 ? results.stacks[1] : none;
+    const pugi::xml_node suite = add_suite(root, results, candidate);
+    add_problem(suite, candidate, changes.refusal + changes.doubt);
+    for (const CaseChange& pair : changes.cases) add_change(suite, results, pair);
+  } else if (results.stacks.empty()) {
+    add_problem(add_suite(root, results, none), none, "no stack was tested");
+  } else {
+    for (const StackResult& stack : results.stacks) {
+      const pugi::xml_node suite = add_suite(root, results, stack);
+      add_problem(suite, stack,
+                  stack.problem.empty() && !results.complete ? "the run is incomplete" : stack.problem);
+      for (const CaseResult& result : stack.cases) add_case(suite, results, stack, result);
+    }
+  }
+  for (const pugi::xml_node suite : root.children()) add_totals(suite, {{"skipped", ".//skipped"}});
+  add_totals(root, {});
   std::ostringstream text;
   document.save(text, " ");
   return std::move(text).str();

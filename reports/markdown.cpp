@@ -1,46 +1,104 @@
 #include <fmt/format.h>
 
+#include "reports/gate_wording.h"
 #include "reports/reports.h"
 #include "reports/wording.h"
 
 namespace tunefork {
 namespace {
 
-constexpr std::size_t cases_a_group = 5;  // the page has them all
+// GitHub refuses a comment of more than 65,536 characters. The page has everything.
+constexpr std::size_t longest = 60'000;
+constexpr std::size_t longest_text = 600;
+constexpr std::size_t cases_a_group = 5;
+constexpr std::size_t cases_a_section = 40;
 
 std::string escaped(const std::string& text) {
   std::string safe;
-  for (const char c : printable(text)) {
+  for (const char c : printable(text.size() > longest_text ? text.substr(0, longest_text) + "..." : text)) {
     if (std::string_view("\\`*_[]<>|&#~!$").find(c) != std::string_view::npos) safe += '\\';
     safe += c == '\n' ? ' ' : c;
+    if (c == '@') safe += "&#8203;";  // or the comment would notify whoever has that name
   }
   return safe;
+}
+
+// As code, which can be copied, unless it is no ordinary id.
+std::string id_text(const std::string& id) {
+  const bool ordinary =
+      id.size() < longest_text && id == printable(id) && id.find_first_of("`\n<") == std::string::npos;
+  return ordinary ? "`" + id + "`" : escaped(id);
+}
+
+std::string sentence_of(const CaseResult& result) {
+  const std::string& cure = result.verdict.passes_with;
+  return escaped(result.verdict.summary) + (cure.empty() ? "" : " Passes with: " + escaped(cure));
+}
+
+std::string more(std::size_t count, std::size_t shown) {
+  return count > shown ? fmt::format("- and {} more\n", count - shown) : "";
+}
+
+std::string introduction(const StackResult& stack, const std::string& role) {
+  std::string text = fmt::format("\n## {}{}\n\n", role, escaped(stack.name));
+  for (const std::string& warning : warnings_of(stack)) text += fmt::format("> **{}**\n\n", escaped(warning));
+  if (!stack.packages.empty()) text += escaped(versions_of(stack)) + "\n\n";
+  for (const std::string& note : stack.notes) text += escaped(note) + "\n\n";
+  return text + fmt::format("**{}.** {}\n", tally_of(stack), escaped(devices_of(stack)));
+}
+
+std::string run_text(const Results& results) {
+  std::string text;
+  if (results.stacks.size() > 1) {
+    text += "\n| stack | cases |\n|---|---|\n";
+    for (const StackResult& stack : results.stacks)
+      text += fmt::format("| {} | {} |\n", escaped(stack.name), tally_of(stack));
+  }
+  for (const StackResult& stack : results.stacks) {
+    text += introduction(stack, "");
+    for (const Group& group : groups_of(results, stack)) {
+      text += fmt::format("\n### {}\n\n", escaped(group.title));
+      for (std::size_t i = 0; i < std::min(group.cases.size(), cases_a_group); ++i) {
+        const CaseResult& result = *group.cases[i];
+        text += fmt::format("- {} {} on {}: {}\n", label_of(result), id_text(result.id),
+                            escaped(result.devices), sentence_of(result));
+      }
+      text += more(group.cases.size(), cases_a_group);
+    }
+  }
+  return text;
+}
+
+std::string gate_text(const Results& results) {
+  std::string text;
+  for (const StackResult& stack : results.stacks)
+    text += introduction(stack, &stack == results.stacks.data() ? "Baseline: " : "Candidate: ");
+  const Changes changes = changes_of(results);
+  for (const Section& section : sections_of(changes)) {
+    text += fmt::format("\n## {} ({})\n\n", section.title, section.cases.size());
+    for (std::size_t i = 0; i < std::min(section.cases.size(), cases_a_section); ++i) {
+      const CaseChange& pair = section.cases[i];
+      const bool told = pair.change == Change::regression && pair.candidate != nullptr;
+      text += fmt::format("- {}: {}{}\n", id_text(pair.id), escaped(words_of(pair)),
+                          told ? ". " + sentence_of(*pair.candidate) : "");
+    }
+    text += more(section.cases.size(), cases_a_section);
+  }
+  if (changes.refusal.empty())
+    text += fmt::format("\n## Packages that differ ({})\n\n", changes.packages.size());
+  for (const PackageChange& package : changes.packages)
+    text += fmt::format("- {}\n", escaped(words_of(package)));
+  return text;
 }
 
 }  // namespace
 
 std::string to_markdown(const Results& results) {
-  std::string text = fmt::format("# tunefork: {}\n", conclusion_of(results));
-  for (const StackResult& stack : results.stacks) {
-    text += fmt::format("\n## {}\n\n", escaped(stack.name));
-    for (const std::string& warning : warnings_of(stack))
-      text += fmt::format("> **{}**\n\n", escaped(warning));
-    if (!stack.packages.empty()) text += escaped(versions_of(stack)) + "\n\n";
-    text += fmt::format("**{}.** {}\n", tally_of(stack), escaped(devices_of(stack)));
-    for (const Group& group : groups_of(results, stack)) {
-      text += fmt::format("\n### {}\n\n", escaped(group.title));
-      for (std::size_t i = 0; i < std::min(group.cases.size(), cases_a_group); ++i) {
-        const CaseResult& result = *group.cases[i];
-        const std::string& cure = result.verdict.passes_with;
-        text += fmt::format("- {} {} on {}: {}{}\n", label_of(result), escaped(result.id),
-                            escaped(result.devices), escaped(result.verdict.summary),
-                            cure.empty() ? "" : " Passes with: " + escaped(cure));
-      }
-      if (group.cases.size() > cases_a_group)
-        text += fmt::format("- and {} more\n", group.cases.size() - cases_a_group);
-    }
-  }
-  return text;
+  std::string text = fmt::format("# tunefork: {}\n", escaped(conclusion_of(results))) +
+                     (results.gate ? gate_text(results) : run_text(results));
+  if (text.size() <= longest) return text;
+  return text.substr(0, text.rfind('\n', longest)) +
+         "\n\n**Cut short here to fit a comment. report.html has the rest.**\n";
 }
 
 }  // namespace tunefork

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "records/errors.h"
+#include "reports/safe_text.h"
 
 namespace tunefork {
 namespace {
@@ -14,20 +15,24 @@ bool continues(const StackResult& part, const StackResult& stack) {
   const auto is_whole = [](const StackResult& any) {
     return any.state == StackState::ready && any.problem.empty();
   };
-  return part.name == stack.name && part.packages == stack.packages && part.machine == stack.machine &&
-         is_whole(part) && is_whole(stack) && std::ranges::none_of(part.cases, shared);
+  return part.name == stack.name && part.packages == stack.packages && part.sources == stack.sources &&
+         part.devices == stack.devices && part.machine == stack.machine && is_whole(part) &&
+         is_whole(stack) && std::ranges::none_of(part.cases, shared);
 }
 
 }  // namespace
 
 void write_reports(const Results& results, const fs::path& folder) {
-  write_file(folder / "results.json", to_json_text(results));
-  write_file(folder / "junit.xml", to_junit(results));
-  write_file(folder / "report.html", to_html(results));
-  write_file(folder / "summary.md", to_markdown(results));
+  const Results published = redacted(results);
+  write_file(folder / "results.json", to_json_text(published));
+  write_file(folder / "junit.xml", to_junit(published));
+  write_file(folder / "report.html", to_html(published));
+  write_file(folder / "summary.md", to_markdown(published));
+  write_file(folder / "badge.json", to_badge(published));
 }
 
 Results merge(const std::vector<Results>& parts) {
+  if (parts.size() == 1 && parts[0].gate) return parts[0];
   Results merged{.tunefork = parts.at(0).tunefork, .started = parts[0].started, .seed = parts[0].seed};
   for (const Results& part : parts) {
     if (part.seed != merged.seed) throw BadInput("results of different seeds cannot be merged");

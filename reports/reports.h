@@ -12,8 +12,10 @@ std::string to_terminal(const Results& results);
 std::string to_markdown(const Results& results);
 std::string to_junit(const Results& results);
 std::string to_html(const Results& results);
+// The last stack, as an endpoint for shields.io.
+std::string to_badge(const Results& results);
 
-// Writes results.json, junit.xml, report.html and summary.md. Throws CannotJudge if it cannot.
+// Writes results.json and its views, redacted for publishing. Throws CannotJudge if it cannot.
 void write_reports(const Results& results, const fs::path& folder);
 
 // All the stacks of all the results. Parts of one stack's run become one stack; runs that share a case stay

@@ -1,17 +1,50 @@
 #include <fmt/ranges.h>
 
+#include "reports/gate_wording.h"
 #include "reports/reports.h"
 #include "reports/wording.h"
 
 namespace tunefork {
+namespace {
 
-std::string to_terminal(const Results& results) {
-  // Cases of one cause read alike, so a few stand for the rest.
-  constexpr std::size_t told_in_full = 3;
+// Cases of one cause read alike, so a few stand for the rest.
+constexpr std::size_t told_in_full = 3;
+
+std::string gate_text(const Results& results) {
+  std::string text;
+  for (const StackResult& stack : results.stacks) {
+    text += fmt::format("\n{} {}\n", &stack == results.stacks.data() ? "Baseline" : "Candidate",
+                        printable(stack.name));
+    if (!stack.cases.empty()) text += fmt::format("{}\n{}.\n", versions_of(stack), tally_of(stack));
+    for (const std::string& line : stack.notes) text += printable(line) + "\n";
+    for (const std::string& warning : warnings_of(stack)) text += warning + "\n";
+  }
+  const Changes changes = changes_of(results);
+  if (!changes.refusal.empty()) return text;
+  text += fmt::format("{}\n\nPackages that differ ({})\n", devices_of(results.stacks[1]),
+                      changes.packages.size());
+  for (const PackageChange& package : changes.packages) text += "  " + words_of(package) + "\n";
+  for (const Section& section : sections_of(changes)) {
+    text += fmt::format("\n{} ({})\n", section.title, section.cases.size());
+    std::map<std::string, std::size_t> told;
+    for (const CaseChange& pair : section.cases) {
+      text += fmt::format("  {}: {}\n", printable(pair.id), words_of(pair));
+      if (pair.change != Change::regression || pair.candidate == nullptr ||
+          told[words_of(pair)]++ >= told_in_full)
+        continue;
+      text += fmt::format("      {}\n",
+                          fmt::join(account_of(results, results.stacks[1], *pair.candidate), "\n      "));
+    }
+  }
+  return text;
+}
+
+std::string run_text(const Results& results) {
   std::string text;
   for (const StackResult& stack : results.stacks) {
     text += fmt::format("\nStack {}\n", printable(stack.name));
     if (!stack.packages.empty()) text += versions_of(stack) + "\n";
+    for (const std::string& line : stack.notes) text += printable(line) + "\n";
     for (const std::string& warning : warnings_of(stack)) text += "\n" + warning + "\n";
     for (const Group& group : groups_of(results, stack)) {
       for (std::size_t i = 0; i < group.cases.size(); ++i) {
@@ -25,7 +58,14 @@ std::string to_terminal(const Results& results) {
     }
     if (!stack.cases.empty()) text += fmt::format("\n{}.\n{}\n", tally_of(stack), devices_of(stack));
   }
-  return text + "\n" + conclusion_of(results) + "\n";
+  return text;
+}
+
+}  // namespace
+
+std::string to_terminal(const Results& results) {
+  return without_secrets((results.gate ? gate_text(results) : run_text(results)) + "\n" +
+                         conclusion_of(results) + "\n");
 }
 
 }  // namespace tunefork

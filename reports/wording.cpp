@@ -3,7 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
+
+#include "reports/gate_wording.h"
 
 namespace tunefork {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 std::string quoted_for_shell(const std::string& word) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 ||
-           std::string_view("/._-@").find(static_cast<char>(c)) != std::string_view::npos;
+           std::string_view("/._-@~").find(static_cast<char>(c)) != std::string_view::npos;
   };
   if (std::ranges::all_of(word, is_plain)) return word;
   std::string quoted = "'";
@@ -19,19 +20,25 @@ std::string quoted_for_shell(const std::string& word) {
   return quoted + "'";
 }
 
+std::string command_for(const Results& results, const StackResult& stack, const CaseResult& result) {
+  std::string options = options_of(results, stack);
+  if (result.devices == "virtual" || result.devices == "cuda") options += " --devices " + result.devices;
+  const bool in_plain_torch = is_failure(result.verdict.outcome) && stack.machine.injected_fault.empty() &&
+                              result.id.find("@native") == std::string::npos;
+  return in_plain_torch ? fmt::format("tunefork repro {}{} --out repro.py", result.id, options)
+                        : fmt::format("tunefork run --case {}{}", result.id, options);
+}
+
+}  // namespace
+
 std::string words_of(const Results& results, const std::string& cause) {
   return results.causes.contains(cause) ? fmt::format("{} ({})", results.causes.at(cause), cause) : cause;
 }
 
-std::string command_for(const Results& results, const StackResult& stack, const CaseResult& result) {
-  std::string command = "tunefork run --case " + result.id;
-  if (!stack.argument.empty()) command += " --stack " + quoted_for_shell(stack.argument);
-  if (result.devices != "none") command += " --devices " + result.devices;
-  if (results.seed != 0) command += fmt::format(" --seed {}", results.seed);
-  return command;
+std::string options_of(const Results& results, const StackResult& stack) {
+  const std::string seed = results.seed == 0 ? "" : fmt::format(" --seed {}", results.seed);
+  return stack.argument.empty() ? seed : " --stack " + quoted_for_shell(stack.argument) + seed;
 }
-
-}  // namespace
 
 std::string label_of(const CaseResult& result) {
   std::string label = result.verdict.outcome == Outcome::unsupported ? "skip" : name(result.verdict.outcome);
@@ -60,6 +67,8 @@ std::string versions_of(const StackResult& stack) {
        {"python", "torch", "transformers", "accelerate", "peft", "deepspeed", "bitsandbytes", "trl"}) {
     if (stack.packages.contains(package))
       versions.push_back(fmt::format("{} {}", package, stack.packages.at(package)));
+    if (stack.packages.contains(package) && stack.sources.contains(package))
+      versions.back() += fmt::format(" ({})", stack.sources.at(package));
   }
   return printable(fmt::to_string(fmt::join(versions, ", ")));
 }
@@ -126,6 +135,7 @@ std::string devices_of(const StackResult& stack) {
 }
 
 std::string conclusion_of(const Results& results) {
+  if (results.gate) return conclusion_of(changes_of(results));
   const int status = exit_status(results);
   const std::string partial = results.complete ? "" : " The run is incomplete.";
   if (status == 1) return "Defects found." + partial;
@@ -154,28 +164,6 @@ std::vector<Group> groups_of(const Results& results, const StackResult& stack) {
     }
   }
   return groups;
-}
-
-std::string printable(const std::string& text) {
-  std::string clean;
-  for (std::size_t i = 0; i < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[i]);
-    const int ones = std::countl_one(lead);
-    const int length = std::max(ones, 1);
-    char32_t code = lead & (0x7FU >> ones);
-    bool valid = ones != 1 && ones <= 4 && i + length <= text.size();
-    for (int k = 1; valid && k < length; ++k) {
-      valid = (text[i + k] & 0xC0) == 0x80;
-      code = code << 6U | (text[i + k] & 0x3FU);
-    }
-    const char32_t least = length == 1 ? 0x20 : length == 2 ? 0xA0 : length == 3 ? 0x800 : 0x10000;
-    const bool excluded = code == 0x7F || (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE ||
-                          code == 0xFFFF || code > 0x10FFFF;
-    valid = valid && ((code >= least && !excluded) || lead == '\n' || lead == '\t');
-    clean += valid ? text.substr(i, length) : "\uFFFD";
-    i += valid ? length : 1;
-  }
-  return clean;
 }
 
 }  // namespace tunefork

@@ -5,13 +5,20 @@
 #include <vector>
 
 #include "records/results.h"
+#include "reports/safe_text.h"
 
 namespace tunefork {
+
+// A cause in plain words, with its id.
+std::string words_of(const Results& results, const std::string& cause);
+
+// The options, each after a space, that choose this stack and seed again.
+std::string options_of(const Results& results, const StackResult& stack);
 
 // "PASS", "FAIL", "CRASH", ...
 std::string label_of(const CaseResult& result);
 
-// The summary, then the causes, notes, workaround, waiver and the command that runs the case again.
+// The summary, then the causes, notes, workaround, waiver and the command that reproduces it.
 std::vector<std::string> account_of(const Results& results, const StackResult& stack,
                                     const CaseResult& result);
 
@@ -36,8 +43,5 @@ struct Group {
   std::vector<const CaseResult*> cases;
 };
 std::vector<Group> groups_of(const Results& results, const StackResult& stack);
-
-// The text without control characters and invalid UTF-8, either of which can break a terminal or a parser.
-std::string printable(const std::string& text);
 
 }  // namespace tunefork

@@ -15,9 +15,10 @@ add_subdirectory(nccl)
 tunefork_library(runners
   SOURCES cache.cpp gpus.cpp native.cpp runner.cpp virtual/build.cpp
           ranks/endings.cpp ranks/pool.cpp ranks/seating.cpp
-          stacks/installers.cpp stacks/provision.cpp stacks/request.cpp stacks/stack.cpp
+          stacks/installers.cpp stacks/provision.cpp stacks/recipe.cpp stacks/releases.cpp
+          stacks/request.cpp stacks/requirements.cpp stacks/resolution.cpp stacks/stack.cpp
   PUBLIC tunefork_fixtures tunefork_channel tunefork_process Threads::Threads
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE nlohmann_json::nlohmann_json re2::re2)
 target_compile_definitions(tunefork_runners PRIVATE
   TUNEFORK_COMPILER="${CMAKE_CXX_COMPILER}" TUNEFORK_MPIEXEC="${MPIEXEC_EXECUTABLE}" TUNEFORK_UV="${TUNEFORK_UV}")
 

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 
 #include <cstring>
+#include <set>
 
 #include "fixtures/random.h"
 #include "records/errors.h"
@@ -36,6 +37,23 @@ fs::path cached_folder(const std::string& kind, const std::string& key,
     throw;
   }
   return folder;
+}
+
+std::string digest_of(const fs::path& path) {
+  std::set<fs::path> files;
+  if (fs::is_directory(path)) {
+    for (const fs::directory_entry& entry :
+         fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
+      const fs::path extension = entry.path().extension();
+      if ((extension == ".py" || extension == ".cpp") && entry.is_regular_file()) files.insert(entry.path());
+    }
+  } else {
+    files = {path};
+  }
+  std::string digests;
+  for (const fs::path& file : files)
+    digests += fmt::format("{} {}\n", file.lexically_relative(path).string(), stable_hash(read_file(file)));
+  return fmt::format("{:016x}", stable_hash(digests)).substr(0, 12);
 }
 
 }  // namespace tunefork

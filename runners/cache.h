@@ -16,4 +16,7 @@ using Progress = std::function<void(const std::string&)>;
 fs::path cached_folder(const std::string& kind, const std::string& key,
                        const std::function<void(const fs::path&)>& make);
 
+// Twelve hex digits that change with the file, or with any Python or C++ file in the folder.
+std::string digest_of(const fs::path& path);
+
 }  // namespace tunefork

@@ -1,6 +1,7 @@
 #include "runners/runner.h"
 
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 #include <sched.h>
 
 #include <nlohmann/json.hpp>
@@ -10,6 +11,22 @@
 #include "runners/virtual/build.h"
 
 namespace tunefork {
+namespace {
+
+// Reports take out the name of the machine that writes them, and would not know the others'.
+void number_hosts(const std::set<std::string>& hosts, Trace& trace) {
+  int number = 0;
+  for (const std::string& host : hosts) {
+    const RE2 name("\\b" + RE2::QuoteMeta(host) + "\\b");
+    const std::string stand_in = fmt::format("[node {}]", ++number);
+    for (RankTrace& rank : trace.ranks) {
+      for (std::string* text : {&rank.exception, &rank.traceback, &rank.log})
+        RE2::GlobalReplace(text, name, stand_in);
+    }
+  }
+}
+
+}  // namespace
 
 int cores() {
   cpu_set_t allowed;
@@ -78,7 +95,6 @@ PoolPlan Runner::plan(Devices devices, int seats) const {
   return {
       .launcher = settings_.launcher,
       .size = per_node * settings_.nodes,
-      .library_path = stack_.base_prefix / "lib",
       .worker = {own_program("tunefork-worker"), stack_.python, stack_.library, resource("runners/drivers")},
       .environment = environment};
 }
@@ -94,9 +110,9 @@ std::shared_ptr<Pool> Runner::pool(Devices devices) {
     settings_.progress(fmt::format("Importing the stack on {} {} rank{}", wanted.size, name(devices),
                                    wanted.size == 1 ? "" : "s"));
     auto started = std::make_shared<Pool>(wanted);
-    if (started->hosts() != settings_.nodes) {
+    if (std::ssize(started->hosts()) != settings_.nodes) {
       throw CannotJudge(fmt::format("the launcher put the ranks on {} nodes, and --nodes is {}",
-                                    started->hosts(), settings_.nodes));
+                                    started->hosts().size(), settings_.nodes));
     }
     slot.greeting = started->greeting();
     return slot.pool = started;
@@ -110,7 +126,10 @@ Trace Runner::run(const Job& job, const JobSettings& settings) {
   if (job.task == Task::collect_natively) return run_natively(job, launcher(job.devices), settings.timeout);
   const Environment extra{{"TUNEFORK_PLUGIN", settings.plugin},
                           {"TUNEFORK_THREADS", std::to_string(settings.threads)}};
-  return pool(job.devices)->run(job, extra, settings.timeout);
+  const std::shared_ptr<Pool> ranks = pool(job.devices);
+  Trace trace = ranks->run(job, extra, settings.timeout);
+  if (settings_.nodes > 1) number_hosts(ranks->hosts(), trace);
+  return trace;
 }
 
 std::set<std::string> Runner::features(Devices devices) {

@@ -91,7 +91,8 @@ void Bench::plan_for(const std::vector<Case>& cases) {
 
 Job Bench::placed(Job job) const {
   job.seed += settings_.seed;
-  job.devices = settings_.devices.value_or(automatic_devices(job, runner_));
+  const Devices automatic = automatic_devices(job, runner_);
+  job.devices = settings_.devices.value_or(automatic == Devices::cpu ? job.devices : automatic);
   job.fault = settings_.fault;
   return job;
 }

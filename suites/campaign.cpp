@@ -63,11 +63,17 @@ StackResult run_campaign(const StackRequest& request, const BenchSettings& setti
                          const Campaign& campaign) {
   StackResult result{.name = request.name,
                      .argument = request.argument,
+                     .devices = settings.devices ? name(*settings.devices) : "auto",
+                     .waivers = settings.waivers,
                      .cases = std::vector<CaseResult>(campaign.cases.size())};
+  std::ranges::copy(request.waivers, std::back_inserter(result.waivers));
   std::optional<Bench> bench;
   try {
     bench.emplace(request, settings, campaign.cases);
-    result.packages = bench->runner().stack().packages;
+    const Stack& stack = bench->runner().stack();
+    result.packages = stack.packages;
+    result.sources = stack.sources;
+    result.notes = stack.notes;
     run_all(*bench, campaign, result.cases);
     result.machine = bench->runner().machine();
   } catch (const DoesNotImport& error) {

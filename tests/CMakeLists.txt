@@ -2,11 +2,11 @@ find_package(rapidcheck REQUIRED)
 
 # Test code runs once, and GoogleTest's macros take long to optimise.
 add_compile_options(-O0)
-add_compile_definitions(TUNEFORK_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
+add_compile_definitions(TUNEFORK_TESTS="${CMAKE_CURRENT_SOURCE_DIR}" TUNEFORK_UV="${TUNEFORK_UV}")
 
 function(tunefork_test_program name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE tunefork_judge tunefork_reports tunefork_suites GTest::gmock_main
+  target_link_libraries(${name} PRIVATE tunefork_gate tunefork_judge tunefork_reports GTest::gmock_main
                                         pugixml::pugixml rapidcheck yaml-cpp::yaml-cpp)
 endfunction()
 
@@ -16,18 +16,19 @@ function(tunefork_test name label)
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 1500)
 endfunction()
 
-tunefork_test_program(unit_test devices_test.cpp fixtures_test.cpp judge_test.cpp manual_test.cpp records_test.cpp
-                                reference_test.cpp reports_test.cpp stacks_test.cpp)
+tunefork_test_program(unit_test devices_test.cpp fixtures_test.cpp gate_test.cpp judge_test.cpp manual_test.cpp
+                                records_test.cpp reference_test.cpp reports_test.cpp requirements_test.cpp stacks_test.cpp)
 tunefork_test(unit unit unit_test)
 add_subdirectory(nccl)
 
-tunefork_test_program(stack_test command_test.cpp faults_test.cpp known_answers_test.cpp runner_test.cpp
-                                 seeds_test.cpp virtual/virtual_test.cpp)
+tunefork_test_program(stack_test command_test.cpp faults_test.cpp gate_command_test.cpp known_answers_test.cpp
+                                 runner_test.cpp seeds_test.cpp virtual/virtual_test.cpp)
 add_dependencies(stack_test tunefork tunefork-conformance)
 tunefork_test(command stack stack_test --gtest_filter=Command.*:Conformance.*)
 tunefork_test(runner stack stack_test --gtest_filter=Ranks.*:Worker.*:Venv.*)
 tunefork_test(planted_faults stack stack_test --gtest_filter=Faults*)
 tunefork_test(virtual_gpus stack stack_test --gtest_filter=VirtualGpus.*)
-# ci/nightly runs the rest of these two.
+# ci/nightly runs the rest of these three.
+tunefork_test(gate releases stack_test --gtest_filter=GateCommand.*)
 tunefork_test(seeds stack stack_test --gtest_filter=Seeds.*InASample)
 tunefork_test(known_answers releases stack_test --gtest_filter=*/cpu_4_46_2:*/cpu_4_56_2:*/virtual_4_46_3)

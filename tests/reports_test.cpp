@@ -1,8 +1,13 @@
 #include "reports/reports.h"
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
+#include <cstring>
 #include <pugixml.hpp>
+
+#include "records/places.h"
+#include "reports/safe_text.h"
 
 namespace tunefork {
 namespace {
@@ -77,6 +82,52 @@ TEST(Reports, PutABrokenFabricFirst) {
   for (const std::string& report : {to_html(results), to_markdown(results), to_terminal(results)}) {
     EXPECT_LT(report.find("from cuda:1 to cuda:0"), report.find("s/fail"));
   }
+}
+
+TEST(Reports, ArePublishedWithoutHomePathsHostNamesOrTokens) {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  const std::string token = "hf_" + std::string(34, 'x');
+  const std::string text =
+      "File \"/data/alice/env/lib/python3.11/site-packages/peft/a.py\" /mnt/home/alice/run " + token +
+      " https://alice:hunter2@index.corp.example/simple [10.1.2.3]:29500 on " + host.data() +
+      " https://github.com/huggingface/peft/issues/764";
+  Results results = sample();
+  results.stacks[0].argument = results.stacks[0].problem = results.stacks[0].cases[1].verdict.traceback =
+      text;
+  const ScratchFolder folder;
+  write_reports(results, folder.path());
+  for (const fs::path& file : fs::directory_iterator(folder.path())) {
+    for (const std::string secret : {"alice", "hunter2", token.c_str(), "corp.example", "10.1.2.3"})
+      EXPECT_THAT(read_file(file), Not(HasSubstr(secret))) << file;
+  }
+  const std::string clean = redacted(text);
+  if (std::strlen(host.data()) > 3 && host.data() != std::string("localhost")) {
+    EXPECT_THAT(clean, HasSubstr("on [host] "));
+  }
+  EXPECT_THAT(clean,
+              testing::AllOf(HasSubstr("peft/a.py\" ~/run"), HasSubstr("github.com/huggingface/peft")));
+  EXPECT_EQ(redacted(clean), clean);
+}
+
+TEST(Markdown, FitsACommentAndNotifiesNobody) {
+  Results results = sample();
+  results.stacks[0].cases[1].verdict.summary = "@someone " + std::string(100'000, 'x');
+  results.stacks.resize(300, results.stacks[0]);
+  EXPECT_LT(to_markdown(results).size(), 65'536);
+  EXPECT_THAT(to_markdown(results), testing::AllOf(HasSubstr("Cut short"), Not(HasSubstr("@someone"))));
+}
+
+TEST(Badge, IsGreenOnlyIfAllPassed) {
+  Results results = sample();
+  EXPECT_THAT(to_badge(results), HasSubstr(R"("message":"1 of 4 pass, no GPU","color":"red")"));
+  std::erase_if(results.stacks[0].cases,
+                [](const CaseResult& result) { return result.id == "s/fail" || result.id == "s/error"; });
+  EXPECT_THAT(to_badge(results), HasSubstr("yellow"));
+  results.stacks[0].cases.resize(1);
+  EXPECT_THAT(to_badge(results), HasSubstr("green"));
+  results.complete = false;
+  EXPECT_THAT(to_badge(results), HasSubstr("could not judge"));
 }
 
 TEST(Merge, JoinsPartsOfOneRunAndLosesNoResult) {

@@ -7,6 +7,7 @@
 #include "records/errors.h"
 #include "records/places.h"
 #include "runners/process.h"
+#include "runners/stacks/requirements.h"
 #include "runners/stacks/stack.h"
 
 namespace tunefork {

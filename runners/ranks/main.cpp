@@ -1,4 +1,4 @@
-// tunefork-rank SOCKET LIBRARY_PATH WORKER...
+// tunefork-rank SOCKET WORKER...
 //
 // One MPI rank. It starts a worker and relays its messages; rank 0 also relays those of the runner, which
 // listens at SOCKET. It sleeps between looks, because MPI's blocking calls spin.
@@ -103,16 +103,12 @@ void relay(Process& worker, int channel, const std::string& socket) {
 
 int main(int count, char** arguments) try {
   using namespace tunefork;
-  if (count < 4) throw BadInput("usage: tunefork-rank SOCKET LIBRARY_PATH WORKER...");
+  if (count < 3) throw BadInput("usage: tunefork-rank SOCKET WORKER...");
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw CannotJudge(std::strerror(errno));
-  const std::string inherited = variable("LD_LIBRARY_PATH");
   // Before MPI_Init, after which some transports do not survive a fork.
-  Process worker(
-      {.arguments = {arguments + 3, arguments + count},
-       .environment = {{"LD_LIBRARY_PATH", inherited + (inherited.empty() ? "" : ":") + arguments[2]}},
-       .input = ends[1]});
+  Process worker({.arguments = {arguments + 2, arguments + count}, .input = ends[1]});
   close(ends[1]);
   MPI_Init(nullptr, nullptr);
   relay(worker, ends[0], arguments[1]);

@@ -29,9 +29,8 @@ Descriptor listener_in(const fs::path& folder) {
 
 Command launch_command(const PoolPlan& plan, const fs::path& folder) {
   Command command{plan.launcher, plan.environment};
-  command.arguments.insert(
-      command.arguments.end(),
-      {"-n", std::to_string(plan.size), own_program("tunefork-rank"), folder / "socket", plan.library_path});
+  command.arguments.insert(command.arguments.end(), {"-n", std::to_string(plan.size),
+                                                     own_program("tunefork-rank"), folder / "socket"});
   command.arguments.insert(command.arguments.end(), plan.worker.begin(), plan.worker.end());
   return command;
 }
@@ -184,11 +183,11 @@ Trace Pool::run(const Job& job, const Environment& extra, std::chrono::seconds t
   return trace;
 }
 
-int Pool::hosts() const {
+std::set<std::string> Pool::hosts() const {
   const std::scoped_lock lock(mutex_);
   std::set<std::string> names;
   for (const Seat& seat : seats_) names.insert(seat.host);
-  return static_cast<int>(names.size());
+  return names;
 }
 
 bool Pool::broken() const {

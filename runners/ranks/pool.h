@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "records/errors.h"
@@ -23,7 +24,6 @@ struct DoesNotImport : std::runtime_error {
 struct PoolPlan {
   std::vector<std::string> launcher;  // up to, and without, "-n"
   int size = 1;
-  std::string library_path;         // added to the workers' LD_LIBRARY_PATH
   std::vector<std::string> worker;  // its command line
   Environment environment;
 };
@@ -40,7 +40,7 @@ class Pool {
 
   // What the first worker said of the stack, as JSON.
   const std::string& greeting() const { return greeting_; }
-  int hosts() const;
+  std::set<std::string> hosts() const;
   // A broken pool runs no more jobs.
   bool broken() const;
 

@@ -1,6 +1,11 @@
 #include "runners/stacks/installers.h"
 
+#include <fmt/ranges.h>
+#include <re2/re2.h>
+
 #include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 
 #include "records/errors.h"
@@ -25,46 +30,80 @@ std::string between(const std::string& line, const std::string& before, const ch
   return line.substr(start, line.find_first_of(after, start) - start);
 }
 
-}  // namespace
-
-Finished run_uv(Arguments arguments) {
-  arguments.insert(arguments.begin(), {TUNEFORK_UV, "--quiet", "--color", "never", "pip"});
+Finished uv(const Arguments& arguments) {
   // Beside the stacks, so that files are linked into them instead of copied.
-  return run_program({arguments, {{"UV_CACHE_DIR", cache_folder() / "uv"}}});
+  return run_program({Arguments{TUNEFORK_UV, "--quiet", "--color", "never"} + arguments,
+                      {{"UV_CACHE_DIR", cache_folder() / "uv"}}});
 }
 
-std::map<std::string, Release> resolve(Arguments arguments) {
+Finished conda_create(const fs::path& prefix, const CondaPackages& packages, Arguments options) {
+  for (const std::string& channel : packages.channels.empty() ? Arguments{"conda-forge"} : packages.channels)
+    options.insert(options.end(), {"--channel", channel});
+  const Arguments command{conda_client(),       "create", "--yes", "--quiet", "--prefix", prefix,
+                          "--override-channels"};
+  return run_program(
+      {command + options + packages.specifications, {{"MAMBA_ROOT_PREFIX", cache_folder() / "conda"}}});
+}
+
+}  // namespace
+
+Finished run_uv(const Arguments& arguments) { return uv(Arguments{"pip"} + arguments); }
+
+Releases resolve(const Arguments& arguments) {
   const ScratchFolder scratch;
   const fs::path lock = scratch.path() / "pylock.toml";
-  arguments.insert(arguments.begin(), {"compile", "--no-deps", "--output-file", lock});
-  const Finished answer = run_uv(arguments);
+  const Finished answer = run_uv(Arguments{"compile", "--output-file", lock} + arguments);
   if (answer.status != 0) {
     const std::string reason = last_lines(answer.output, 12);
-    const auto mentions = [&](const char* text) { return reason.find(text) != std::string::npos; };
-    if (mentions("Couldn't parse requirement") || mentions("Unexpected '") || mentions("File not found") ||
-        mentions("Error parsing included file")) {
+    if (RE2::PartialMatch(
+            reason,
+            "Couldn't parse requirement|Unexpected '|File not found|Error parsing included file|"
+            "TOML parse error|Failed to parse|Expected `|Distribution not found at"))
       throw BadInput("the requirements cannot be read: " + reason);
-    }
     throw CannotJudge("the stack does not install: " + reason);
   }
-  std::map<std::string, Release> releases;
+  Releases releases;
   Release* release = nullptr;
   std::istringstream lines(read_file(lock));
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with("name = ")) release = &releases[between(line, "\"", "\"")];
     if (release == nullptr) continue;
     if (line.starts_with("version = ")) release->version = between(line, "\"", "\"");
+    if (line.starts_with("vcs = ") || line.starts_with("archive = ")) release->origin = line;
+    if (line.starts_with("directory = "))
+      release->folder = fs::weakly_canonical(scratch.path() / between(line, "path = \"", "\""));
     release->uploaded = std::max(release->uploaded, between(line, "upload-time = ", ", "));
   }
   return releases;
 }
 
-Finished create_environment(const fs::path& prefix, const Arguments& specifications) {
+std::string export_lock(const fs::path& project) {
+  const ScratchFolder scratch;
+  const fs::path file = scratch.path() / "requirements.txt";
+  const Finished answer = uv({"export", "--project", project, "--frozen", "--no-emit-project",
+                              "--emit-index-url", "--output-file", file});
+  if (answer.status != 0) throw BadInput("the lock file cannot be read: " + last_lines(answer.output, 12));
+  return read_file(file);
+}
+
+Finished create_environment(const fs::path& prefix, const CondaPackages& packages) {
   fs::remove_all(prefix);
-  Arguments arguments{conda_client(),        "create",    "--yes",      "--quiet", "--prefix", prefix,
-                      "--override-channels", "--channel", "conda-forge"};
-  arguments.insert(arguments.end(), specifications.begin(), specifications.end());
-  return run_program({arguments, {{"MAMBA_ROOT_PREFIX", cache_folder() / "conda"}}});
+  return conda_create(prefix, packages, {});
+}
+
+std::string solve_environment(const CondaPackages& packages) {
+  const ScratchFolder scratch;
+  const Finished answer = conda_create(scratch.path() / "environment", packages, {"--dry-run", "--json"});
+  const std::size_t start = answer.output.starts_with('{') ? 0 : answer.output.find("\n{");
+  const auto plan =
+      nlohmann::json::parse(answer.output.substr(std::min(start, answer.output.size())), nullptr, false);
+  if (answer.status != 0 || !plan.contains("actions"))
+    throw CannotJudge("the stack does not install: " + last_lines(answer.output, 12));
+  std::set<std::string> lines;
+  for (const nlohmann::json& package : plan["actions"].value("LINK", nlohmann::json::array()))
+    lines.insert(fmt::format("{}={}={}", package.value("name", ""), package.value("version", ""),
+                             package.value("build_string", "")));
+  return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 
 }  // namespace tunefork

@@ -11,19 +11,38 @@ namespace tunefork {
 
 using Arguments = std::vector<std::string>;
 
+inline Arguments operator+(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 struct Release {
-  std::string version;
+  std::string version;   // empty for a folder
   std::string uploaded;  // ISO 8601; empty if the index does not say
+  std::string origin;    // the commit or the archive, for what is not from an index
+  fs::path folder;       // of a local checkout
 };
+using Releases = std::map<std::string, Release>;
 
 // `uv pip` with these arguments.
-Finished run_uv(Arguments arguments);
+Finished run_uv(const Arguments& arguments);
 
-// The releases that uv would pick for the requirements themselves, without their dependencies.
-// Throws CannotJudge if there are none, and BadInput if a file does not parse.
-std::map<std::string, Release> resolve(Arguments arguments);
+// The releases that `uv pip compile` picks. Throws CannotJudge if there are none, and BadInput if a file does
+// not parse.
+Releases resolve(const Arguments& arguments);
 
-// Makes a conda environment of conda-forge packages, in place of whatever is at `prefix`.
-Finished create_environment(const fs::path& prefix, const Arguments& specifications);
+// The requirements that `uv sync --frozen` would install in that project. Throws BadInput if uv refuses.
+std::string export_lock(const fs::path& project);
+
+struct CondaPackages {
+  Arguments specifications;
+  Arguments channels;  // empty is conda-forge
+};
+
+// Makes a conda environment, in place of whatever is at `prefix`.
+Finished create_environment(const fs::path& prefix, const CondaPackages& packages);
+
+// What that would install today, a package a line. Throws CannotJudge if nothing fits.
+std::string solve_environment(const CondaPackages& packages);
 
 }  // namespace tunefork

@@ -1,171 +1,217 @@
 #include "runners/stacks/provision.h"
 
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
+#include <sstream>
 
 #include "records/errors.h"
 #include "records/places.h"
-#include "runners/stacks/installers.h"
+#include "runners/stacks/requirements.h"
+#include "runners/stacks/resolution.h"
 
 namespace tunefork {
 namespace {
 
-using Releases = std::map<std::string, Release>;
-
-constexpr const char* far_future = "2999-01-01";
-
-// The requirement files that the installers read.
-struct Recipe {
-  fs::path wanted;      // what the user asked for
-  fs::path companions;  // the libraries that every stack has
-  std::string python;   // "3.12"; empty leaves it open
-  bool dated = false;   // what is not pinned comes from the time of what is
-};
-
-bool is_exact(const std::string& pin) {
-  return pin.find("==") != std::string::npos && pin.find('*') == std::string::npos;
-}
-
-Recipe write_recipe(const StackRequest& request, const fs::path& folder) {
-  Recipe recipe{.wanted = request.requirements,
-                .companions = folder / "companions.txt",
-                .dated = !request.pins.empty()};
-  // DeepSpeed imports setuptools without requiring it.
-  std::string companions = "torch\ntransformers\naccelerate\npeft\nsetuptools\n";
-  std::string lines;
-  for (const std::string& pin : request.pins) {
-    if (package_of(pin) != "python") {
-      const bool bare_name = pin.size() == package_of(pin).size();
-      (bare_name ? companions : lines) += pin + "\n";
-    } else if (pin.find("==") != std::string::npos) {
-      recipe.python = pin.substr(pin.find("==") + 2);
-      if (recipe.python.ends_with(".*")) recipe.python.resize(recipe.python.size() - 2);
-    } else {
-      throw BadInput(fmt::format("'{}': name one Python, as in python==3.12", pin));
-    }
-  }
-  write_file(recipe.companions, companions);
-  if (request.pins.empty()) return recipe;
-  recipe.wanted = folder / "pins.txt";
-  write_file(recipe.wanted, lines);
-  return recipe;
-}
-
-Releases resolve_wanted(const Recipe& recipe) {
-  return resolve({recipe.wanted, "--python-version", recipe.python.empty() ? "3.11" : recipe.python});
-}
-
-// The dates after which unpinned packages are left out, in the order to try them. The last leaves none out.
-std::vector<std::string> cutoffs(const Recipe& recipe, const Releases& wanted) {
-  std::string newest;
-  for (const auto& [package, release] : wanted) newest = std::max(newest, release.uploaded);
-  std::vector<std::string> days;
-  if (recipe.dated && wanted.contains("transformers"))
-    days.push_back(wanted.at("transformers").uploaded.substr(0, 10));
-  if (recipe.dated) days.push_back(newest.substr(0, 10));
-  days.emplace_back(far_future);
-  std::erase(days, "");
-  days.erase(std::unique(days.begin(), days.end()), days.end());
-  return days;
-}
-
-Arguments with_cutoff(Arguments arguments, const std::string& day, const Releases& wanted) {
-  if (day == far_future) return arguments;
-  arguments.insert(arguments.end(), {"--exclude-newer", day});
-  for (const auto& [package, release] : wanted) {
-    arguments.insert(arguments.end(), {"--exclude-newer-package", fmt::format("{}={}", package, far_future)});
-  }
-  return arguments;
-}
-
-// Releases from before 2025 depend on packages that have no wheels for later Pythons.
-std::string python_for(const Recipe& recipe, const Releases& wanted) {
-  if (!recipe.python.empty()) return "python=" + recipe.python;
-  const bool old = std::ranges::any_of(wanted, [](const auto& entry) {
-    return !entry.second.uploaded.empty() && entry.second.uploaded < "2025";
-  });
-  return old ? "python=3.11" : "python>=3.11,<3.14";
-}
+constexpr const char* notes_file = ".notes";
 
 std::string installed_torch(const fs::path& prefix) {
   for (const fs::path& record : fs::directory_iterator(prefix / "conda-meta")) {
-    const std::string file = record.filename();  // pytorch-VERSION-BUILD.json
-    if (file.starts_with("pytorch-") && std::isdigit(file[8]) != 0)
-      return file.substr(8, file.find('-', 8) - 8);
+    std::string version;
+    if (RE2::FullMatch(record.filename().string(), R"(pytorch-(\d[^-]*)-.*\.json)", &version)) return version;
   }
   return "";
 }
 
-// Whether the environment now has Python and a CPU torch that the recipe allows.
-bool create_with_cpu_torch(const fs::path& prefix, const Recipe& recipe, const Releases& wanted) {
-  const Arguments query{recipe.wanted, recipe.companions, "--python-version", "3.11"};
-  const std::string resolved =
-      wanted.contains("torch")
-          ? wanted.at("torch").version
-          : resolve(with_cutoff(query, cutoffs(recipe, wanted).front(), wanted))["torch"].version;
-  // conda-forge trails the index, so an older release will do if the recipe allows it.
-  const std::string torch = fmt::format("pytorch[version='<={}',build='cpu*']", resolved);
-  if (create_environment(prefix, {python_for(recipe, wanted), torch}).status != 0) return false;
-  if (!wanted.contains("torch") || installed_torch(prefix) == resolved) return true;
-  const fs::path constraint = recipe.companions.parent_path() / "torch.txt";
-  write_file(constraint, "torch==" + installed_torch(prefix));
-  return run_uv({"compile", "--no-deps", "--python", prefix, recipe.wanted, constraint}).status == 0;
+// The CUDA runtime, and what is compiled against the index's torch and would not import beside conda's.
+std::vector<std::string> tied_to_index_torch(const Releases& releases) {
+  static const RE2 tied("torchvision|torchaudio|torchcodec|xformers|vllm|triton|nvidia-.*|cuda-.*");
+  std::vector<std::string> packages;
+  for (const auto& [package, release] : releases) {
+    if (RE2::FullMatch(package, tied) && !package.starts_with("nvidia-ml-py")) packages.push_back(package);
+  }
+  return packages;
 }
 
-void install(const fs::path& prefix, const Recipe& recipe, bool for_gpus, const Progress& progress) {
-  const Releases wanted = resolve_wanted(recipe);
-  progress(for_gpus ? "Installing Python" : "Installing Python and a CPU build of torch");
-  Arguments plain{"install", "--python",    prefix, "--compile-bytecode",
-                  "-r",      recipe.wanted, "-r",   recipe.companions};
-  if (!for_gpus && create_with_cpu_torch(prefix, recipe, wanted)) {
-    // Some conda builds call themselves 2.4.0.post101, which uv would replace for a pin of 2.4.0.
-    const fs::path keep = recipe.companions.parent_path() / "keep.txt";
-    write_file(keep, fmt::format("torch=={}.*", installed_torch(prefix)));
-    plain.insert(plain.end(), {"--overrides", keep});
-  } else {
-    if (!for_gpus) progress("conda-forge has no such torch; taking the index's, which is several GB");
-    const Finished made = create_environment(prefix, {python_for(recipe, wanted)});
-    if (made.status != 0)
-      throw CannotJudge("the stack's Python does not install: " + last_lines(made.output, 12));
-  }
+class Installation {
+ public:
+  Installation(const StackRequest& request, const Recipe& recipe, const Resolution& resolution, bool for_gpus,
+               fs::path prefix)
+      : request_(request),
+        recipe_(recipe),
+        resolution_(resolution),
+        for_gpus_(for_gpus),
+        prefix_(std::move(prefix)),
+        notes_(recipe.notes + resolution.notes) {}
 
-  progress("Installing the libraries");
-  std::vector<Arguments> attempts{plain};
-  if (for_gpus) {
-    // The build that suits the driver, where PyTorch's own index can be reached.
-    attempts.insert(attempts.begin(), plain)->emplace_back("--torch-backend=auto");
-  }
-  Finished installed;
-  for (const Arguments& attempt : attempts) {
-    for (const std::string& day : cutoffs(recipe, wanted)) {
-      installed = run_uv(with_cutoff(attempt, day, wanted));
-      if (installed.status == 0) return;
+  void run(const Progress& progress) {
+    progress(for_gpus_ ? "Installing Python" : "Installing Python and a CPU build of torch");
+    if (for_gpus_ || comes_from_conda(recipe_, "torch") || !create_with_cpu_torch()) {
+      if (!for_gpus_ && !comes_from_conda(recipe_, "torch"))
+        progress("conda-forge has no such torch; taking the index's, which is several GB");
+      const Finished made = create({});
+      if (made.status != 0)
+        throw CannotJudge("the stack's Python does not install: " + last_lines(made.output, 12));
     }
+    progress("Installing the libraries");
+    install_libraries();
+    write_file(prefix_ / notes_file, fmt::to_string(fmt::join(notes_, "\n")));
   }
-  throw CannotJudge("the stack does not install: " + last_lines(installed.output, 12));
-}
 
-// Exact pins name their stack without asking the index. Anything else is what it resolves to today.
-std::string identity(const StackRequest& request, const Recipe& recipe) {
-  std::set<std::string> parts(request.pins.begin(), request.pins.end());
-  if (request.pins.empty()) parts.insert(read_text(request.requirements));
-  if (request.pins.empty() || !std::ranges::all_of(request.pins, is_exact)) {
-    for (const auto& [package, release] : resolve_wanted(recipe))
-      parts.insert(package + "==" + release.version);
+ private:
+  Finished create(const Arguments& extra) const {
+    CondaPackages packages = resolution_.conda;
+    std::string python = is_old(resolution_.wanted) ? "python=3.11" : "python>=3.11,<3.14";
+    if (!resolution_.python.empty()) python = "python=" + resolution_.python;
+    if (!comes_from_conda(recipe_, "python")) packages.specifications.push_back(python);
+    packages.specifications = packages.specifications + extra;
+    return create_environment(prefix_, packages);
   }
-  return fmt::format("{}\n", fmt::join(parts, "\n"));
+
+  Arguments query() const {
+    return recipe_.wanted + recipe_.options + with_plain_builds(recipe_) +
+           without(recipe_, cuda_source_packages());
+  }
+
+  // Whether the environment now has Python and a CPU torch that the recipe allows.
+  bool create_with_cpu_torch() {
+    const Releases& known = resolution_.all.empty() || recipe_.dated ? resolution_.wanted : resolution_.all;
+    const Arguments of_the_day = Arguments{recipe_.companions, "--no-deps", "--python-version", "3.11"} +
+                                 cutoffs(recipe_, resolution_.wanted).front();
+    std::string resolved =
+        known.contains("torch") ? known.at("torch").version : resolve(query() + of_the_day)["torch"].version;
+    resolved = resolved.substr(0, resolved.find('+'));
+    // conda-forge trails the index, so an older release will do if the recipe allows it.
+    if (create({fmt::format("pytorch[version='<={}',build='cpu*']", resolved)}).status != 0) return false;
+    const std::string installed = installed_torch(prefix_);
+    if (!known.contains("torch") || installed == resolved) return true;
+    const fs::path pin = recipe_.folder / "torch.txt";
+    write_file(pin, "torch==" + installed);
+    if (device_builds(recipe_.text).contains("torch") ||
+        run_uv(Arguments{"compile", "--python", prefix_, pin} + query()).status != 0)
+      return false;
+    notes_.push_back(fmt::format("torch resolves to {}, of which conda-forge has no CPU build, so it is {}.",
+                                 resolved, installed));
+    return true;
+  }
+
+  // Constraints that keep each held package at its version, unless the pins need another.
+  Arguments holding(const Arguments& options) const {
+    if (request_.held.empty()) return {};
+    const fs::path file = recipe_.folder / "held.txt";
+    std::string lines;
+    for (const auto& [package, version] : request_.held) lines += fmt::format("{}=={}\n", package, version);
+    write_file(file, lines);
+    const Finished moved =
+        run_uv(Arguments{"compile", "--python", prefix_, "--output-file", file, recipe_.companions} +
+               recipe_.wanted + options + without(recipe_, {"torch"}));
+    if (moved.status != 0) throw CannotJudge("the stack does not install: " + last_lines(moved.output, 12));
+    lines = read_file(file);
+    RE2::GlobalReplace(&lines, "(?m)^(-e |.*://|[./]).*$", "");
+    write_file(file, lines);
+    return {"--constraints", file};
+  }
+
+  std::vector<std::string> left_out(const std::string& conda_torch) {
+    if (for_gpus_) return {};
+    std::vector<std::string> packages = cuda_source_packages();
+    if (!conda_torch.empty())
+      packages =
+          packages + tied_to_index_torch(resolution_.all.empty() ? resolution_.wanted : resolution_.all);
+    std::vector<std::string> named;
+    std::ranges::copy_if(packages, std::back_inserter(named), [&](std::string package) {
+      RE2::GlobalReplace(&package, "-", "[-_.]");
+      return RE2::PartialMatch(recipe_.text, fmt::format(R"((?im)(^|["']){}($|[^\w.-]))", package));
+    });
+    if (!named.empty())
+      notes_.push_back(fmt::format("Without a GPU, these are left out: {}.", fmt::join(named, ", ")));
+    return packages;
+  }
+
+  void install_libraries() {
+    const std::string conda_torch = installed_torch(prefix_);
+    const Arguments options = recipe_.options + without(recipe_, left_out(conda_torch));
+    Arguments command{"install", "--python", prefix_, "--compile-bytecode", "-r", recipe_.companions};
+    for (const std::string& file : recipe_.wanted) command = command + Arguments{"-r", file};
+    // In place, so that the stack never holds an outdated copy of a checkout.
+    for (const auto& [package, release] : resolution_.all.empty() ? resolution_.wanted : resolution_.all) {
+      if (!release.folder.empty()) command = command + Arguments{"--editable", file_url(release.folder)};
+    }
+    const Arguments plain = with_plain_builds(recipe_, conda_torch);
+    command = command + options + holding(options + plain);
+
+    std::vector<Arguments> attempts{plain};
+    const auto builds = device_builds(recipe_.text);
+    const std::string build =
+        builds.contains("torch") ? builds.at("torch").substr(builds.at("torch").find('+') + 1) : "";
+    if (for_gpus_ && conda_torch.empty()) {
+      // The build that was named, or else the one that suits the driver, where PyTorch's own index answers.
+      attempts.insert(attempts.begin(), Arguments{"--torch-backend=" + (build.empty() ? "auto" : build)});
+    }
+    Finished installed;
+    for (const Arguments& attempt : attempts) {
+      for (const Arguments& cutoff : cutoffs(recipe_, resolution_.wanted)) {
+        installed = run_uv(command + attempt + cutoff);
+        if (installed.status != 0) continue;
+        if (!build.empty() && attempt == plain)
+          notes_.push_back(
+              fmt::format("torch {} is another build of the same release here.", builds.at("torch")));
+        return;
+      }
+    }
+    throw CannotJudge("the stack does not install: " + last_lines(installed.output, 12));
+  }
+
+  const StackRequest& request_;
+  const Recipe& recipe_;
+  const Resolution& resolution_;
+  bool for_gpus_;
+  fs::path prefix_;
+  std::vector<std::string> notes_;
+};
+
+bool is_exact(const std::string& pin) { return RE2::FullMatch(pin, R"([\w.-]+(\[.*\])?==[\w.+!]+)"); }
+
+std::string identity_of(const Recipe& recipe, const Resolution& resolution) {
+  std::string identity =
+      fmt::format("{}{}python {}\n", recipe.text, resolution.conda_plan, resolution.python);
+  for (const auto& [package, release] : resolution.all.empty() ? resolution.wanted : resolution.all) {
+    identity += fmt::format("{}=={} {}{}", package, release.version, release.origin, release.folder.string());
+    // A checkout's code is used in place, but its version and dependencies were read at the install.
+    for (const char* file : {"setup.py", "setup.cfg", "pyproject.toml", "version.txt"}) {
+      if (!release.folder.empty() && fs::exists(release.folder / file))
+        identity += " " + digest_of(release.folder / file);
+    }
+    identity += "\n";
+  }
+  return identity;
 }
 
 }  // namespace
 
-fs::path provision(const StackRequest& request, bool for_gpus, const Progress& progress) {
+Provisioned provision(const StackRequest& request, bool for_gpus, const Progress& progress) {
   const ScratchFolder scratch;
-  const Recipe recipe = write_recipe(request, scratch.path());
-  const std::string key = identity(request, recipe) + (for_gpus ? "for GPUs\n" : "");
-  return cached_folder("stacks", key,
-                       [&](const fs::path& prefix) { install(prefix, recipe, for_gpus, progress); });
+  const Recipe recipe = write_recipe(request, for_gpus, scratch.path());
+  const bool from_file = request.form != Form::pins;
+  std::optional<Resolution> resolution;
+  // Exact pins name their stack without asking the index. Anything else is what it resolves to today.
+  if (from_file || !std::ranges::all_of(request.pins, is_exact))
+    resolution = resolve_recipe(recipe, from_file, for_gpus);
+  std::string key =
+      resolution ? identity_of(recipe, *resolution)
+                 : fmt::format("{}\n", fmt::join(std::set(request.pins.begin(), request.pins.end()), "\n"));
+  if (!request.held.empty()) key += fmt::format("holding {}\n", request.held);
+  if (for_gpus) key += "for GPUs\n";
+
+  Provisioned made{cached_folder("stacks", key, [&](const fs::path& prefix) {
+    if (!resolution) resolution = resolve_recipe(recipe, false, for_gpus);
+    Installation(request, recipe, *resolution, for_gpus, prefix).run(progress);
+  })};
+  std::istringstream lines(fs::exists(made.prefix / notes_file) ? read_file(made.prefix / notes_file) : "");
+  for (std::string line; std::getline(lines, line);) made.notes.push_back(line);
+  return made;
 }
 
 Environment without_user_packages() {

@@ -1,4 +1,4 @@
-// Makes an environment from pins or a requirements file. docs/stacks.md gives the rules.
+// Makes an environment from pins or a file. docs/stacks.md gives the rules.
 #pragma once
 
 #include "runners/cache.h"
@@ -7,9 +7,13 @@
 
 namespace tunefork {
 
-// The environment's folder in the cache. Throws CannotJudge, with the installer's reason, if it does not
-// install.
-fs::path provision(const StackRequest& request, bool for_gpus, const Progress& progress);
+struct Provisioned {
+  fs::path prefix;                 // in the cache
+  std::vector<std::string> notes;  // how it differs from what was asked for
+};
+
+// Throws CannotJudge, with the installer's reason, if it does not install.
+Provisioned provision(const StackRequest& request, bool for_gpus, const Progress& progress);
 
 // Keeps the user's own packages out of an environment that tunefork made.
 Environment without_user_packages();

@@ -1,6 +1,7 @@
 #include "runners/stacks/request.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include "records/errors.h"
 #include "records/places.h"
 #include "runners/process.h"
+#include "runners/stacks/requirements.h"
 
 namespace tunefork {
 namespace {
@@ -18,24 +20,36 @@ constexpr const char* comparisons = "=<>!~";
 
 bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 
-// "a == 1, b>=2, <3" is two pins.
+bool is_checkout(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(folder / "setup.py", ignored) || fs::exists(folder / "pyproject.toml", ignored);
+}
+
+bool is_address(const std::string& pin) { return pin.find("://") != std::string::npos; }
+
+// "a == 1, b>=2, <3" is two pins, and so is "a @ git+https://host/a -e ./b".
 std::vector<std::string> split_pins(const std::string& text) {
   std::vector<std::string> pins;
   for (const std::string& word : words(text)) {
-    if (!pins.empty() &&
-        (is_one_of(word.front(), comparisons) || is_one_of(pins.back().back(), comparisons))) {
+    if (word == "-e") continue;  // every checkout is used in place
+    if (!pins.empty() && (is_one_of(word.front(), "=<>!~@") || is_one_of(pins.back().back(), "=<>!~@"))) {
       pins.back() += word;
     } else {
       pins.push_back(word);
     }
   }
-  for (std::string& pin : pins) pin.erase(pin.find_last_not_of(',') + 1);
+  for (std::string& pin : pins) {
+    pin.erase(pin.find_last_not_of(',') + 1);
+    if (RE2::PartialMatch(pin, "^[./]|/$") && is_checkout(pin)) pin = file_url(pin);
+  }
+  std::erase(pins, "");
   return pins;
 }
 
 void check_pins(const std::vector<std::string>& pins) {
   std::set<std::string> exact;
   for (const std::string& pin : pins) {
+    if (is_address(pin)) continue;
     const std::size_t at = pin.find_first_of(comparisons);
     const bool lone_equals = at != std::string::npos && pin[at] == '=' && pin[at + 1] != '=';
     if (package_of(pin).empty() || lone_equals || is_one_of(pin.back(), comparisons)) {
@@ -49,6 +63,10 @@ void check_pins(const std::vector<std::string>& pins) {
 
 StackRequest from_stack_file(const fs::path& path, const std::string& argument) {
   StackFile file = read_stack_file(path);
+  for (std::string& pin : file.pins) {
+    if (RE2::PartialMatch(pin, "^[./]") && is_checkout(path.parent_path() / pin))
+      pin = file_url(path.parent_path() / pin);
+  }
   check_pins(file.pins);
   return {.name = file.name,
           .argument = argument,
@@ -59,7 +77,28 @@ StackRequest from_stack_file(const fs::path& path, const std::string& argument) 
 // The path is not resolved: a venv's python is a link, and its place is what makes it the venv's.
 StackRequest from_python(const fs::path& python, const std::string& argument) {
   const fs::path path = fs::absolute(python).lexically_normal();
-  return {.name = path.parent_path().parent_path().filename(), .argument = argument, .python = path};
+  return {.name = path.parent_path().parent_path().filename(),
+          .argument = argument,
+          .form = Form::environment,
+          .path = path};
+}
+
+Form form_of(const fs::path& path, const std::string& text) {
+  const auto has = [&](const char* pattern) { return RE2::PartialMatch(text, pattern); };
+  const std::string name = path.filename();
+  if (has(R"((?m)^\[\[package\]\])")) {
+    if (has("(?m)^source = ")) return Form::lock;
+    throw BadInput(fmt::format("{} is not uv's lock file; give its environment, or export it as requirements",
+                               path.string()));
+  }
+  if (RE2::PartialMatch(name, R"((?i)\.toml$)") || has(R"((?m)^\[project\])")) {
+    // As with an empty file: it must not stand for the newest of everything.
+    if (has(R"((?m)^\s*(dependencies\s*=|dynamic\s*=)|^\[tool\.poetry\.dependencies\])"))
+      return Form::project;
+    throw BadInput(fmt::format("{} has no 'dependencies' under [project]", path.string()));
+  }
+  if (has(R"((?m)^\s*["']?dependencies["']?\s*:)")) return Form::conda;
+  return RE2::PartialMatch(name, R"((?i)\.ya?ml$)") ? Form::pins : Form::requirements;
 }
 
 StackRequest from_path(const fs::path& path, const std::string& argument) {
@@ -67,35 +106,29 @@ StackRequest from_path(const fs::path& path, const std::string& argument) {
     for (const char* program : {"bin/python", "bin/python3"}) {
       if (fs::exists(path / program)) return from_python(path / program, argument);
     }
-    throw BadInput(fmt::format("{} is no Python environment: it has no bin/python", argument));
+    if (is_checkout(path))
+      return {.name = fs::weakly_canonical(path).filename(), .argument = argument, .pins = {file_url(path)}};
+    throw BadInput(fmt::format(
+        "{} is no Python environment, as it has no bin/python, and no checkout of a package", argument));
   }
-  std::string extension = path.extension();
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  if (extension == ".yml" || extension == ".yaml") return from_stack_file(path, argument);
   if (path.filename().string().starts_with("python") && access(path.c_str(), X_OK) == 0)
     return from_python(path, argument);
-  if (extension == ".lock") {
-    throw BadInput(
-        fmt::format("{} is a lock file; give its environment, or the output of 'uv export'", argument));
-  }
   const std::string text = read_text(path);
   // As a failed `pip freeze` leaves it. It must not stand for the newest of everything.
   if (words(text).empty()) throw BadInput(fmt::format("{} is empty", argument));
   if (text.find('\0') != std::string::npos) {
     throw BadInput(fmt::format("{} is neither a Python nor a requirements file", argument));
   }
-  return {.name = path.filename(), .argument = argument, .requirements = fs::absolute(path)};
+  const Form form = form_of(path, text);
+  if (form == Form::pins) return from_stack_file(path, argument);
+  if (form == Form::conda) read_environment_file(path);
+  return {.name = path.filename(), .argument = argument, .form = form, .path = fs::absolute(path)};
 }
 
 }  // namespace
 
-std::string package_of(const std::string& pin) {
-  std::string package;
-  for (const unsigned char c : pin) {
-    if (std::isalnum(c) == 0 && (package.empty() || !is_one_of(static_cast<char>(c), "-_."))) break;
-    package += std::isalnum(c) != 0 ? static_cast<char>(std::tolower(c)) : '-';
-  }
-  return package;
+bool is_under_test(const std::string& package) {
+  return std::ranges::count(libraries_under_test, package) > 0;
 }
 
 StackRequest parse_stack_argument(const std::string& argument) {
@@ -103,7 +136,8 @@ StackRequest parse_stack_argument(const std::string& argument) {
     return from_stack_file(resource("fixtures/stacks/default.yml"), "");
   std::error_code ignored;
   if (fs::exists(argument, ignored)) return from_path(argument, argument);
-  if (argument.find_first_of(comparisons) == std::string::npos) {
+  const std::vector<std::string> pins = split_pins(argument);
+  if (argument.find_first_of(comparisons) == std::string::npos && std::ranges::none_of(pins, is_address)) {
     const auto python = argument.starts_with("python") ? find_on_path(argument) : std::nullopt;
     if (python) return from_python(*python, argument);
     throw BadInput(
@@ -111,7 +145,6 @@ StackRequest parse_stack_argument(const std::string& argument) {
                     "'transformers==4.46.2 accelerate==1.2.1'",
                     argument));
   }
-  const std::vector<std::string> pins = split_pins(argument);
   check_pins(pins);
   return {.name = argument, .argument = argument, .pins = pins};
 }

@@ -1,6 +1,8 @@
 // What the user means by --stack.
 #pragma once
 
+#include <array>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -9,20 +11,31 @@
 
 namespace tunefork {
 
-// Exactly one of `python`, `requirements` and `pins` is set.
+inline constexpr std::array libraries_under_test{"transformers", "accelerate",   "peft", "deepspeed",
+                                                 "trl",          "bitsandbytes", "torch"};
+bool is_under_test(const std::string& package);
+
+enum class Form {
+  pins,
+  environment,   // one that exists; `path` is its python
+  requirements,  // also the output of pip freeze
+  project,       // pyproject.toml
+  lock,          // uv.lock
+  conda,         // environment.yml
+};
+
 struct StackRequest {
   std::string name;
   std::string argument;
-  fs::path python;  // of an environment that exists
-  fs::path requirements;
-  std::vector<std::string> pins;
+  Form form = Form::pins;
+  fs::path path;
+  std::vector<std::string> pins;  // beside a file, they narrow what it allows
+  // Versions that all other packages keep, as far as the pins let them.
+  std::map<std::string, std::string> held;
   std::vector<Waiver> waivers;
 };
 
 // An empty argument is the default stack. Installs nothing. Throws BadInput for what names no stack.
 StackRequest parse_stack_argument(const std::string& argument);
-
-// The package that a pin is about, normalised as the package index does.
-std::string package_of(const std::string& pin);
 
 }  // namespace tunefork

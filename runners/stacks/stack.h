@@ -17,10 +17,17 @@ struct Stack {
   bool cuda_build = false;
   bool provisioned = false;  // tunefork made it, and so may write into it
   std::map<std::string, std::string> packages;
+  std::map<std::string, fs::path> folders;     // of the libraries under test
+  std::map<std::string, std::string> sources;  // as in StackResult
+  std::map<std::string, std::string> origins;  // for each of those, a pin that installs it again
+  std::vector<std::string> notes;              // how it differs from what was asked for
 };
 
 // Finds or makes the environment; `for_gpus` picks the CUDA build of torch. Imports none of its libraries.
 // Throws CannotJudge if it does not install, and BadInput if what was given is no Python or no valid file.
 Stack prepare_stack(const StackRequest& request, bool for_gpus, const Progress& progress);
+
+// Changes with any package's version, and with any Python file of the libraries under test.
+std::string fingerprint(const Stack& stack);
 
 }  // namespace tunefork

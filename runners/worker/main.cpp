@@ -46,6 +46,18 @@ int open_meeting_point() {
   return ntohs(address.sin_port);
 }
 
+// conda's torch finds MKL through the RPATH of the python program, which this one lacks. The loader reads its
+// path only at a program's start.
+void restart_beside(const std::string& library, char** arguments) {
+  const std::string folder = library.substr(0, library.rfind('/'));
+  const char* inherited = std::getenv("LD_LIBRARY_PATH");
+  const std::string path = inherited == nullptr || *inherited == 0 ? "" : inherited + std::string(":");
+  if (folder.empty() || (":" + path).ends_with(":" + folder + ":")) return;
+  setenv("LD_LIBRARY_PATH", (path + folder).c_str(), 1);
+  execv(arguments[0], arguments);
+  throw std::system_error(errno, std::generic_category(), "cannot start again");
+}
+
 std::string host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
@@ -79,6 +91,7 @@ int main(int count, char** arguments) try {
     std::fputs("usage: tunefork-worker PYTHON LIBPYTHON DRIVERS [JOB TRACE]\n", stderr);
     return 2;
   }
+  tunefork::restart_beside(arguments[2], arguments);
   tunefork::Interpreter interpreter(arguments[1], arguments[2], arguments[3]);
   // Not exit(): the destructors of the stack's libraries would run without their interpreter.
   if (count == 4) _exit(tunefork::serve(interpreter));

@@ -1,0 +1,86 @@
+#include "gate/gate.h"
+
+#include <fmt/format.h>
+
+#include "cli/recorder.h"
+#include "gate/baseline.h"
+
+namespace tunefork {
+namespace {
+
+StackResult adopted(const Results& stored, Recorder& recorder) {
+  recorder.results.causes.insert(stored.causes.begin(), stored.causes.end());
+  return stored.stacks.at(0);
+}
+
+StackResult run_baseline(const StackRequest& request, const std::vector<Case>& cases, Recorder& recorder) {
+  const KeptBaseline kept(request, recorder.settings, cases, recorder.plugin);
+  if (const std::optional<Results> earlier = kept.recall()) {
+    tell(fmt::format("Baseline {} is unchanged, so its results of {} are used", request.name,
+                     earlier->started));
+    StackResult stack = adopted(*earlier, recorder);
+    stack.name = request.name;
+    stack.argument = request.argument;
+    for (CaseResult& result : stack.cases) result.log.clear();
+    return stack;
+  }
+  StackResult stack = recorder.try_stack(request, cases);
+  if (!Recorder::is_interrupted())
+    kept.keep({.started = recorder.results.started, .stacks = {stack}, .causes = recorder.results.causes});
+  return stack;
+}
+
+}  // namespace
+
+int gate_verb(const std::string& baseline_argument, const std::string& candidate_argument,
+              const RunOptions& options) {
+  refuse_empty("--baseline", baseline_argument);
+  refuse_empty("--candidate", candidate_argument);
+  const GateSide baseline = parse_side(baseline_argument);
+  GateSide candidate = parse_side(candidate_argument);
+  check_waivers(baseline.request.waivers);
+
+  // Unless cases are chosen, stored results say which are compared.
+  const bool chosen = options.selection.profile || !options.selection.cases.empty();
+  const std::optional<Results>& stored = baseline.stored ? baseline.stored : candidate.stored;
+  std::vector<Case> cases = chosen || !stored ? cases_of(options.selection) : cases_in(stored->stacks[0]);
+  if (stored) cases = placed_like(stored->stacks[0], cases);
+  for (const char* flag : {"--baseline", "--candidate"}) {
+    // Its reports would replace them before the gate has an answer.
+    const fs::path path = flag == std::string("--baseline") ? baseline_argument : candidate_argument;
+    std::error_code ignored;
+    if (fs::equivalent(fs::is_directory(path, ignored) ? path / "results.json" : path,
+                       fs::path(options.out) / "results.json", ignored))
+      throw BadInput(
+          fmt::format("--out would overwrite the results that {} names; choose another folder", flag));
+  }
+
+  Recorder recorder(options);
+  recorder.results.gate = true;
+  const auto take = [&](const GateSide& side) {
+    StackResult stack = adopted(*side.stored, recorder);
+    if (chosen) keep_only(cases, stack);
+    return stack;
+  };
+  const bool complete =
+      (!baseline.stored || baseline.stored->complete) && (!candidate.stored || candidate.stored->complete);
+  if (!complete) return recorder.conclude(false);
+
+  StackResult before = baseline.stored ? take(baseline) : run_baseline(baseline.request, cases, recorder);
+  std::vector<Waiver> waivers = baseline.stored ? before.waivers : baseline.request.waivers;
+  std::ranges::copy(recorder.settings.waivers, std::back_inserter(waivers));
+  waive_anew(waivers, before);
+  recorder.results.stacks.push_back(before);
+  if (Recorder::is_interrupted()) return recorder.conclude();
+
+  candidate.request.waivers = waivers;
+  StackResult after{.name = candidate.request.name, .argument = candidate.request.argument};
+  if (candidate.stored) after = take(candidate);
+  if (!candidate.stored && !before.cases.empty())
+    after = recorder.try_stack(candidate.request, placed_like(before, cases));
+  waive_anew(waivers, after);
+  recorder.add(std::move(after));
+  return recorder.conclude();
+}
+
+}  // namespace tunefork

@@ -1,0 +1,85 @@
+#include "cli/options.h"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "fixtures/stack_file.h"
+#include "judge/causes.h"
+#include "reports/safe_text.h"
+
+namespace tunefork {
+namespace {
+
+CopyFault fault_named(const std::string& text) {
+  CopyFault fault;
+  char colon = 0;
+  std::string kind;
+  std::istringstream parts(text);
+  const bool read = static_cast<bool>(parts >> fault.source >> colon >> fault.target);
+  std::getline(parts, kind);
+  const auto is_device = [](int index) { return index >= 0 && index < 8; };
+  if (!read || colon != ':' || !is_device(fault.source) || !is_device(fault.target) ||
+      fault.source == fault.target || (!kind.empty() && kind != ":zeros" && kind != ":garbage")) {
+    throw BadInput(
+        fmt::format("'{}' is not two different devices from 0 to 7, as in 0:3 or 3:0:garbage", text));
+  }
+  if (kind == ":garbage") fault.corruption = Corruption::garbage;
+  return fault;
+}
+
+}  // namespace
+
+void check_waivers(const std::vector<Waiver>& waivers) {
+  for (const Waiver& waiver : waivers) {
+    for (const std::string& cause : waiver.causes) {
+      if (find_cause(cause) == nullptr)
+        throw BadInput(
+            fmt::format("a waiver names '{}', which is no cause; docs/causes.md lists them", cause));
+    }
+    try {
+      select_cases(Profile::full, waiver.cases);
+    } catch (const BadInput& error) {
+      throw BadInput(std::string("in a waiver, ") + error.what());
+    }
+  }
+}
+
+BenchSettings settings_of(const RunOptions& options) {
+  BenchSettings settings{.devices = devices_named(options.devices),
+                         .expected_gpus = options.expected_gpus,
+                         .seed = options.seed};
+  if (!options.required.empty()) select_cases(Profile::full, options.required);
+  if (options.timeout > 0) settings.timeout = std::chrono::seconds(options.timeout);
+  if (!options.waivers.empty()) settings.waivers = read_waiver_file(options.waivers);
+  check_waivers(settings.waivers);
+  if (!options.corrupt_copies.empty()) settings.fault = fault_named(options.corrupt_copies);
+  if (settings.fault && settings.devices != Devices::virtual_gpus)
+    throw BadInput("--corrupt-copies needs --devices virtual");
+  if (options.nodes > 1 && options.launcher.empty())
+    throw BadInput("--nodes needs a --launcher that reaches them");
+  settings.runner = {.launcher = words(options.launcher), .nodes = options.nodes, .progress = tell};
+  return settings;
+}
+
+std::vector<Case> cases_of(const Selection& selection) {
+  return select_cases(profile_named(selection.profile.value_or("smoke")), selection.cases);
+}
+
+void refuse_empty(const std::string& flag, const std::string& argument) {
+  if (words(argument).empty()) throw BadInput(flag + " is empty; say 'default' for the default stack");
+}
+
+std::vector<StackRequest> requests_of(const RunOptions& options) {
+  if (options.stacks.empty()) return {parse_stack_argument("")};
+  std::vector<StackRequest> requests;
+  for (const std::string& argument : options.stacks) {
+    refuse_empty("--stack", argument);
+    check_waivers(requests.emplace_back(parse_stack_argument(argument)).waivers);
+  }
+  return requests;
+}
+
+void tell(const std::string& activity) { fmt::print(stderr, "{}\n", without_secrets(printable(activity))); }
+
+}  // namespace tunefork

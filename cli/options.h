@@ -1,0 +1,22 @@
+// Turns options into what the verbs work with. All throw BadInput.
+#pragma once
+
+#include "cli/verbs.h"
+#include "suites/bench.h"
+
+namespace tunefork {
+
+BenchSettings settings_of(const RunOptions& options);
+std::vector<Case> cases_of(const Selection& selection);
+// The default stack, if none is named.
+std::vector<StackRequest> requests_of(const RunOptions& options);
+
+// A misspelt cause or glob would waive nothing, in silence.
+void check_waivers(const std::vector<Waiver>& waivers);
+// An unset shell variable must not turn into a pass of the default stack.
+void refuse_empty(const std::string& flag, const std::string& argument);
+
+// A line of progress, on the standard error.
+void tell(const std::string& activity);
+
+}  // namespace tunefork

@@ -1,0 +1,36 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "records/changes.h"
+#include "reports/reports.h"
+
+namespace tunefork {
+
+std::string to_badge(const Results& results) {
+  Results last = results;
+  if (!last.gate && last.stacks.size() > 1) last.stacks.erase(last.stacks.begin(), last.stacks.end() - 1);
+  const int status = exit_status(last);
+  std::string message = "could not judge";
+  std::string colour = "lightgrey";
+  if (status != 125) {
+    const std::vector<CaseResult>& cases = last.stacks.back().cases;
+    const auto passed = std::ranges::count(cases, Outcome::pass,
+                                           [](const CaseResult& result) { return result.verdict.outcome; });
+    const auto ran = std::ranges::count_if(
+        cases, [](const CaseResult& result) { return result.verdict.outcome != Outcome::unsupported; });
+    message = fmt::format("{} of {} pass", passed, ran);
+    if (last.gate)
+      message = status == 0 ? "no regression"
+                            : fmt::format("regressions: {}", changes_of(last).of(Change::regression).size());
+    if (std::ranges::count(cases, "cuda", &CaseResult::devices) == 0) message += ", no GPU";
+    colour = status == 1 ? "red" : last.gate || passed == ran ? "green" : "yellow";
+  }
+  return nlohmann::ordered_json{
+             {"schemaVersion", 1}, {"label", "tunefork"}, {"message", message}, {"color", colour}}
+             .dump() +
+         "\n";
+}
+
+}  // namespace tunefork

@@ -1,0 +1,100 @@
+#include <fmt/format.h>
+
+#include <unordered_map>
+
+#include "reports/page/views.h"
+#include "reports/wording.h"
+
+namespace tunefork {
+namespace {
+
+using nlohmann::json;
+
+// Beyond this many results, only those that did not pass keep their plots.
+constexpr std::size_t plotted_results = 5000;
+
+// Numbers each distinct text. Across stacks, most sentences, tracebacks and tensor names repeat.
+class Texts {
+ public:
+  std::size_t number(const std::string& text) {
+    const auto [entry, is_new] = numbers_.try_emplace(text, list.size());
+    if (is_new) list.push_back(printable(text));
+    return entry->second;
+  }
+
+  std::vector<std::string> list;
+
+ private:
+  std::unordered_map<std::string, std::size_t> numbers_;
+};
+
+json details_of(const Results& results, const StackResult& stack, const CaseResult& result, bool plotted,
+                Texts& texts) {
+  const Verdict& verdict = result.verdict;
+  json details{{"lines", json::array()}};
+  for (const std::string& line : account_of(results, stack, result))
+    details["lines"].push_back(texts.number(line));
+  if (!verdict.traceback.empty()) details["traceback"] = texts.number(verdict.traceback);
+  if (!plotted && verdict.outcome == Outcome::pass) return details;
+  for (const PlottedStep& step : verdict.plots.steps)
+    details["steps"].push_back({step.logged_loss, step.expected_loss, step.rows, step.expected_rows});
+  for (const PlottedTensor& tensor : verdict.plots.tensors)
+    details["tensors"].push_back({texts.number(tensor.name), tensor.error, tensor.limit});
+  if (const Evidence& evidence = verdict.evidence; !evidence.quantity.empty()) {
+    const std::string when = evidence.step > 0 ? fmt::format(" in step {}", evidence.step) : "";
+    details["compared"] =
+        texts.number(fmt::format("{}{} on rank {}", evidence.quantity, when, evidence.rank));
+  }
+  return details;
+}
+
+}  // namespace
+
+std::map<std::string, json> data_of(const Results& results) {
+  Texts ids;
+  json requirements = json::array();
+  std::size_t count = 0;
+  for (const StackResult& stack : results.stacks) {
+    count += stack.cases.size();
+    for (const CaseResult& result : stack.cases) {
+      if (ids.number(result.id) < requirements.size()) continue;
+      requirements.push_back(printable(result.requirement.empty() ? result.id.substr(0, result.id.find('/'))
+                                                                  : result.requirement));
+    }
+  }
+
+  std::map<std::string, json> data;
+  const std::vector<std::string> labels = labels_of(results);
+  Texts texts;
+  json stacks = json::array();
+  json states = json::array();  // the distinct combinations of outcome, waiver, devices and causes
+  std::map<json, std::size_t> state_numbers;
+  for (std::size_t index = 0; index < results.stacks.size(); ++index) {
+    const StackResult& stack = results.stacks[index];
+    std::vector<int> cells(ids.list.size(), -1);
+    json details(ids.list.size(), nullptr);
+    for (const CaseResult& result : stack.cases) {
+      const json state{{"outcome", name(result.verdict.outcome)},
+                       {"waived", result.waived},
+                       {"devices", result.devices},
+                       {"causes", result.verdict.causes}};
+      const auto [entry, is_new] = state_numbers.try_emplace(state, states.size());
+      if (is_new) states.push_back(state);
+      cells[ids.number(result.id)] = static_cast<int>(entry->second);
+      details[ids.number(result.id)] = details_of(results, stack, result, count <= plotted_results, texts);
+    }
+    json packages = stack.packages;
+    for (const auto& [package, source] : stack.sources)
+      packages[package] = packages.value(package, "") + " (" + source + ")";
+    stacks.push_back({{"label", labels[index]},
+                      {"options", printable(options_of(results, stack))},
+                      {"packages", packages},
+                      {"cells", cells}});
+    data[fmt::format("stack-{}", index)] = std::move(details);
+  }
+  data["texts"] = texts.list;
+  data["index"] = {{"ids", ids.list}, {"requirements", requirements}, {"states", states}, {"stacks", stacks}};
+  return data;
+}
+
+}  // namespace tunefork

@@ -1,0 +1,36 @@
+// A requirements file as people write it, made into one that uv reads from anywhere. uv does the parsing.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "records/files.h"
+
+namespace tunefork {
+
+struct Requirements {
+  std::vector<std::string> wanted;       // a line each, without comments, includes or relative paths
+  std::vector<std::string> constraints;  // from the files that -c names
+  std::vector<std::string> notes;
+};
+
+// `text` is that of `file`, or a part of it. Relative paths start at the file's folder if they exist there,
+// and otherwise at the working folder. Throws BadInput for an include that is missing or includes itself.
+Requirements flattened(const std::string& text, const fs::path& file);
+
+// The packages that are pinned to a build of torch's own index, such as torch==2.5.1+cu126: their versions
+// with the suffix.
+std::map<std::string, std::string> device_builds(const std::string& text);
+
+// Whether a requires-python such as ">=3.10, <3.13" admits some release of `minor`, such as "3.12".
+bool admits_python(const std::string& range, const std::string& minor);
+
+// The package that a pin is about, normalised as the package index does. Empty for a path or an option.
+std::string package_of(const std::string& pin);
+
+std::string file_url(const fs::path& path);
+// What follows "file://" in a URL, decoded.
+fs::path path_of_url(const std::string& encoded);
+
+}  // namespace tunefork
