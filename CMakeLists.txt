@@ -37,11 +37,11 @@ endfunction()
 
 # The programs look for drivers, templates and stack files in ../share/tunefork.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tunefork)
-foreach(folder fixtures gate reports runners)
+foreach(folder fixtures gate rehearse reports runners)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/tunefork/${folder} SYMBOLIC)
 endforeach()
 
 enable_testing()
-foreach(folder records fixtures reference runners judge suites reports gate cli tests)
+foreach(folder records fixtures reference runners judge suites reports gate rehearse cli tests)
   add_subdirectory(${folder})
 endforeach()

@@ -32,20 +32,25 @@ void add_devices(CLI::App& verb, RunOptions& options) {
   verb.add_option("--seed", options.seed, "Other weights, rows and shuffling");
 }
 
-void add_run_options(CLI::App& verb, RunOptions& options) {
-  constexpr int most = 1'000'000;
-  add_selection(verb, options.selection);
+constexpr int most = 1'000'000;
+
+void add_job_options(CLI::App& verb, RunOptions& options) {
   add_devices(verb, options);
-  add_repeatable(verb, "--require", options.required, "GLOB", "Exit 125 unless these cases ran");
-  verb.add_option("--expect-gpus", options.expected_gpus, "Exit 125 with fewer real GPUs than this")
-      ->check(CLI::Range(0, most));
-  verb.add_option("--plugin", options.plugin, "Python that runs in every rank before each job")
+  verb.add_option("--plugin", options.plugin, "Python with your own Trainer, collator or patches")
       ->check(CLI::ExistingFile);
   verb.add_option("--timeout", options.timeout,
                   "Seconds after which a job has hung (120, or 3600 for real shapes)")
       ->check(CLI::Range(1, most));
-  verb.add_option("--waivers", options.waivers, "Known defects to accept")->type_name("FILE");
   verb.add_option("--out", options.out, "Folder for the reports (tunefork-report)")->type_name("DIR");
+}
+
+void add_run_options(CLI::App& verb, RunOptions& options) {
+  add_selection(verb, options.selection);
+  add_job_options(verb, options);
+  add_repeatable(verb, "--require", options.required, "GLOB", "Exit 125 unless these cases ran");
+  verb.add_option("--expect-gpus", options.expected_gpus, "Exit 125 with fewer real GPUs than this")
+      ->check(CLI::Range(0, most));
+  verb.add_option("--waivers", options.waivers, "Known defects to accept")->type_name("FILE");
   verb.add_option("--corrupt-copies", options.corrupt_copies,
                   "With --devices virtual, break one ordered pair")
       ->type_name("FROM:TO[:zeros|garbage]");
@@ -59,12 +64,14 @@ void add_run_options(CLI::App& verb, RunOptions& options) {
 // Sets `status` to that of whichever verb is given.
 class Verbs {
  public:
-  explicit Verbs(CLI::App& app) : app_(app) {
+  // `launch` is what followed "--".
+  Verbs(CLI::App& app, std::vector<std::string> launch) : app_(app), input_{.command = std::move(launch)} {
     add_run();
     add_list_and_report();
     add_gate();
     add_searches();
     add_repro();
+    add_rehearse();
   }
 
   int status = 0;
@@ -139,7 +146,30 @@ class Verbs {
     add_devices(repro, options_);
   }
 
+  void add_rehearse() {
+    CLI::App& rehearse = verb("rehearse", "Run a tiny twin of your own job, and check its data",
+                              "--stack .venv --data train.jsonl -- torchrun --nproc-per-node 8 train.py ...",
+                              [this] { return rehearse_verb(input_, options_); });
+    add_stack(rehearse, options_, "The stack that the job will run on");
+    rehearse.add_option("--model", input_.model, "The model's folder or id, if the job's own is not here")
+        ->type_name("DIR|ID");
+    rehearse.add_option("--data", input_.data, "The training rows: JSON, JSONL, CSV or Parquet")
+        ->check(CLI::ExistingFile);
+    rehearse.add_option("--config", input_.config, "A shell or Slurm script, or a YAML or JSON config")
+        ->check(CLI::ExistingFile);
+    rehearse.add_option("--rows", input_.rows, "How many rows the job trains on, if not all of the data's")
+        ->check(CLI::PositiveNumber);
+    rehearse.add_option("--ranks", input_.ranks, "How many GPUs it runs on, if the job does not say")
+        ->check(CLI::Range(1, most));
+    rehearse.add_option("--dataset", input_.dataset, "Whether its data set is map-style or iterable")
+        ->check(CLI::IsMember({"map", "iterable"}));
+    add_repeatable(rehearse, "--ignore", input_.ignored, "NAME",
+                   "A setting that leaves the arithmetic alone");
+    add_job_options(rehearse, options_);
+  }
+
   CLI::App& app_;
+  RehearsalInput input_;
   RunOptions options_;
   std::vector<std::string> files_;
   std::string subject_;
@@ -152,9 +182,12 @@ int dispatch(int count, char** arguments) {
   CLI::App app("Does this set of library versions, on this machine, fine-tune correctly?", "tunefork");
   app.set_version_flag("--version", "tunefork " TUNEFORK_VERSION);
   app.require_subcommand(1);
-  Verbs verbs(app);
+  char** const end = arguments + count;
+  const bool rehearses = count > 1 && arguments[1] == std::string_view("rehearse");
+  char** const dashes = rehearses ? std::find(arguments, end, std::string_view("--")) : end;
+  Verbs verbs(app, {std::min(dashes + 1, end), end});
   try {
-    app.parse(count, arguments);
+    app.parse(static_cast<int>(dashes - arguments), arguments);
   } catch (const CLI::ParseError& error) {
     if (app.get_subcommands().empty() && count > 1 && arguments[1][0] != '-')
       throw BadInput("'" + std::string(arguments[1]) + "' is no verb; 'tunefork --help' lists them");

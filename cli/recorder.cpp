@@ -63,21 +63,21 @@ Recorder::Recorder(const RunOptions& options)
   std::signal(SIGTERM, interrupt);
 }
 
-bool Recorder::is_interrupted() { return interrupted; }
+const std::atomic<bool>& Recorder::is_interrupted() { return interrupted; }
+
+void Recorder::record(RanCase& ran, const std::string& count) {
+  CaseResult& result = ran.result;
+  tell(fmt::format("{}{:<5} {}{}", count, label_of(result), result.id, result.waived ? " (waived)" : ""));
+  for (const std::string& cause : result.verdict.causes) results.causes[cause] = find_cause(cause)->words;
+  if (ran.log.empty()) return;
+  result.log = fmt::format("logs/{}/{}.log", results.stacks.size() + 1, result.id);
+  write_file(out / result.log, redacted(ran.log));
+}
 
 StackResult Recorder::try_stack(const StackRequest& request, const std::vector<Case>& cases) {
   tell("Stack " + request.name);
-  ++stacks_tried_;
   std::size_t ended = 0;
-  const auto on_case = [&](RanCase& ran) {
-    CaseResult& result = ran.result;
-    tell(fmt::format("[{}/{}] {:<5} {}{}", ++ended, cases.size(), label_of(result), result.id,
-                     result.waived ? " (waived)" : ""));
-    for (const std::string& cause : result.verdict.causes) results.causes[cause] = find_cause(cause)->words;
-    if (ran.log.empty()) return;
-    result.log = fmt::format("logs/{}/{}.log", stacks_tried_, result.id);
-    write_file(out / result.log, redacted(ran.log));
-  };
+  const auto on_case = [&](RanCase& ran) { record(ran, fmt::format("[{}/{}] ", ++ended, cases.size())); };
   return run_campaign(request, settings, {cases, plugin, on_case, interrupted});
 }
 

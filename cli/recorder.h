@@ -1,6 +1,8 @@
 // Runs stacks for a verb, shows the progress, and keeps the reports in --out up to date.
 #pragma once
 
+#include <atomic>
+
 #include "cli/options.h"
 #include "gate/trial.h"
 
@@ -11,8 +13,10 @@ class Recorder {
   // Replaces the folder's reports with incomplete ones, and catches Ctrl-C from here on.
   explicit Recorder(const RunOptions& options);
 
-  static bool is_interrupted();
+  static const std::atomic<bool>& is_interrupted();
 
+  // Shows that the case has ended, after `count`, and writes its log.
+  void record(RanCase& ran, const std::string& count);
   // Writes the logs, and leaves the result to be added.
   StackResult try_stack(const StackRequest& request, const std::vector<Case>& cases);
   // Holds the stack to --require.
@@ -32,7 +36,6 @@ class Recorder {
 
  private:
   std::vector<std::string> required_;
-  int stacks_tried_ = 0;
 };
 
 }  // namespace tunefork

@@ -54,7 +54,8 @@ int repro_verb(const std::string& id, const std::string& file, const RunOptions&
     fmt::print("It needs real GPUs, and has run here on virtual ones.\n");
   if (const std::string doubt = disagreement(result.verdict, ran); !doubt.empty())
     throw CannotJudge(
-        fmt::format("the file is written, but {}. It ends with:\n{}", doubt, last_lines(ran.output, 25)));
+        fmt::format("the file is written, but {}. It ends with:\n{}", doubt,
+                    last_lines(ran.output.substr(0, ran.output.find("elastic/multiprocessing/api.py")), 25)));
   fmt::print("{}\n", is_failure(outcome) ? "It shows the defect on this stack."
                                          : "The case passes on this stack, and so does the file.");
   return 0;

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "rehearse/input.h"
+
 namespace tunefork {
 
 struct Selection {
@@ -36,5 +38,6 @@ int bisect_verb(const std::string& package, const std::string& from, const std::
                 const RunOptions& options);
 int recommend_verb(const RunOptions& options, int most_tries);
 int repro_verb(const std::string& id, const std::string& file, const RunOptions& options);
+int rehearse_verb(const RehearsalInput& input, const RunOptions& options);
 
 }  // namespace tunefork

@@ -99,6 +99,12 @@ constexpr auto catalogue = std::to_array<Cause>({
     {"collective-never-completes", "a rank waits in a collective that another never joins"},
     {"copy-corrupted", "the machine, not the library: copies between two devices deliver wrong data"},
     {"collective-wrong", "the machine or its transport, not the library: a collective delivers wrong data"},
+
+    {"id-beyond-table", "the data, not the library: a token id has no row in the embedding table"},
+    {"special-token-in-content", "the data, not the library: the text of a special token is read as that token"},
+    {"row-without-labels", "the data, not the library: a row has nothing left to train on"},
+    {"class-out-of-range", "the data, not the library: a row's class is none of the model's"},
+    {"pad-beyond-table", "the tokenizer, not the library: the pad id has no row in the embedding table"},
 });
 // clang-format on
 

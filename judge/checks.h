@@ -35,6 +35,8 @@ void check_final_weights(const Job& job, const Trace& trace, const Ledger& ledge
                          Findings& findings);
 
 void check_evaluation(const Job& job, const Trace& trace, const Oracle& oracle, Findings& findings);
+// The loss that a training job gave for its evaluation rows after its last step.
+void check_last_evaluation(const Job& job, const Trace& trace, const Oracle& oracle, Findings& findings);
 void check_fabric(const Job& job, const Trace& trace, Findings& findings);
 void check_resumed(const Job& job, const Trace& whole, const Job& sequel, const Trace& resumed,
                    Findings& findings);

@@ -32,7 +32,9 @@ Complaint not_sharded(const Job& job, const RankTrace& rank) {
   const std::int64_t whole = elements(parameters);
   std::erase_if(parameters, [](const Parameter& parameter) { return !parameter.trainable; });
   // Uneven shards and padding add to a rank's half, and never this much.
-  const auto is_part = [](std::int64_t held, std::int64_t all) { return 4 * held < 3 * all; };
+  const auto is_part = [&](std::int64_t held, std::int64_t all) {
+    return job.layout.devices == 1 || 4 * held < 3 * all;
+  };
 
   if ((is_fsdp(job.layout) || job.layout.strategy == Strategy::zero3) && !is_part(seen.held, whole)) {
     return fmt::format("it holds {} of the model's {} elements", seen.held, whole);

@@ -80,6 +80,22 @@ Comparison compare_logits(const Job& job, const Array& logits, const std::vector
   return compare(observed, expected, limits_of(job));
 }
 
+void check_last_evaluation(const Job& job, const Trace& trace, const Oracle& oracle, Findings& findings) {
+  const RankTrace& rank = trace.ranks.front();
+  if (!rank.evaluation_loss || rank.evaluated_after != std::ssize(rank.steps))
+    throw CannotJudge("no evaluation was recorded after the last step");
+  const Score score = oracle.score(trainable_among(rank, rank.final), job.evaluation_data);
+  const double expected = score.loss / score.labels;
+  const auto is = [&](double loss) {
+    return std::abs(*rank.evaluation_loss - loss) <= limits_of(job).scale * loss;
+  };
+  findings.count(1);
+  if (is(expected)) return;
+  findings.fault(fmt::format("The evaluation loss is {:.6g}, and the mean over all labels is {:.6g}.",
+                             *rank.evaluation_loss, expected),
+                 {is(replicas(job.layout) * expected) ? "times-ranks" : unexplained});
+}
+
 void check_evaluation(const Job& job, const Trace& trace, const Oracle& oracle, Findings& findings) {
   const std::optional<Ledger> ledger = read_ledger(job, trace, findings);
   if (!ledger) return;

@@ -25,6 +25,7 @@ std::string check_training(const Job& job, const Trace& trace, Findings& finding
   }
   // Ranks that were each wrong have been reported, and may well differ.
   if (findings.clean()) check_agreement(trace, findings);
+  if (findings.clean() && job.evaluation_step > 0) check_last_evaluation(job, trace, oracle, findings);
   for (int rank = 0; rank < std::ssize(trace.ranks); ++rank)
     check_frozen(job, trace.ranks[rank].final, rank, oracle, findings);
   return fmt::format("The ledger and the {} of {} match the reference.",

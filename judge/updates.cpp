@@ -12,7 +12,11 @@ namespace {
 
 // DeepSpeed's own schedules count from -1, and so run one update behind Trainer's.
 double due_rate(const Job& job, int updates) {
-  return scheduled_rate(job, job.sharding.own_schedule ? std::max(0, updates - 1) : updates);
+  if (!job.sharding.own_schedule) return scheduled_rate(job, updates);
+  const int behind = std::max(0, updates - 1);
+  const bool logarithmic = job.sharding.log_warmup && behind < job.optimizer.warmup;
+  return logarithmic ? job.optimizer.rate * std::log(behind + 1) / std::log(job.optimizer.warmup)
+                     : scheduled_rate(job, behind);
 }
 
 // The first step whose rate is not that of a schedule which advances `pace` times an update.

@@ -10,11 +10,9 @@
 #include "records/errors.h"
 
 namespace tunefork {
-namespace {
 
-// `bytes` starts with a byte-order mark.
-std::string from_utf16(const std::string& bytes, const fs::path& path) try {
-  const int high = bytes[0] == '\xFE' ? 0 : 1;
+std::string from_utf16(const std::string& bytes, bool big_endian, const fs::path& path) try {
+  const int high = big_endian ? 0 : 1;
   std::u16string units;
   for (std::size_t i = 0; i < bytes.size(); i += 2) {
     units += static_cast<char16_t>((bytes.at(i + high) & 0xFF) << 8 | (bytes.at(i + 1 - high) & 0xFF));
@@ -23,8 +21,6 @@ std::string from_utf16(const std::string& bytes, const fs::path& path) try {
 } catch (const std::exception&) {
   throw BadInput(fmt::format("{} starts as UTF-16 but is not; save it as UTF-8", path.string()));
 }
-
-}  // namespace
 
 std::string read_file(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
@@ -37,7 +33,8 @@ std::string read_file(const fs::path& path) {
 
 std::string read_text(const fs::path& path) {
   std::string text = read_file(path);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(text, path);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    text = from_utf16(text, text[0] == '\xFE', path);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';

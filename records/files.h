@@ -16,6 +16,9 @@ std::string read_file(const fs::path& path);
 // LF.
 std::string read_text(const fs::path& path);
 
+// Throws BadInput, naming `path`, if the bytes are not UTF-16.
+std::string from_utf16(const std::string& bytes, bool big_endian, const fs::path& path);
+
 // Replaces the file in one step, so that no reader sees half of it. Throws CannotJudge on failure.
 void write_file(const fs::path& path, std::string_view contents);
 

@@ -118,6 +118,8 @@ struct Sharding {
   int bucket = 500;            // elements; small, so that a tiny model fills several
   bool own_optimizer = false;  // named in the DeepSpeed config instead of built by Trainer
   bool own_schedule = false;
+  bool log_warmup = false;   // of that schedule
+  bool by_launcher = false;  // FSDP's mode is also in the environment, as `accelerate launch` puts it
 };
 
 enum class Mapping {
@@ -184,10 +186,12 @@ struct Job {
   PadToken pad_token = PadToken::own;
   bool int32_labels = false;
   double label_smoothing = 0;
+  std::optional<bool> average_tokens;  // across devices; unset is the stack's default
   Adapter adapter;
   Optimizer optimizer;
   Precision precision = Precision::fp32;
-  bool overflow = false;  // fp16 starts from a loss scale that cannot hold
+  bool autocast_too = false;  // over bf16 weights
+  bool overflow = false;      // fp16 starts from a loss scale that cannot hold
   Attention attention = Attention::by_default;
   Checkpointing checkpointing = Checkpointing::off;
   bool must_recompute = true;  // false where checkpointing is only part of a replayed report
@@ -201,7 +205,8 @@ struct Job {
   Watch watch = Watch::gradients;
   Sequel sequel = Sequel::none;
   int save_step = 0;
-  int resume_devices = 0;  // 0 resumes on as many as saved
+  int evaluation_step = 0;  // if set, it also evaluates after its last step
+  int resume_devices = 0;   // 0 resumes on as many as saved
   Workaround workaround = Workaround::none;
 
   // Set by the suite's table.
@@ -213,6 +218,7 @@ struct Job {
   Devices devices = Devices::cpu;  // until then, the stand-in that is preferred
   std::optional<CopyFault> fault;
   std::vector<Row> data;
+  std::vector<Row> evaluation_data;
   Tokens prompt_text;
   std::vector<std::pair<std::string, int>> device_map;  // hand-written maps only
   Paths paths;

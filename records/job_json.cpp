@@ -61,16 +61,16 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Optimizer, algorithm, rate, we
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Layout, strategy, devices)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Sharding, shard, wrap, original_parameters,
                                                   load_on_first_rank, sharded_checkpoint, offload, zero_init,
-                                                  auto_values, bucket, own_optimizer, own_schedule)
+                                                  auto_values, bucket, own_optimizer, own_schedule,
+                                                  log_warmup, by_launcher)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(CopyFault, source, target, corruption)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Paths, checkpoint, seeded, tokenizer, output, restore)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Job, task, head, classes, rows, batch, accumulation, epochs,
-                                                  max_steps, loader, padding, pad_token, int32_labels,
-                                                  label_smoothing, adapter, optimizer, precision, overflow,
-                                                  attention, checkpointing, dropout, added_tokens, layers,
-                                                  sharding, mapping, collective, driver, watch, sequel,
-                                                  save_step, resume_devices, workaround, shape, layout, seed,
-                                                  devices, fault, data, prompt_text, device_map, paths)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(
+    Job, task, head, classes, rows, batch, accumulation, epochs, max_steps, loader, padding, pad_token,
+    int32_labels, label_smoothing, adapter, optimizer, precision, overflow, attention, checkpointing, dropout,
+    added_tokens, layers, sharding, mapping, collective, driver, watch, sequel, save_step, resume_devices,
+    workaround, shape, layout, seed, devices, fault, data, evaluation_data, autocast_too, average_tokens,
+    evaluation_step, prompt_text, device_map, paths)
 
 std::string to_json_text(const Job& job) {
   nlohmann::json json = job;

@@ -4,11 +4,24 @@
 #include <array>
 
 #include "records/changes.h"
+#include "records/errors.h"
 
 namespace tunefork {
 
 std::string name(Outcome outcome) {
   return std::array{"pass", "fail", "crash", "hang", "unsupported", "error"}.at(static_cast<int>(outcome));
+}
+
+std::string name(Standing standing) {
+  return std::array{"tested", "irrelevant", "not-tested", "blocking"}.at(static_cast<int>(standing));
+}
+
+Standing standing_named(const std::string& text) {
+  for (const Standing standing :
+       {Standing::tested, Standing::irrelevant, Standing::not_tested, Standing::blocking}) {
+    if (name(standing) == text) return standing;
+  }
+  throw BadInput("'" + text + "' is not a setting's standing");
 }
 
 int exit_status(const Results& results) {

@@ -44,6 +44,26 @@ struct Waiver {
   std::string reason;
 };
 
+// What a rehearsal made of one of the user's settings.
+enum class Standing {
+  tested,
+  irrelevant,  // to the arithmetic
+  not_tested,
+  blocking,  // not tested, and no pass means much without it
+};
+
+struct SettingResult {
+  std::string name;
+  std::string value;
+  Standing standing = Standing::blocking;
+  std::string reason;
+};
+
+struct Rehearsal {
+  std::vector<std::string> understood;  // the job and its twin, in sentences
+  std::vector<SettingResult> settings;
+};
+
 enum class StackState { ready, not_installed, not_imported };
 
 struct StackResult {
@@ -59,6 +79,7 @@ struct StackResult {
   std::vector<Waiver> waivers;     // all that were in force
   Machine machine;
   std::vector<CaseResult> cases;
+  std::optional<Rehearsal> rehearsal;
 };
 
 struct Results {
@@ -72,6 +93,9 @@ struct Results {
 };
 
 std::string name(Outcome outcome);
+std::string name(Standing standing);
+// Throws BadInput for a name that is none.
+Standing standing_named(const std::string& text);
 std::string to_json_text(const Results& results);
 // Throws BadInput, saying why, for anything but whole results of a schema that this release knows.
 Results parse_results(std::string_view text);

@@ -72,6 +72,24 @@ Json written(const CaseResult& result) {
   return json;
 }
 
+Json written(const std::optional<Rehearsal>& rehearsal) {
+  if (!rehearsal) return nullptr;
+  Json json{{"understood", rehearsal->understood}, {"settings", Json::array()}};
+  for (const auto& [setting, value, standing, reason] : rehearsal->settings)
+    json["settings"].push_back(
+        {{"name", setting}, {"value", value}, {"standing", name(standing)}, {"reason", reason}});
+  return json;
+}
+
+std::optional<Rehearsal> read_rehearsal(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  Rehearsal rehearsal{.understood = json.at("understood")};
+  for (const Json& setting : json.at("settings"))
+    rehearsal.settings.push_back({setting.at("name"), setting.at("value"),
+                                  standing_named(setting.at("standing")), setting.at("reason")});
+  return rehearsal;
+}
+
 CaseResult read_case(const Json& json) {
   return {.id = json.at("id"),
           .requirement = json.value("requirement", ""),
@@ -100,7 +118,8 @@ StackResult read_stack(const Json& json) {
                     .notes = json.value("notes", std::vector<std::string>{}),
                     .devices = json.value("devices", "auto"),
                     .waivers = json.value("waivers", std::vector<Waiver>{}),
-                    .machine = json.value("machine", Machine{})};
+                    .machine = json.value("machine", Machine{}),
+                    .rehearsal = read_rehearsal(json.value("rehearsal", Json()))};
   if (!json.at("cases").is_array()) throw BadInput("the cases of stack '" + stack.name + "' are not a list");
   std::set<std::string> ids;
   for (const Json& entry : json.at("cases")) {
@@ -141,7 +160,8 @@ std::string to_json_text(const Results& results) {
                     {"notes", stack.notes},
                     {"devices", stack.devices},
                     {"waivers", stack.waivers},
-                    {"machine", stack.machine}},
+                    {"machine", stack.machine},
+                    {"rehearsal", written(stack.rehearsal)}},
                    "cases");
     for (const CaseResult& result : stack.cases)
       text += (&result == stack.cases.data() ? "\n" : ",\n") + line(written(result));

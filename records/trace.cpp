@@ -72,6 +72,9 @@ class Reader {
       if (trace_.steps.empty()) return;
       if (event.contains("loss")) trace_.steps.back().logged_loss = number(event.at("loss"));
       if (event.contains("grad_norm")) trace_.steps.back().logged_norm = number(event.at("grad_norm"));
+    } else if (kind == "evaluated") {
+      trace_.evaluation_loss = number(event.at("loss"));
+      trace_.evaluated_after = static_cast<int>(trace_.steps.size());
     } else if (kind == "final") {
       trace_.final = std::move(arrays);
     } else if (kind == "outputs") {

@@ -104,6 +104,7 @@ struct RankTrace {
   Arrays final;
   Arrays outputs;
   std::optional<double> evaluation_loss;
+  int evaluated_after = 0;  // steps, in a job that also trains
   std::vector<Delivery> deliveries;
   std::vector<NativeCheck> native_checks;
   std::string folder;  // what a download fetched

@@ -4,7 +4,7 @@
 namespace tunefork {
 namespace {
 
-Tensor attention(const Pass& pass, int layer, const std::string& module, const Tensor& x) {
+Tensor falcon_attention(const Pass& pass, int layer, const std::string& module, const Tensor& x) {
   const Shape& shape = pass.job.shape;
   // Each key head's queries come first, then its key, then its value.
   const Tensor fused =
@@ -24,7 +24,7 @@ Tensor falcon(const Pass& pass, Tensor x) {
     const Tensor normed = layer_norm(pass, layer + "input_layernorm", x);
     const Tensor mlp = linear(pass, layer + "mlp.dense_4h_to_h",
                               gelu_erf(linear(pass, layer + "mlp.dense_h_to_4h", normed)));
-    x = x + attention(pass, i, layer + "self_attention.", normed) + mlp;
+    x = x + falcon_attention(pass, i, layer + "self_attention.", normed) + mlp;
   }
   return layer_norm(pass, "transformer.ln_f", x);
 }

@@ -4,7 +4,7 @@
 namespace tunefork {
 namespace {
 
-Tensor attention(const Pass& pass, int layer, const std::string& module, const Tensor& x) {
+Tensor gpt_attention(const Pass& pass, int layer, const std::string& module, const Tensor& x) {
   const Shape& shape = pass.job.shape;
   const Tensor fused = split_heads(pass, linear(pass, module + "c_attn", x));
   const std::vector<Tensor> parts = fused.split_with_sizes({shape.heads, shape.kv_heads, shape.kv_heads});
@@ -17,7 +17,7 @@ Tensor gpt(const Pass& pass, Tensor x) {
   x = x + embed(pass, "transformer.wpe", pass.positions);
   for (int i = 0; i < pass.job.shape.layers; ++i) {
     const std::string layer = "transformer.h." + std::to_string(i) + ".";
-    x = x + attention(pass, i, layer + "attn.", layer_norm(pass, layer + "ln_1", x));
+    x = x + gpt_attention(pass, i, layer + "attn.", layer_norm(pass, layer + "ln_1", x));
     const Tensor wide = linear(pass, layer + "mlp.c_fc", layer_norm(pass, layer + "ln_2", x));
     x = x + linear(pass, layer + "mlp.c_proj", gelu_tanh(wide));
   }

@@ -4,7 +4,7 @@
 namespace tunefork {
 namespace {
 
-Tensor attention(const Pass& pass, int layer, const std::string& module, const Tensor& x) {
+Tensor llama_attention(const Pass& pass, int layer, const std::string& module, const Tensor& x) {
   Tensor queries = split_heads(pass, linear(pass, module + "q_proj", x));
   Tensor keys = split_heads(pass, linear(pass, module + "k_proj", x));
   const Tensor values = split_heads(pass, linear(pass, module + "v_proj", x));
@@ -26,7 +26,7 @@ Tensor swiglu(const Pass& pass, const std::string& module, const Tensor& x) {
 Tensor llama(const Pass& pass, Tensor x) {
   for (int i = 0; i < pass.job.shape.layers; ++i) {
     const std::string layer = "model.layers." + std::to_string(i) + ".";
-    x = x + attention(pass, i, layer + "self_attn.", rms_norm(pass, layer + "input_layernorm", x));
+    x = x + llama_attention(pass, i, layer + "self_attn.", rms_norm(pass, layer + "input_layernorm", x));
     x = x + swiglu(pass, layer + "mlp.", rms_norm(pass, layer + "post_attention_layernorm", x));
   }
   return rms_norm(pass, "model.norm", x);

@@ -47,6 +47,17 @@ std::string introduction(const StackResult& stack, const std::string& role) {
   return text + fmt::format("**{}.** {}\n", tally_of(stack), escaped(devices_of(stack)));
 }
 
+std::string rehearsal_text(const Rehearsal& rehearsal) {
+  std::vector<SettingGroup> groups = settings_of(rehearsal);
+  groups.insert(groups.begin(), {"Understood", rehearsal.understood});
+  std::string text;
+  for (const SettingGroup& group : groups) {
+    text += fmt::format("\n### {}\n\n", group.title);
+    for (const std::string& line : group.lines) text += fmt::format("- {}\n", escaped(line));
+  }
+  return text;
+}
+
 std::string run_text(const Results& results) {
   std::string text;
   if (results.stacks.size() > 1) {
@@ -62,9 +73,12 @@ std::string run_text(const Results& results) {
         const CaseResult& result = *group.cases[i];
         text += fmt::format("- {} {} on {}: {}\n", label_of(result), id_text(result.id),
                             escaped(result.devices), sentence_of(result));
+        for (const std::string& note : stack.rehearsal ? result.verdict.notes : std::vector<std::string>{})
+          text += fmt::format("  - {}\n", escaped(note));
       }
       text += more(group.cases.size(), cases_a_group);
     }
+    if (stack.rehearsal) text += rehearsal_text(*stack.rehearsal);
   }
   return text;
 }

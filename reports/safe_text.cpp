@@ -104,6 +104,12 @@ Results redacted(Results results) {
     for (std::string* text : {&stack.name, &stack.argument, &stack.problem, &stack.machine.topology})
       redact(*text);
     std::ranges::for_each(stack.notes, redact);
+    if (stack.rehearsal) {
+      std::ranges::for_each(stack.rehearsal->understood, redact);
+      for (SettingResult& setting : stack.rehearsal->settings) {
+        for (std::string* text : {&setting.name, &setting.value, &setting.reason}) redact(*text);
+      }
+    }
     for (Waiver& waiver : stack.waivers) redact(waiver.reason);
     for (CaseResult& result : stack.cases) {
       for (std::string* text : {&result.verdict.summary, &result.verdict.traceback, &result.waiver})

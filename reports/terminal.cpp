@@ -1,4 +1,5 @@
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include "reports/gate_wording.h"
 #include "reports/reports.h"
@@ -39,17 +40,33 @@ std::string gate_text(const Results& results) {
   return text;
 }
 
+std::string wrapped(std::string line) {
+  RE2::GlobalReplace(&line, R"((.{90,}?) )", "\\1\n    ");
+  return "  " + line + "\n";
+}
+
+std::string rehearsal_text(const Rehearsal& rehearsal) {
+  std::string text = "\nUnderstood\n";
+  for (const std::string& line : rehearsal.understood) text += wrapped(printable(line));
+  for (const SettingGroup& group : settings_of(rehearsal)) {
+    text += group.title + "\n";
+    for (const std::string& line : group.lines) text += wrapped(line);
+  }
+  return text;
+}
+
 std::string run_text(const Results& results) {
   std::string text;
   for (const StackResult& stack : results.stacks) {
     text += fmt::format("\nStack {}\n", printable(stack.name));
     if (!stack.packages.empty()) text += versions_of(stack) + "\n";
     for (const std::string& line : stack.notes) text += printable(line) + "\n";
+    if (stack.rehearsal) text += rehearsal_text(*stack.rehearsal);
     for (const std::string& warning : warnings_of(stack)) text += "\n" + warning + "\n";
     for (const Group& group : groups_of(results, stack)) {
       for (std::size_t i = 0; i < group.cases.size(); ++i) {
         const CaseResult& result = *group.cases[i];
-        const bool in_full = i < (result.waived ? 1 : told_in_full);
+        const bool in_full = stack.rehearsal || i < (result.waived ? 1 : told_in_full);
         text += fmt::format("{}{:<5} {}{}\n", in_full ? "\n" : "", label_of(result), printable(result.id),
                             result.waived ? " (waived)" : "");
         if (in_full)

@@ -55,7 +55,7 @@ std::vector<std::string> account_of(const Results& results, const StackResult& s
   lines.insert(lines.end(), verdict.notes.begin(), verdict.notes.end());
   if (!verdict.passes_with.empty()) lines.push_back("Passes with: " + verdict.passes_with);
   if (result.waived) lines.push_back("Waived: " + result.waiver);
-  if (is_failure(verdict.outcome) || verdict.outcome == Outcome::error)
+  if (!stack.rehearsal && (is_failure(verdict.outcome) || verdict.outcome == Outcome::error))
     lines.push_back("Reproduce: " + command_for(results, stack, result));
   std::ranges::transform(lines, lines.begin(), printable);
   return lines;
@@ -71,6 +71,27 @@ std::string versions_of(const StackResult& stack) {
       versions.back() += fmt::format(" ({})", stack.sources.at(package));
   }
   return printable(fmt::to_string(fmt::join(versions, ", ")));
+}
+
+std::vector<SettingGroup> settings_of(const Rehearsal& rehearsal) {
+  std::vector<SettingGroup> groups;
+  for (const auto& [standing, title] : {std::pair{Standing::tested, "Tested"},
+                                        {Standing::irrelevant, "Irrelevant to the arithmetic"},
+                                        {Standing::not_tested, "Not tested"},
+                                        {Standing::blocking, "Not tested, and needed for a pass"}}) {
+    std::map<std::string, std::vector<std::string>> by_reason;
+    for (const SettingResult& setting : rehearsal.settings) {
+      if (setting.standing == standing)
+        by_reason[standing == Standing::irrelevant ? "" : setting.reason].push_back(
+            setting.name + (setting.value.empty() ? "" : "=" + setting.value));
+    }
+    SettingGroup group{title};
+    for (const auto& [reason, names] : by_reason)
+      group.lines.push_back(
+          printable(fmt::format("{}{}{}", fmt::join(names, ", "), reason.empty() ? "" : ": ", reason)));
+    if (!group.lines.empty()) groups.push_back(std::move(group));
+  }
+  return groups;
 }
 
 std::string tally_of(const StackResult& stack) {

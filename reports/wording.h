@@ -25,6 +25,13 @@ std::vector<std::string> account_of(const Results& results, const StackResult& s
 // "torch 2.5.1, transformers 4.46.2, ...": the libraries under test, without their dependencies.
 std::string versions_of(const StackResult& stack);
 
+// A rehearsal's settings by what became of them, a line for each reason.
+struct SettingGroup {
+  std::string title;
+  std::vector<std::string> lines;
+};
+std::vector<SettingGroup> settings_of(const Rehearsal& rehearsal);
+
 // "21 passed, 3 failed (2 waived), 1 unsupported".
 std::string tally_of(const StackResult& stack);
 

@@ -80,6 +80,23 @@ Bench::Bench(const StackRequest& request, BenchSettings settings, const std::vec
 
 void Bench::plan_for(const std::vector<Case>& cases) {
   runner_.release();
+  plan_also(cases);
+}
+
+bool Bench::has(const std::string& feature, const Job& job) {
+  const Job own = placed(job);
+  return runner_.features(machine_lacks(own, runner_) ? Devices::cpu : own.devices).contains(feature);
+}
+
+Verdict Bench::try_job(const Job& job, const fs::path& plugin) {
+  const Job own = placed(job);
+  if (machine_lacks(own, runner_) || stack_lacks(own, runner_.features(own.devices)))
+    return {Outcome::unsupported};
+  std::string log;
+  return run_and_judge(own, plugin, log);
+}
+
+void Bench::plan_also(const std::vector<Case>& cases) {
   std::map<Devices, int> counts;
   for (const Case& entry : cases) {
     const Job job = placed(entry.job);
@@ -135,8 +152,13 @@ void Bench::try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, 
   if (!plugin.empty()) {
     log += "=== without the plugin\n";
     const Verdict bare = run_and_judge(job, {}, log);
-    verdict.notes.push_back(bare.outcome == Outcome::pass ? "It passes without the plugin."
-                                                          : "Without the plugin: " + bare.summary);
+    const bool alike =
+        bare.outcome == verdict.outcome && bare.causes == verdict.causes &&
+        (bare.causes != std::vector<std::string>{unexplained} || bare.summary == verdict.summary);
+    verdict.notes.push_back(alike ? "It fails the same way without the plugin, so the fault is the stack's."
+                            : bare.outcome == Outcome::pass
+                                ? "It passes without the plugin, so the fault is the plugin's."
+                                : "Without the plugin: " + bare.summary);
     if (bare.outcome == Outcome::pass) return;
   }
   std::set<Workaround> tried{Workaround::none};

@@ -38,10 +38,17 @@ class Bench {
 
   // Ends the ranks that there are, and plans just enough for `cases`. No case may be running.
   void plan_for(const std::vector<Case>& cases);
+  // Plans for these too. It has no effect on ranks that have started.
+  void plan_also(const std::vector<Case>& cases);
+
+  // Whether the stack has that package or API, as the ranks that would run the job see it.
+  bool has(const std::string& feature, const Job& job);
 
   // Any number of threads may call it. Throws DoesNotImport; any other trouble is the outcome `error`.
   // `plugin` is Python that runs in every rank before each job.
   RanCase run_case(const Case& entry, const fs::path& plugin = {});
+  // The same, without looking for whose fault a failure is or for a cure.
+  Verdict try_job(const Job& job, const fs::path& plugin);
 
   // How many small cases to run at once.
   int lanes() const { return lanes_; }

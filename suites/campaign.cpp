@@ -59,25 +59,25 @@ void run_all(Bench& bench, const Campaign& campaign, std::vector<CaseResult>& re
 
 }  // namespace
 
-StackResult run_campaign(const StackRequest& request, const BenchSettings& settings,
-                         const Campaign& campaign) {
+StackResult on_bench(const StackRequest& request, const BenchSettings& settings,
+                     const std::atomic<bool>& interrupted,
+                     const std::function<void(Bench&, StackResult&)>& work) {
   StackResult result{.name = request.name,
                      .argument = request.argument,
                      .devices = settings.devices ? name(*settings.devices) : "auto",
-                     .waivers = settings.waivers,
-                     .cases = std::vector<CaseResult>(campaign.cases.size())};
+                     .waivers = settings.waivers};
   std::ranges::copy(request.waivers, std::back_inserter(result.waivers));
   std::optional<Bench> bench;
   try {
-    bench.emplace(request, settings, campaign.cases);
+    bench.emplace(request, settings, std::vector<Case>{});
     const Stack& stack = bench->runner().stack();
     result.packages = stack.packages;
     result.sources = stack.sources;
     result.notes = stack.notes;
-    run_all(*bench, campaign, result.cases);
+    work(*bench, result);
     result.machine = bench->runner().machine();
   } catch (const DoesNotImport& error) {
-    if (!campaign.interrupted) result.state = StackState::not_imported;
+    if (!interrupted) result.state = StackState::not_imported;
     result.problem = std::string("the stack installs but does not import: ") + error.what();
   } catch (const DemandNotMet& error) {
     result.problem = error.what();
@@ -90,6 +90,17 @@ StackResult run_campaign(const StackRequest& request, const BenchSettings& setti
         fmt::format("copies from cuda:{} to cuda:{} deliver {}", fault->source, fault->target,
                     fault->corruption == Corruption::zeros ? "zeros" : "garbage");
   }
+  return result;
+}
+
+StackResult run_campaign(const StackRequest& request, const BenchSettings& settings,
+                         const Campaign& campaign) {
+  StackResult result =
+      on_bench(request, settings, campaign.interrupted, [&](Bench& bench, StackResult& stack) {
+        stack.cases.resize(campaign.cases.size());
+        bench.plan_for(campaign.cases);
+        run_all(bench, campaign, stack.cases);
+      });
   std::erase_if(result.cases, [](const CaseResult& entry) { return entry.id.empty(); });
   compare_drivers(result.cases);
   return result;

@@ -17,8 +17,13 @@ struct Campaign {
   const std::atomic<bool>& interrupted;
 };
 
-// The result's cases are in the campaign's order. A stack that does not install or import is a result, not
-// an exception.
+// Sets up the stack's bench for `work`, which adds the cases. A stack that does not install or import is a
+// result, not an exception.
+StackResult on_bench(const StackRequest& request, const BenchSettings& settings,
+                     const std::atomic<bool>& interrupted,
+                     const std::function<void(Bench&, StackResult&)>& work);
+
+// The result's cases are in the campaign's order.
 StackResult run_campaign(const StackRequest& request, const BenchSettings& settings,
                          const Campaign& campaign);
 

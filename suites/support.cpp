@@ -99,7 +99,7 @@ std::vector<std::string> features_needed(const Job& job) {
       {loader.split_batches || !loader.even_batches || loader.dispatch ||
            job.workaround == Workaround::no_dispatch,
        "accelerator_config"},
-      {job.workaround == Workaround::average_tokens, "average_tokens_across_devices"},
+      {job.workaround == Workaround::average_tokens || job.average_tokens, "average_tokens_across_devices"},
       {job.driver == Driver::accelerate, "DataLoaderConfiguration"},
       {is_zero(job.layout), "deepspeed"},
       {job.layout.strategy == Strategy::fsdp2, "FSDP2"},

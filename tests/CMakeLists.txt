@@ -2,7 +2,8 @@ find_package(rapidcheck REQUIRED)
 
 # Test code runs once, and GoogleTest's macros take long to optimise.
 add_compile_options(-O0)
-add_compile_definitions(TUNEFORK_TESTS="${CMAKE_CURRENT_SOURCE_DIR}" TUNEFORK_UV="${TUNEFORK_UV}")
+add_compile_definitions(TUNEFORK_TESTS="${CMAKE_CURRENT_SOURCE_DIR}" TUNEFORK_UV="${TUNEFORK_UV}"
+                        TUNEFORK_CMAKE="${CMAKE_COMMAND}")
 
 function(tunefork_test_program name)
   add_executable(${name} ${ARGN})
@@ -21,10 +22,12 @@ tunefork_test_program(unit_test devices_test.cpp fixtures_test.cpp gate_test.cpp
 tunefork_test(unit unit unit_test)
 add_subdirectory(nccl)
 
-tunefork_test_program(stack_test command_test.cpp faults_test.cpp gate_command_test.cpp known_answers_test.cpp
+tunefork_test_program(stack_test ci_test.cpp command_test.cpp faults_test.cpp gate_command_test.cpp known_answers_test.cpp
                                  runner_test.cpp seeds_test.cpp virtual/virtual_test.cpp)
 add_dependencies(stack_test tunefork tunefork-conformance)
 tunefork_test(command stack stack_test --gtest_filter=Command.*:Conformance.*)
+tunefork_test(other_projects unit stack_test --gtest_filter=OtherProjects.*)
+tunefork_test(page unit ${CMAKE_CURRENT_SOURCE_DIR}/page/run ${TUNEFORK_UV} $<TARGET_FILE:tunefork>)
 tunefork_test(runner stack stack_test --gtest_filter=Ranks.*:Worker.*:Venv.*)
 tunefork_test(planted_faults stack stack_test --gtest_filter=Faults*)
 tunefork_test(virtual_gpus stack stack_test --gtest_filter=VirtualGpus.*)

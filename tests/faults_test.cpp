@@ -44,7 +44,8 @@ TEST_P(Planted, IsCaught) {
   const Verdict& verdict = result.verdict;
   EXPECT_EQ(name(verdict.outcome), "fail") << verdict.summary << "\n" << verdict.traceback;
   EXPECT_THAT(verdict.causes, testing::Contains(fault.cause)) << verdict.summary;
-  EXPECT_THAT(verdict.notes, testing::Contains("It passes without the plugin."));
+  EXPECT_THAT(verdict.notes,
+              testing::Contains("It passes without the plugin, so the fault is the plugin's."));
 }
 
 INSTANTIATE_TEST_SUITE_P(Faults, Planted, testing::Range(0, static_cast<int>(faults().size())),

@@ -13,10 +13,13 @@ using testing::HasSubstr;
 using testing::Not;
 
 const std::string companions = "python==3.11 torch==2.5.1 accelerate==1.2.1 peft==0.15.2";
+const std::string later = "python==3.12 torch==2.13.0 transformers==4.56.2 accelerate==1.13.0 peft==0.18.1";
 const std::string smoothing = "loss/label-smoothing/llama-2-7b/full/single";
 const std::string ragged = "accumulation/ragged-rows/llama-2-7b/full/single";
 
-std::string with_transformers(const std::string& version) { return companions + " transformers==" + version; }
+std::string with_transformers(const std::string& version) {
+  return version == "4.56.2" ? later : companions + " transformers==" + version;
+}
 
 Stack stack_of(const std::string& argument) {
   return prepare_stack(parse_stack_argument(argument), false, [](const std::string&) {});

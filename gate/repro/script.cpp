@@ -26,7 +26,8 @@ std::string prose(std::string text) {
 double tolerance(const Job& job) {
   if (job.precision == Precision::bf16 || job.precision == Precision::bf16_autocast) return 0.25;
   const bool noisy = job.optimizer.algorithm != Algorithm::sgd && job.optimizer.epsilon < 1e-5;
-  return noisy || job.precision != Precision::fp32 ? 0.05 : 1e-3;
+  // bitsandbytes' CPU kernels compute in bf16 outside training.
+  return noisy || job.precision != Precision::fp32 || job.adapter.method == Method::qlora ? 0.05 : 1e-3;
 }
 
 // The rows are the case's in length and labels, and drawn by the script.
@@ -41,7 +42,9 @@ json rows_of(const Job& job) {
 
 json settings_of(const Job& job) {
   const bool resumed = job.sequel == Sequel::resume || job.sequel == Sequel::resume_rows;
-  const std::optional<Refusal> refusal = refusal_of(job);
+  std::optional<Refusal> refusal = refusal_of(job);
+  if (refusal && ranks(job.layout) > 1)
+    refusal->says.emplace_back("by peer");  // as the others see a rank refuse
   return {{"rows", rows_of(job)},
           {"config", python_keywords(config_arguments(job), 4)},
           {"loading", python_keywords(loading_arguments(job), 4)},
@@ -50,6 +53,7 @@ json settings_of(const Job& job) {
           {"loader", python_keywords(loader_arguments(job), 8)},
           {"vocabulary", vocabulary(job)},
           {"batches", batches_per_epoch(job)},
+          {"global_batch", global_batch(job)},
           {"tolerance", tolerance(job)},
           {"resumed", resumed},
           {"must_recompute", job.must_recompute && job.checkpointing != Checkpointing::off},

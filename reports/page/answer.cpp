@@ -25,7 +25,8 @@ std::string link_to(const std::string& id, std::size_t stack) {
 }
 
 // "4.44 to 4.47, 4.49", for stacks that are neighbours on the page.
-std::string spans_of(const std::set<std::size_t>& stacks, const std::vector<std::string>& labels) {
+std::string spans_of(const std::set<std::size_t>& stacks, const Labelling& labelling) {
+  const auto& [axis, labels] = labelling;
   if (stacks.size() == labels.size()) return "every stack";
   std::vector<std::string> spans;
   for (const std::size_t first : stacks) {
@@ -35,7 +36,7 @@ std::string spans_of(const std::set<std::size_t>& stacks, const std::vector<std:
     spans.push_back(last == first ? labels[first]
                                   : labels[first] + (last == first + 1 ? ", " : " to ") + labels[last]);
   }
-  return fmt::to_string(fmt::join(spans, ", "));
+  return axis + fmt::to_string(fmt::join(spans, ", "));
 }
 
 struct Defect {
@@ -79,14 +80,14 @@ std::vector<Defect> defects_of(const Results& results) {
   return defects;
 }
 
-json view_of(const Defect& defect, const Results& results, const std::vector<std::string>& labels) {
+json view_of(const Defect& defect, const Results& results, const Labelling& labelling) {
   std::string words = results.causes.contains(defect.cause) ? results.causes.at(defect.cause) : defect.cause;
   if (!words.empty() && !words.starts_with("peft"))
     words[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(words[0])));
   return {{"cause", printable(defect.cause)},
           {"words", printable(words)},
           {"cases", defect.cases.size()},
-          {"stacks", labels.size() == 1 ? "" : spans_of(defect.stacks, labels)},
+          {"stacks", results.stacks.size() == 1 ? "" : spans_of(defect.stacks, labelling)},
           {"waived", defect.waived},
           {"workaround", printable(defect.workaround)},
           {"example", printable(defect.example->id)},
@@ -120,6 +121,19 @@ json gate_of(const Results& results) {
   return view;
 }
 
+json rehearsals_of(const Results& results) {
+  json groups = json::array();
+  for (const StackResult& stack : results.stacks) {
+    if (!stack.rehearsal) continue;
+    std::vector<std::string> understood = stack.rehearsal->understood;
+    std::ranges::transform(understood, understood.begin(), printable);
+    groups.push_back({{"title", "Understood"}, {"lines", understood}});
+    for (const SettingGroup& group : settings_of(*stack.rehearsal))
+      groups.push_back({{"title", group.title}, {"lines", group.lines}});
+  }
+  return groups;
+}
+
 json uncovered_of(const Results& results) {
   std::set<std::string> ran;
   std::map<std::string, std::set<std::string>> unsupported;
@@ -146,24 +160,25 @@ json uncovered_of(const Results& results) {
 
 }  // namespace
 
-std::vector<std::string> labels_of(const Results& results) {
-  if (results.gate && results.stacks.size() == 2) return {"baseline", "candidate"};
+Labelling labels_of(const Results& results) {
+  if (results.gate && results.stacks.size() == 2) return {"", {"baseline", "candidate"}};
   std::vector<std::string> labels;
   for (const char* package : {"transformers", "accelerate", "peft", "deepspeed", "trl", "torch"}) {
     labels.clear();
     for (const StackResult& stack : results.stacks) {
-      if (stack.packages.contains(package))
-        labels.push_back(printable(package + (" " + stack.packages.at(package))));
+      if (stack.packages.contains(package)) labels.push_back(printable(stack.packages.at(package)));
     }
-    if (std::set(labels.begin(), labels.end()).size() == results.stacks.size()) return labels;
+    if (std::set(labels.begin(), labels.end()).size() == results.stacks.size())
+      return {package + std::string(" "), labels};
   }
   labels.clear();
   for (const StackResult& stack : results.stacks) labels.push_back(printable(stack.name));
-  return labels;
+  return {"", labels};
 }
 
 json answer_of(const Results& results) {
-  const std::vector<std::string> labels = labels_of(results);
+  const Labelling labelling = labels_of(results);
+  const auto& [axis, labels] = labelling;
   json stacks = json::array();
   json warnings = json::array();
   for (std::size_t i = 0; i < labels.size(); ++i) {
@@ -171,20 +186,20 @@ json answer_of(const Results& results) {
     std::vector<std::string> notes = stack.notes;
     std::ranges::transform(notes, notes.begin(), printable);
     stacks.push_back({{"name", printable(stack.name)},
-                      {"label", labels[i]},
+                      {"label", axis + labels[i]},
                       {"versions", versions_of(stack)},
                       {"tally", tally_of(stack)},
                       {"devices", devices_of(stack)},
                       {"notes", notes}});
     for (const std::string& warning : warnings_of(stack))
-      warnings.push_back(labels.size() == 1 ? warning : labels[i] + ": " + warning);
+      warnings.push_back(labels.size() == 1 ? warning : fmt::format("{}{}: {}", axis, labels[i], warning));
     const auto errors = std::ranges::count(stack.cases, Outcome::error,
                                            [](const CaseResult& result) { return result.verdict.outcome; });
     if (errors > 0)
-      warnings.push_back(fmt::format("{}: {} of its cases could not be judged.", labels[i], errors));
+      warnings.push_back(fmt::format("{}{}: {} of its cases could not be judged.", axis, labels[i], errors));
   }
   json defects = json::array();
-  for (const Defect& defect : defects_of(results)) defects.push_back(view_of(defect, results, labels));
+  for (const Defect& defect : defects_of(results)) defects.push_back(view_of(defect, results, labelling));
   return {{"conclusion", conclusion_of(results)},
           {"status", exit_status(results)},
           {"started", printable(results.started)},
@@ -193,6 +208,7 @@ json answer_of(const Results& results) {
           {"stacks", stacks},
           {"defects", defects},
           {"gate", results.gate ? gate_of(results) : json(false)},
+          {"rehearsal", rehearsals_of(results)},
           {"uncovered", uncovered_of(results)}};
 }
 

@@ -17,16 +17,17 @@ function accountOf(stack, row) {
   const { lines, traceback, steps = [], tensors = [], compared } = data(`stack-${stack}`)[row];
   const sentences = lines.map((line) => texts[line]);
   const command = sentences.length > 1 && sentences.at(-1).startsWith("Reproduce: ") ? sentences.pop().slice("Reproduce: ".length) : "";
+  const again = ids[row].startsWith("rehearsal/") ? "" : `tunefork run --case ${ids[row]}${stacks[stack].options}`;
   const [sign, kind] = markOf(state);
   const place = { cpu: " on CPU ranks", virtual: " on virtual GPUs", cuda: " on real GPUs" }[state.devices] ?? "";
   const named = tensors.map(([name, ...figures]) => [texts[name], ...figures]);
   const titled = (title, text, style) => (text ? [element("h3", {}, title), element("pre", { class: style, tabindex: 0 }, text)] : []);
   return [
-    element("p", {}, element("b", { class: kind }, `${sign} ${state.outcome}`), `${place}, ${stacks[stack].label}. Requirement: ${requirements[row]}.`),
+    element("p", {}, element("b", { class: kind }, `${sign} ${state.outcome}`), `${place}, ${axis}${stacks[stack].label}. Requirement: ${requirements[row]}.`),
     ...sentences.map((sentence) => element("p", {}, sentence)),
     element("div", { class: "plots" }, lossPlot(steps), rowsPlot(steps), errorPlot(named, texts[compared])),
     ...titled("Traceback", texts[traceback]),
-    ...titled("Reproduce", command || `tunefork run --case ${ids[row]}${stacks[stack].options}`, "command"),
+    ...titled("Reproduce", command || again, "command"),
   ];
 }
 

@@ -64,7 +64,7 @@ std::map<std::string, json> data_of(const Results& results) {
   }
 
   std::map<std::string, json> data;
-  const std::vector<std::string> labels = labels_of(results);
+  const auto [axis, labels] = labels_of(results);
   Texts texts;
   json stacks = json::array();
   json states = json::array();  // the distinct combinations of outcome, waiver, devices and causes
@@ -93,7 +93,11 @@ std::map<std::string, json> data_of(const Results& results) {
     data[fmt::format("stack-{}", index)] = std::move(details);
   }
   data["texts"] = texts.list;
-  data["index"] = {{"ids", ids.list}, {"requirements", requirements}, {"states", states}, {"stacks", stacks}};
+  data["index"] = {{"axis", axis},
+                   {"ids", ids.list},
+                   {"requirements", requirements},
+                   {"states", states},
+                   {"stacks", stacks}};
   return data;
 }
 

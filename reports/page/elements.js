@@ -28,7 +28,7 @@ function addressWith(changes) {
   return `#${next.toString().replaceAll("%2F", "/")}`;
 }
 
-const { ids, requirements, states, stacks } = data("index");
+const { axis, ids, requirements, states, stacks } = data("index");
 const stateOf = (stack, row) => states[stacks[stack].cells[row]];
 const fails = (state) => ["fail", "crash", "hang"].includes(state?.outcome);
 

@@ -72,7 +72,7 @@ function showMatrix() {
   const rows = matching(columns, comparing);
   const groups = new Map();
   for (const row of rows) groups.set(requirements[row], groups.get(requirements[row]) ?? []).get(requirements[row]).push(row);
-  const heads = ["Requirement", ...columns.map((stack) => stacks[stack].label)].map((text) => element("th", { scope: "col" }, text));
+  const heads = [axis ? `Requirement, by ${axis}release` : "Requirement", ...columns.map((stack) => stacks[stack].label)].map((text) => element("th", { scope: "col" }, text));
   document.getElementById("grid").replaceChildren(
     element("thead", {}, element("tr", {}, heads)),
     ...[...groups].map(([requirement, own]) => requirementRows(requirement, own, columns, rows.length <= OPENED_UP_TO && rows.length < ids.length)),
@@ -92,7 +92,7 @@ function follow() {
 }
 
 for (const select of [form.a, form.b]) {
-  select.append(...stacks.map(({ label }, stack) => element("option", { value: stack }, label)));
+  select.append(...stacks.map(({ label }, stack) => element("option", { value: stack }, axis + label)));
   select.parentElement.hidden = stacks.length < 2;
 }
 form.onsubmit = (event) => event.preventDefault();

@@ -33,7 +33,7 @@ function byStep(title, legend, observed, expected, draw) {
 
 function lossPlot(steps) {
   const [logged, expected] = [0, 1].map((column) => steps.map((step) => step[column]));
-  return byStep("Loss by step", "○ expected, ● logged (old releases log it at another scale)", logged, expected, (x, y) =>
+  return byStep("Loss by step", "○ expected, ● logged", logged, expected, (x, y) =>
     [[expected, "expected", 5], [logged, "observed", 2]].flatMap(([values, kind, r]) => {
       const points = values.flatMap((value, step) => (value === null ? [] : [[x(step), y(value)]]));
       const dots = points.map(([cx, cy]) => shape("circle", { class: kind, cx, cy, r }));

@@ -8,7 +8,11 @@
 namespace tunefork {
 
 // A short name for each stack: the version that tells them apart, if one does.
-std::vector<std::string> labels_of(const Results& results);
+struct Labelling {
+  std::string axis;  // "transformers ", if the labels are its versions
+  std::vector<std::string> labels;
+};
+Labelling labels_of(const Results& results);
 
 // What page.html shows without a script: the conclusion, the causes, a gate's changes, and what is not
 // covered.

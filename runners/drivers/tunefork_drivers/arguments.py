@@ -56,12 +56,15 @@ def training_arguments(job: Job) -> Any:
         options["lr_scheduler_type"] = "constant_with_warmup"
     if job.precision in SWITCHES:
         options[SWITCHES[job.precision]] = True
+    if job.autocast_too:
+        options["bf16"] = True
     if job.checkpointing != "off":
         options["gradient_checkpointing"] = True
     if job.checkpointing in ("reentrant", "non_reentrant"):
         options["gradient_checkpointing_kwargs"] = {"use_reentrant": job.checkpointing == "reentrant"}
-    if job.workaround == "average_tokens":
-        options["average_tokens_across_devices"] = True
+    average_tokens = job.workaround == "average_tokens" or job.average_tokens
+    if average_tokens is not None:
+        options["average_tokens_across_devices"] = average_tokens
     if loader := loader_options(job):
         options["accelerator_config"] = loader
     return transformers.TrainingArguments(**options, **sharding.options(job))

@@ -21,11 +21,17 @@ class Stream(torch.utils.data.IterableDataset):
         return iter(self.rows)
 
 
-def dataset(job: Job) -> Any:
+def rows_of(job: Job, data: list[Any]) -> list[Row]:
     rows = []
-    for row in job.data:
+    for row in data:
         labels = row.labels or (int(row.target[0]) if job.head == "single_label" else row.target)
-        rows.append({"input_ids": row.tokens, "labels": labels, "position_ids": row.positions})
+        positions = {"position_ids": row.positions} if row.positions else {}
+        rows.append({"input_ids": row.tokens, "labels": labels, **positions})
+    return rows
+
+
+def dataset(job: Job) -> Any:
+    rows = rows_of(job, job.data)
     return Stream(rows) if job.loader.iterable else rows
 
 

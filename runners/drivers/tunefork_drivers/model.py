@@ -8,7 +8,7 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
-from . import versions
+from . import plugin, versions
 from .job import Job
 from .tensors import Tensors
 
@@ -43,7 +43,7 @@ def load_base(job: Job, folder: str) -> Any:
         model.config.use_cache = False
     if job.workaround == "input_gradients":
         model.enable_input_require_grads()
-    return model
+    return plugin.patched(model)
 
 
 def with_adapter(job: Job, base: Any) -> Any:

@@ -22,6 +22,7 @@ class Observer:
     def __init__(self, job: Job, model: Any, trace: Trace) -> None:
         self.job, self.trace = job, trace
         self.tensors = Tensors(job, model)
+        self.evaluating = False  # between the steps of training
         self._each_step = job.watch != "final_weights"
         self._optimized: list[tuple[float, list[torch.Tensor]]] = []
         model.register_forward_pre_hook(self._on_batch, with_kwargs=True)
@@ -31,11 +32,11 @@ class Observer:
             )
         projection = next(m for m in model.modules() if isinstance(m, torch.nn.Linear) or hasattr(m, "nf"))
         projection.register_forward_hook(
-            lambda _, __, out: trace.write("projection", dtype=dtype_name(out.dtype))
+            lambda _, __, out: self._write_pass("projection", dtype=dtype_name(out.dtype))
         )
         if job.layout.strategy.startswith("fsdp"):
             model.register_forward_hook(
-                lambda *_: trace.write("forward_ends", gathered=self._is_gathered(projection))
+                lambda *_: self._write_pass("forward_ends", gathered=self._is_gathered(projection))
             )
 
     def engaged(self, wrapped: Any, processes: int) -> None:
@@ -72,6 +73,10 @@ class Observer:
     def training_ends(self) -> None:
         self.trace.write("final", self.tensors.weights(frozen_too=True))
 
+    def _write_pass(self, event: str, **fields: Any) -> None:
+        if not self.evaluating:
+            self.trace.write(event, None, **fields)
+
     def _is_gathered(self, projection: Any) -> bool:
         if strategy := getattr(self.tensors.wrapped, "sharding_strategy", None):
             return bool(strategy.name == "SHARD_GRAD_OP")
@@ -83,7 +88,7 @@ class Observer:
         if mask is not None:
             rows = [[t for t, kept in zip(row, flags) if kept] for row, flags in zip(rows, mask.tolist())]
         replica = tokens.device.index if self.job.layout.strategy == "data_parallel" else 0
-        self.trace.write("batch", rows=rows, width=tokens.shape[1], replica=replica or 0)
+        self._write_pass("batch", rows=rows, width=tokens.shape[1], replica=replica or 0)
 
     def _on_optimizer_step(self, optimizer: Any, *_: Any) -> None:
         groups = optimizer.param_groups

@@ -9,7 +9,7 @@ import accelerate
 import torch
 import transformers
 
-from . import data, devices
+from . import data, devices, plugin
 from .arguments import SWITCHES, loader_options
 from .job import Job
 from .model import load_base, with_adapter
@@ -31,7 +31,7 @@ def _build(job: Job, trace: Trace) -> tuple[Any, Any, Any, Observer]:
         batch_size=job.batch,
         shuffle=job.task == "train" and not job.loader.iterable,
         drop_last=job.loader.drop_last,
-        collate_fn=data.Collator(job),
+        collate_fn=plugin.collator(job),
     )
     trace.phase("preparing")
     return accelerator, model, loader, Observer(job, model, trace)

@@ -36,12 +36,12 @@ def _fsdp_options(job: Job, version: int) -> dict[str, Any]:
     }
     # Older releases take these only as `accelerate launch` passes them.
     os.environ["FSDP_VERSION"] = str(version)
-    if job.sequel != "none":
+    if job.sequel != "none" or job.save_step:
         kind = "SHARDED_STATE_DICT" if sharding.sharded_checkpoint else "FULL_STATE_DICT"
         config["state_dict_type"] = os.environ["FSDP_STATE_DICT_TYPE"] = kind
     if version == 2:
         os.environ["FSDP_RESHARD_AFTER_FORWARD"] = str(config["reshard_after_forward"]).lower()
-    if job.workaround == "strategy_variable":
+    if job.workaround == "strategy_variable" or (sharding.by_launcher and version == 1):
         os.environ["FSDP_SHARDING_STRATEGY"] = shard.upper()
     if sharding.load_on_first_rank:
         os.environ["ACCELERATE_USE_FSDP"] = "true"
@@ -77,6 +77,8 @@ def _deepspeed_config(job: Job, stage: int) -> dict[str, Any]:
         "gradient_clipping": value(optimizer.clip),
         "bf16": {"enabled": value(job.precision == "bf16_autocast")},
     }
+    if job.precision == "fp16_autocast":
+        config["fp16"] = {"enabled": True, "initial_scale_power": 8}
     if sharding.offload:
         zero["offload_optimizer"] = {"device": "cpu"}
         config["zero_force_ds_cpu_optimizer"] = False  # which would have to be compiled
@@ -85,5 +87,9 @@ def _deepspeed_config(job: Job, stage: int) -> dict[str, Any]:
         config["optimizer"] = {"type": "AdamW", "params": {**settings, "torch_adam": True}}
     if sharding.own_schedule:
         settings = dict.fromkeys(("warmup_min_lr", "warmup_max_lr", "warmup_num_steps"), "auto")
-        config["scheduler"] = {"type": "WarmupLR", "params": {**settings, "warmup_type": "linear"}}
+        settings["warmup_type"] = "log" if sharding.log_warmup else "linear"
+        decays = optimizer.schedule == "linear"
+        if decays:
+            settings["total_num_steps"] = "auto"
+        config["scheduler"] = {"type": "WarmupDecayLR" if decays else "WarmupLR", "params": settings}
     return config

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import os
-import runpy
-import sys
-
 import torch
 
-from . import data, devices, fabric, plain_loop, trainer
+from . import data, devices, fabric, plain_loop, plugin, trainer
 from .job import Job
 from .meeting import meeting
 from .model import load_base
@@ -57,8 +53,6 @@ def run(job: Job, trace: Trace) -> None:
     with meeting():
         trace.phase("loading")
         devices.set_up(job)
-        if plugin := os.environ.get("TUNEFORK_PLUGIN"):
-            sys.path.insert(0, os.path.dirname(plugin))
-            runpy.run_path(plugin, run_name="tunefork_plugin")
+        plugin.load()
         task(job, trace)
         trace.write("finished")

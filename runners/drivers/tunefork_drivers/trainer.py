@@ -7,7 +7,7 @@ from typing import Any
 import torch
 import transformers
 
-from . import data
+from . import data, plugin
 from .arguments import training_arguments
 from .job import Job
 from .model import load_base, with_adapter
@@ -35,6 +35,19 @@ class Watcher(transformers.TrainerCallback):
     def on_step_end(self, _: Any, state: Any, control: Any, **__: Any) -> None:
         self.observer.step_ends(bool(self.trainer.accelerator.optimizer_step_was_skipped))
         control.should_save = state.global_step == self.job.save_step
+        if self.job.evaluation_step and state.global_step in (self.job.evaluation_step, state.max_steps):
+            control.should_evaluate = self.observer.evaluating = True
+            self.observer.trace.phase("evaluating")
+        elif control.should_save:
+            self.observer.trace.phase("saving")
+
+    def on_evaluate(self, _: Any, state: Any, control: Any, metrics: dict[str, Any], **__: Any) -> None:
+        self.observer.evaluating = False
+        self.observer.trace.write("evaluated", loss=float(metrics["eval_loss"]))
+        self.observer.trace.phase("saving" if control.should_save else "training")
+
+    def on_save(self, *_: Any, **__: Any) -> None:
+        self.observer.trace.phase("training")
 
     def on_log(self, *_: Any, logs: dict[str, Any], **__: Any) -> None:
         logged = {key: float(logs[key]) for key in ("loss", "grad_norm") if logs.get(key) is not None}
@@ -50,13 +63,14 @@ def _build(job: Job, trace: Trace, **options: Any) -> tuple[Any, Observer]:
     observer = Observer(job, model, trace)
     trace.phase("preparing")
     arguments = arguments or training_arguments(job)
-    return transformers.Trainer(
-        model=model, args=arguments, data_collator=data.Collator(job), **options
+    return plugin.trainer_class()(
+        model=model, args=arguments, data_collator=plugin.collator(job), **options
     ), observer
 
 
 def train(job: Job, trace: Trace) -> None:
-    trainer, observer = _build(job, trace, train_dataset=data.dataset(job))
+    held_out = data.rows_of(job, job.evaluation_data) or None
+    trainer, observer = _build(job, trace, train_dataset=data.dataset(job), eval_dataset=held_out)
     trainer.add_callback(Watcher(trainer, observer))
     trainer.train(resume_from_checkpoint=job.paths.restore or None)
     if job.sequel in ("reload", "merge"):

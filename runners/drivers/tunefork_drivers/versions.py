@@ -7,6 +7,7 @@ import importlib
 import importlib.util
 import inspect
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Callable
 
 import accelerate
@@ -60,6 +61,7 @@ def features() -> Iterator[str]:
             accepts(accelerate.FullyShardedDataParallelPlugin, "fsdp_version")
             and find("torch.distributed.fsdp", "fully_shard")
         ),
+        "FSDP2 by default": lambda: 'get("version", 2)' in Path(inspect.getfile(arguments)).read_text(),
         "consolidated saving under FSDP2": lambda: (
             "only supports SHARDED_STATE_DICT"
             not in inspect.getsource(accelerate.FullyShardedDataParallelPlugin.set_state_dict_type)

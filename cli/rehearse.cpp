@@ -1,0 +1,18 @@
+#include "cli/recorder.h"
+#include "rehearse/rehearsal.h"
+
+namespace tunefork {
+
+int rehearse_verb(const RehearsalInput& input, const RunOptions& options) {
+  const Launch launch = read_job(input);
+  StackRequest request = requests_of(options).front();
+  request.waivers.clear();  // they accept what the suites find, not what this job will meet
+  Recorder recorder(options);
+  tell("Stack " + request.name);
+  const Campaign campaign{
+      {}, recorder.plugin, [&](RanCase& ran) { recorder.record(ran, ""); }, Recorder::is_interrupted()};
+  recorder.add(rehearse(input, launch, request, recorder.settings, campaign));
+  return recorder.conclude();
+}
+
+}  // namespace tunefork

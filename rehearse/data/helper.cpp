@@ -1,0 +1,69 @@
+#include "rehearse/data/helper.h"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cstring>
+
+#include "records/errors.h"
+#include "records/places.h"
+#include "runners/stacks/installers.h"
+#include "runners/stacks/provision.h"
+
+namespace tunefork {
+namespace {
+
+fs::path pyarrow_for(const Stack& stack, const Progress& progress) {
+  return cached_folder("pyarrow", stack.packages.at("python"), [&](const fs::path& folder) {
+    progress("Installing pyarrow into the cache");
+    const Finished installed =
+        run_uv({"install", "--python", stack.python, "--target", folder, "--no-deps", "pyarrow"});
+    if (installed.status != 0)
+      throw CannotJudge("Parquet needs pyarrow, which does not install: " + last_lines(installed.output, 6));
+  });
+}
+
+}  // namespace
+
+Helper::Helper(const Stack& stack, bool parquet, const Progress& progress) {
+  Environment environment =
+      stack.provisioned ? without_user_packages() : Environment{{"PYTHONPATH", variable("PYTHONPATH")}};
+  environment.insert({{"CUDA_VISIBLE_DEVICES", ""},
+                      {"HF_HUB_DISABLE_PROGRESS_BARS", "1"},
+                      {"HF_HUB_DISABLE_TELEMETRY", "1"}});
+  if (parquet && !stack.packages.contains("pyarrow")) {
+    std::string& path = environment["PYTHONPATH"];
+    path += (path.empty() ? "" : ":") + pyarrow_for(stack, progress).string();
+  }
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw CannotJudge(std::strerror(errno));
+  socket_ = Descriptor(ends[0]);
+  const Descriptor theirs(ends[1]);
+  process_ = std::make_unique<Process>(
+      Command{{stack.python, "-B", resource("rehearse/data/helper.py")}, environment, theirs.get()});
+}
+
+nlohmann::json Helper::call(const nlohmann::json& call) {
+  const auto lost = [&] {
+    return CannotJudge("the stack's Python ended: " + last_lines(process_->output(), 6));
+  };
+  const std::string request = call.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  for (std::size_t sent = 0; sent < request.size();) {
+    const ssize_t count = send(socket_.get(), request.data() + sent, request.size() - sent, MSG_NOSIGNAL);
+    if (count <= 0) throw lost();
+    sent += count;
+  }
+  std::string line;
+  std::array<char, 1 << 16> chunk{};
+  while (!line.ends_with('\n')) {
+    const ssize_t count = read(socket_.get(), chunk.data(), chunk.size());
+    if (count <= 0) throw lost();
+    line.append(chunk.data(), count);
+  }
+  nlohmann::json answer = nlohmann::json::parse(line);
+  if (answer.contains("error")) throw CannotJudge(answer["error"].get<std::string>());
+  return std::move(answer["value"]);
+}
+
+}  // namespace tunefork

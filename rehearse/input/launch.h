@@ -1,0 +1,21 @@
+// Finds a job's launch command, and gathers the settings of the launcher, the program and their configs.
+#pragma once
+
+#include "rehearse/input/settings.h"
+
+namespace tunefork {
+
+enum class Launcher { none, python, torchrun, accelerate, deepspeed };
+
+struct Launch {
+  Launcher launcher = Launcher::none;  // none for a config that is all there is
+  std::string program;                 // "train.py", "trl sft"
+  int gpus = 0;                        // a node, by CUDA_VISIBLE_DEVICES or Slurm; 0 if nothing says
+  Settings settings;
+};
+
+// `config` is a script or a config, and `command` is what followed "--". Either may be empty; with both, the
+// command's settings win. Throws BadInput.
+Launch read_launch(const fs::path& config, const Words& command);
+
+}  // namespace tunefork

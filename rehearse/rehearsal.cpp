@@ -1,0 +1,251 @@
+#include "rehearse/rehearsal.h"
+
+#include <fmt/ranges.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "rehearse/data/check.h"
+#include "rehearse/data/rows.h"
+#include "rehearse/twin/cases.h"
+#include "rehearse/twin/remedies.h"
+
+namespace tunefork {
+namespace {
+
+constexpr int most_remedies = 4;  // in all, since each is another job
+
+bool has_job(const RehearsalInput& input) { return !input.config.empty() || !input.command.empty(); }
+
+std::string model_name(const RehearsalInput& input, Settings& settings) {
+  if (!input.model.empty()) {
+    settings.mark("model", Standing::irrelevant, "--model replaces it");
+    return input.model;
+  }
+  const std::optional<std::string> named = settings.text("model");
+  if (!named) throw BadInput("the job does not name its model; give its folder or id with --model");
+  return *named;
+}
+
+// Which of the rows are checked: those of --data, or else the job's own if they are here.
+fs::path data_file(const RehearsalInput& input, const Settings& settings) {
+  if (!input.data.empty()) return input.data;
+  const std::optional<fs::path> own =
+      settings.peek("data") ? settings.find(*settings.peek("data")) : std::nullopt;
+  const bool readable = own && fs::is_regular_file(*own) &&
+                        RE2::FullMatch(own->extension().string(), R"((?i)\.(jsonl?|csv|tsv|parquet))");
+  return readable && !settings.has("datasets.1.path") ? *own : fs::path();
+}
+
+class Rehearser {
+ public:
+  Rehearser(const RehearsalInput& input, Launch launch, Bench& bench, const Campaign& campaign,
+            StackResult& result)
+      : input_(input),
+        launch_(std::move(launch)),
+        bench_(bench),
+        campaign_(campaign),
+        result_(result),
+        data_(data_file(input, launch_.settings)),
+        gpus_(bench.runner().stack().cuda_build ? static_cast<int>(bench.runner().settings().gpus.size())
+                                                : 0) {}
+
+  void run() {
+    const UserModel model = find_model();
+    const DataFacts facts = data_.empty() ? DataFacts{} : look_at_data(model);
+    helper_.reset();
+    if (has_job(input_)) {
+      JobPlan plan = plan_of(launch_, model, facts, input_);
+      if (model.twin) {
+        run_twin(plan);
+      } else {
+        settings().remark("the architecture " + model.type, Standing::blocking,
+                          "the reference lacks it, so no twin ran");
+      }
+    }
+    conclude(has_job(input_) && !model.twin);
+  }
+
+ private:
+  Settings& settings() { return launch_.settings; }
+  void tell(const std::string& activity) const { bench_.runner().settings().progress(activity); }
+
+  Helper& helper() {
+    if (!helper_)
+      helper_.emplace(bench_.runner().stack(), !data_.empty() && is_parquet(data_),
+                      bench_.runner().settings().progress);
+    return *helper_;
+  }
+
+  // A folder here, or one that is fetched without its weights. Empty if there is neither; then `why` says so.
+  fs::path folder_of(const std::string& name, std::string& why) {
+    if (const auto found = settings().find(name))
+      return fs::is_directory(*found) ? *found : fs::absolute(*found).parent_path();
+    why = "there is no such folder";
+    if (!RE2::FullMatch(name, R"((\w[\w.-]*/)?\w[\w.-]*)") ||
+        RE2::PartialMatch(name, "^(models?|checkpoints?|outputs?)/"))
+      return {};
+    tell(fmt::format("Fetching the config and the tokenizer of {}", name));
+    try {
+      return helper().call(nlohmann::json::array({"download", name})).get<std::string>();
+    } catch (const CannotJudge& error) {
+      why += fmt::format(", and the hub does not give it ({})",
+                         std::string(error.what()).substr(0, std::string_view(error.what()).find('\n')));
+      return {};
+    }
+  }
+
+  UserModel find_model() {
+    const std::string name = model_name(input_, settings());
+    const std::optional<UserModel> catalogued = settings().find(name) ? std::nullopt : catalogued_model(name);
+    std::string why;
+    if (!catalogued || !data_.empty()) model_folder_ = folder_of(name, why);
+    if (!model_folder_.empty()) return read_model(model_folder_ / "config.json", settings());
+    if (!catalogued)
+      throw BadInput(fmt::format(
+          "the model {} cannot be found: {}. Give a folder with its config.json as --model", name, why));
+    understood_.push_back(
+        fmt::format("{} is not here, so it is read as tunefork's own shape of that name.", name));
+    return *catalogued;
+  }
+
+  DataFacts look_at_data(const UserModel& model) {
+    std::string why;
+    const std::optional<std::string> tokenizer =
+        input_.model.empty() ? settings().peek("tokenizer") : std::nullopt;
+    const DataRules rules{.tokenizer = tokenizer ? folder_of(*tokenizer, why) : model_folder_,
+                          .text_field = settings().text("text_field").value_or(""),
+                          .max_length = static_cast<std::size_t>(
+                              std::max<std::int64_t>(0, settings().integer("max_length", -1).value_or(0))),
+                          .masks_prompt = masks_prompt(settings()).value_or(true),
+                          .resizes_table = resizes_table(settings()),
+                          .classes = settings().integer("num_labels", 1).value_or(model.classes)};
+    tell("Checking " + data_.string());
+    const DataReport report = check_data(data_, model, rules, helper(), [&](const std::string& activity) {
+      if (campaign_.interrupted) throw CannotJudge("interrupted");
+      tell(activity);
+    });
+    for (const CaseResult& result : report.cases) add({result});
+    understood_.insert(understood_.end(), report.remarks.begin(), report.remarks.end());
+    if (!report.problem.empty())
+      settings().remark("the data's tokens", Standing::blocking,
+                        report.problem.substr(0, report.problem.find('\n')));
+    return report.facts;
+  }
+
+  void add(RanCase ran) {
+    if (campaign_.interrupted) return;
+    campaign_.on_case(ran);
+    result_.cases.push_back(std::move(ran.result));
+  }
+
+  std::vector<Case> cases_of(const JobPlan& plan) const {
+    std::vector<Case> cases;
+    for (const Take& take : takes_of(plan)) cases.push_back(twin_of(plan, take, gpus_));
+    return cases;
+  }
+
+  void run_twin(JobPlan& plan) {
+    bench_.plan_for(cases_of(plan));
+    if (plan.stack_picks_fsdp && bench_.has("FSDP2 by default", cases_of(plan).front().job)) {
+      plan.job.layout.strategy = Strategy::fsdp2;
+      plan.job.sharding.original_parameters = true;
+      plan.assumptions.emplace_back("The job names no version of FSDP, and this stack's default is FSDP2.");
+      bench_.plan_also(cases_of(plan));
+    }
+    std::ranges::copy(description_of(plan, gpus_), std::back_inserter(understood_));
+    if (const int fewer = cases_of(plan).front().job.layout.devices; fewer < plan.job.layout.devices)
+      settings().remark(fmt::format("{} ranks", plan.job.layout.devices), Standing::not_tested,
+                        fmt::format("the twin has {}, with remainders of the same classes", fewer));
+
+    std::set<bool> crashed;  // by kind of data set
+    for (const Take& take : takes_of(plan)) {
+      if (campaign_.interrupted || crashed.contains(take.iterable)) continue;
+      RanCase ran = bench_.run_case(twin_of(plan, take, gpus_), campaign_.plugin);
+      Verdict& verdict = ran.result.verdict;
+      if (verdict.outcome == Outcome::crash || verdict.outcome == Outcome::hang)
+        crashed.insert(take.iterable);
+      if (verdict.outcome == Outcome::unsupported)
+        settings().remark(ran.result.id, Standing::blocking, verdict.summary);
+      if (is_failure(verdict.outcome) && take.iterable && !plan.iterable)
+        verdict.notes.emplace_back("This concerns the job only if its data set is iterable.");
+      if (is_failure(verdict.outcome) && take.aspect != Aspect::clipping &&
+          treated_.insert(verdict.causes).second)
+        try_remedies(plan, take, verdict);
+      add(std::move(ran));
+    }
+  }
+
+  void try_remedies(const JobPlan& plan, const Take& take, Verdict& verdict) {
+    for (const Remedy& remedy : remedies_for(plan, verdict.causes)) {
+      if (campaign_.interrupted || remedies_tried_++ >= most_remedies) return;
+      tell("Trying it with " + remedy.words);
+      const auto verdict_on = [&](Aspect aspect) {
+        return bench_.try_job(twin_of(remedy.plan, {aspect, take.iterable}, gpus_).job, campaign_.plugin);
+      };
+      Verdict changed = verdict_on(take.aspect);
+      // A change that only lets a wrong job run to its end is no cure.
+      if (changed.outcome == Outcome::pass && take.aspect == Aspect::as_launched)
+        changed = verdict_on(Aspect::gradients);
+      const bool cured = std::ranges::find_first_of(changed.causes, verdict.causes) == changed.causes.end();
+      if (changed.outcome == Outcome::pass) {
+        verdict.passes_with += (verdict.passes_with.empty() ? "" : "; or with ") + remedy.words;
+      } else if (changed.outcome == Outcome::fail && cured) {
+        verdict.notes.push_back(fmt::format("With {}, that is gone, and it fails for another cause: {}.",
+                                            remedy.words, fmt::join(changed.causes, ", ")));
+      }
+    }
+  }
+
+  void conclude(bool nothing_ran) {
+    Rehearsal& rehearsal = result_.rehearsal.emplace(understood_, settings().ledger());
+    std::vector<std::string> blocking;
+    for (SettingResult& setting : rehearsal.settings) {
+      const auto names_it = [&](const std::string& name) {
+        return canonical_name(name.substr(std::min(name.find_first_not_of('-'), name.size()))) ==
+               canonical_name(setting.name);
+      };
+      if (setting.standing == Standing::blocking && std::ranges::any_of(input_.ignored, names_it))
+        setting = {setting.name, setting.value, Standing::not_tested, "--ignore names it"};
+      if (setting.standing == Standing::tested && nothing_ran)
+        setting = {setting.name, setting.value, Standing::not_tested, "no twin ran"};
+      if (setting.standing == Standing::blocking) blocking.push_back(setting.name);
+    }
+    if (!blocking.empty())
+      result_.problem = fmt::format("the rehearsal has not tested {}", fmt::join(blocking, ", "));
+  }
+
+  const RehearsalInput& input_;
+  Launch launch_;
+  Bench& bench_;
+  const Campaign& campaign_;
+  StackResult& result_;
+  fs::path data_;
+  int gpus_;
+  fs::path model_folder_;
+  std::optional<Helper> helper_;
+  std::vector<std::string> understood_;
+  std::set<std::vector<std::string>> treated_;
+  int remedies_tried_ = 0;
+};
+
+}  // namespace
+
+Launch read_job(const RehearsalInput& input) {
+  if (!has_job(input) && input.data.empty())
+    throw BadInput("there is nothing to rehearse; give --config, a launch command after --, or --data");
+  Launch launch = read_launch(input.config, input.command);
+  Launch trial = launch;
+  plan_of(trial, {}, {}, input);
+  model_name(input, trial.settings);
+  return launch;
+}
+
+StackResult rehearse(const RehearsalInput& input, const Launch& launch, const StackRequest& request,
+                     const BenchSettings& settings, const Campaign& campaign) {
+  return on_bench(request, settings, campaign.interrupted, [&](Bench& bench, StackResult& result) {
+    Rehearser(input, launch, bench, campaign, result).run();
+  });
+}
+
+}  // namespace tunefork

@@ -1,0 +1,201 @@
+#include "rehearse/twin/cases.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "records/errors.h"
+
+namespace tunefork {
+namespace {
+
+constexpr int most_ranks = 4;  // each imports the stack
+
+bool is_sharded(const Job& job) { return is_fsdp(job.layout) || is_zero(job.layout); }
+
+Epoch epoch_of(const Job& job, std::int64_t rows) {
+  const int copies = replicas(job.layout);
+  return {rows, copies, job.loader.split_batches ? job.batch / ranks(job.layout) : job.batch,
+          job.accumulation, job.loader.drop_last};
+}
+
+std::int64_t steps_of(const JobPlan& plan) {
+  const auto steps = static_cast<double>(epoch_of(plan).steps());
+  if (plan.max_steps == 0) return static_cast<std::int64_t>(std::ceil(std::min(plan.epochs * steps, 1e15)));
+  // With an unknown number of rows, it may well cross an epoch's end.
+  return plan.rows ? plan.max_steps : 2 * epoch_of(plan).steps();
+}
+
+// The real step of the checkpoint that matters; 0 if there is none.
+std::int64_t checkpoint_of(const JobPlan& plan) {
+  const std::int64_t steps = steps_of(plan);
+  if (plan.resume_step > 0) return plan.resume_step;
+  if (plan.saves_each_epoch) return std::min(epoch_of(plan).steps(), steps);
+  const double step =
+      plan.save_steps < 1 ? std::ceil(plan.save_steps * static_cast<double>(steps)) : plan.save_steps;
+  return step == 0 && plan.resumes ? 1
+                                   : static_cast<std::int64_t>(std::min(step, static_cast<double>(steps)));
+}
+
+// In the first epoch or a later one: at its end, before its short last window, or in its middle.
+int twin_checkpoint(const JobPlan& plan, const Epoch& twin, int steps) {
+  const Epoch real = epoch_of(plan);
+  const std::int64_t step = checkpoint_of(plan);
+  if (step == 0) return 0;
+  const std::int64_t left = real.steps() - 1 - (step - 1) % real.steps();
+  std::int64_t place = left == 0 ? twin.steps() : left == 1 && real.batches_over() > 0 ? twin.steps() - 1 : 1;
+  if (step > real.steps() && twin.steps() + place < steps) place += twin.steps();
+  return static_cast<int>(std::clamp<std::int64_t>(place, 1, std::max(1, steps - (plan.resumes ? 1 : 0))));
+}
+
+Job as_launched(const JobPlan& plan, bool iterable, int gpus) {
+  Job job = plan.job;
+  const bool hybrid = job.sharding.shard == Shard::hybrid;
+  if (job.layout.devices > most_ranks || (gpus > 1 && job.layout.devices > gpus))
+    job.layout.devices = hybrid ? 4 : gpus > 1 ? std::min(gpus, most_ranks) : 2;
+  if (hybrid && job.layout.devices != 4) job.sharding.shard = Shard::full;
+  if (job.mapping != Mapping::none) job.shape.layers = 2 * job.layout.devices + 2;
+  if (job.adapter.method == Method::qlora) {
+    job.shape.head_size = job.shape.mlp = 64;
+    job.shape.hidden = job.shape.heads * job.shape.head_size;
+  }
+
+  const Epoch real = epoch_of(plan);
+  if (real.batches() == 0)
+    throw BadInput(fmt::format("{} rows are fewer than one batch of {}, and drop_last drops them all",
+                               real.rows, real.global_batch()));
+  const std::int64_t steps = steps_of(plan);
+  const bool ends_early = steps < real.steps();
+  // DataParallel leaves a device idle in a batch that is shorter than their number.
+  const int least_over = job.layout.strategy == Strategy::data_parallel ? 3 * job.layout.devices : 1;
+  const Epoch twin = shrunk(real, replicas(job.layout),
+                            ends_early                                 ? 3
+                            : real.batches_over() == 0 || plan.resumes ? 2
+                                                                       : 1,
+                            least_over);
+  job.rows.count = static_cast<int>(twin.rows);
+  job.batch = twin.batch * (job.loader.split_batches ? ranks(job.layout) : 1);
+  job.accumulation = twin.accumulation;
+  job.loader.iterable = iterable;
+  job.epochs = steps > real.steps() ? 2 : 1;
+  if (plan.max_steps > 0 || ends_early) {
+    job.max_steps =
+        static_cast<int>(ends_early ? std::min(steps, twin.steps() - 1)
+                                    : twin.steps() + std::min(steps - real.steps(), twin.steps()));
+  }
+  const int twin_steps = total_steps(job);
+  // DeepSpeed warms up for two steps at the least.
+  job.optimizer.warmup = job.sharding.own_schedule ? 2 : plan.warms_up && twin_steps > 1 ? 1 : 0;
+  job.save_step = twin_checkpoint(plan, twin, twin_steps);
+  if (plan.evaluates) job.evaluation_step = 1;
+  if (plan.saves_model) job.sequel = Sequel::reload;
+  if (is_sharded(job)) job.watch = Watch::final_weights;
+  // So that its other takes share its ranks.
+  if (is_sharded(job) && job.precision != Precision::fp32 && job.adapter.method != Method::qlora)
+    job.devices = Devices::virtual_gpus;
+  return job;
+}
+
+Job sharpened(Job job, Aspect aspect) {
+  job.precision = Precision::fp32;
+  job.autocast_too = false;
+  job.evaluation_step = 0;
+  job.sequel = aspect == Aspect::resuming ? Sequel::resume : Sequel::none;
+  if (aspect != Aspect::resuming) job.save_step = 0;
+  // FSDP1's flat parameters have no gradients to look at.
+  job.watch = job.sharding.original_parameters ? Watch::gradients : Watch::final_weights;
+  job.optimizer.rate = job.optimizer.algorithm == Algorithm::sgd ? 0.1 : 0.01;
+  job.optimizer.epsilon = 1e-3;  // or Adam would hide a wrong scale
+  if (aspect == Aspect::gradients) job.optimizer.clip = 0;
+  if (aspect != Aspect::clipping) return job;
+  job.optimizer = {.rate = 1, .clip = 0.01};
+  job.sharding.own_optimizer = job.sharding.own_schedule = false;
+  job.rows = {.windows = 1};
+  job.epochs = job.accumulation = 1;
+  job.max_steps = 0;
+  job.loader.iterable = false;
+  return job;
+}
+
+std::string words_of(const Job& job) {
+  const std::array heads{"a causal head", "a single-label head", "a multi-label head", "a regression head"};
+  const std::array methods{"all weights", "LoRA", "QLoRA", "a prompt", "a prefix"};
+  const std::array precisions{"fp32", "TF32", "bf16 mixed precision", "bf16 weights", "fp16 mixed precision"};
+  const std::array strategies{"one device", "DDP",    "FSDP1",        "FSDP2",       "ZeRO 1",
+                              "ZeRO 2",     "ZeRO 3", "a device map", "DataParallel"};
+  const auto at = [](const auto& names, auto value) { return names.at(static_cast<int>(value)); };
+  return fmt::format(
+      "{} with {}, training {} in {}, on {}{}", job.shape.id, at(heads, job.head),
+      at(methods, job.adapter.method), at(precisions, job.precision), at(strategies, job.layout.strategy),
+      job.layout.strategy == Strategy::single
+          ? ""
+          : fmt::format(" over {} GPU{}", job.layout.devices, job.layout.devices == 1 ? "" : "s"));
+}
+
+}  // namespace
+
+Epoch epoch_of(const JobPlan& plan) {
+  Epoch epoch = epoch_of(plan.job, plan.rows.value_or(0));
+  if (!plan.rows)
+    epoch.rows =
+        epoch.global_batch() * (std::int64_t{1000} * epoch.accumulation + (epoch.drop_last ? 1 : 0)) + 1;
+  return epoch;
+}
+
+std::vector<Take> takes_of(const JobPlan& plan) {
+  std::vector<Take> takes;
+  for (const bool iterable : {false, true}) {
+    if (plan.iterable.value_or(iterable) != iterable) continue;
+    takes.push_back({Aspect::as_launched, iterable});
+    takes.push_back({Aspect::gradients, iterable});
+    if (plan.resumes && steps_of(plan) > 1) takes.push_back({Aspect::resuming, iterable});
+  }
+  if (plan.job.optimizer.clip > 0) takes.push_back({Aspect::clipping, plan.iterable.value_or(false)});
+  return takes;
+}
+
+Case twin_of(const JobPlan& plan, const Take& take, int gpus) {
+  Job job = as_launched(plan, take.iterable, gpus);
+  if (take.aspect != Aspect::as_launched) job = sharpened(job, take.aspect);
+  const char* aspect =
+      std::array{"as-launched", "gradients", "clipping", "resuming"}.at(static_cast<int>(take.aspect));
+  return {fmt::format("rehearsal/{}{}/{}/{}/{}", aspect, job.loader.iterable ? "-iterable" : "", job.shape.id,
+                      name(job.adapter.method), name(job.layout)),
+          "the job", job};
+}
+
+std::vector<std::string> description_of(const JobPlan& plan, int gpus) {
+  const Job twin = as_launched(plan, false, gpus);
+  const Epoch real = epoch_of(plan);
+  std::vector<std::string> lines{fmt::format("The job: {}.", words_of(plan.job))};
+  if (plan.rows) {
+    lines.push_back(fmt::format("Its epoch: {}. It takes {} steps, {} an epoch.", words_of(real),
+                                steps_of(plan), real.steps()));
+  } else {
+    lines.emplace_back(
+        "The number of rows is unknown, so the twin leaves both rows and batches over; --data or --rows "
+        "gives it.");
+  }
+  std::vector<std::string> acts{fmt::format("takes {} steps", total_steps(twin))};
+  if (total_steps(twin) > epoch_of(twin, twin.rows.count).steps())
+    acts.emplace_back("crosses an epoch's end");
+  if (plan.evaluates) acts.emplace_back("evaluates");
+  if (twin.save_step > 0) acts.push_back(fmt::format("saves after step {}", twin.save_step));
+  if (plan.resumes) acts.emplace_back("resumes from there");
+  if (plan.saves_model) acts.emplace_back("reloads its final model");
+  if (acts.size() > 1) acts.back().insert(0, "and ");
+  const std::string fewer =
+      twin.layout.devices < plan.job.layout.devices
+          ? fmt::format(", on {} ranks instead of {}", twin.layout.devices, plan.job.layout.devices)
+          : "";
+  lines.push_back(fmt::format("The twin{}: {}. It {}.", fewer, words_of(epoch_of(twin, twin.rows.count)),
+                              fmt::join(acts, ", ")));
+  if (!plan.iterable)
+    lines.emplace_back("The data set may be map-style or iterable, so both are tried; --dataset says which.");
+  lines.insert(lines.end(), plan.assumptions.begin(), plan.assumptions.end());
+  return lines;
+}
+
+}  // namespace tunefork

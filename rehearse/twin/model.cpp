@@ -1,0 +1,141 @@
+#include "rehearse/twin/model.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "fixtures/config.h"
+#include "fixtures/shapes.h"
+#include "records/errors.h"
+#include "rehearse/input/limits.h"
+
+namespace tunefork {
+namespace {
+
+using nlohmann::json;
+
+template <class Value>
+Value value_of(const json& config, const char* key, Value fallback) {
+  return config.contains(key) && !config[key].is_null() ? config[key].get<Value>() : fallback;
+}
+
+// The catalogue's tiny shape of the same architecture.
+std::optional<Shape> nearest_shape(const std::string& type, const json& config) {
+  const std::map<std::string, const char*> nearest{{"llama", "llama-2-7b"},  {"mistral", "mistral-7b"},
+                                                   {"qwen2", "qwen2.5-14b"}, {"qwen3", "qwen3-4b"},
+                                                   {"falcon", "falcon-7b"},  {"gpt_bigcode", "granite-20b"},
+                                                   {"gpt2", "gpt2"},         {"bert", "bert-base"}};
+  if (!nearest.contains(type)) return std::nullopt;
+  Shape shape =
+      shape_named(type == "falcon" && value_of(config, "new_decoder_architecture", false) ? "falcon2-11b"
+                                                                                          : nearest.at(type));
+  shape.id = type;
+  return shape;
+}
+
+// Whether keys are shared by no heads, by groups of them or by all.
+void keep_heads(const json& config, Shape& shape) {
+  const int heads = value_of(config, "num_attention_heads", 2);
+  const int keys = value_of(config, "num_key_value_heads", heads);
+  const bool fills_hidden = shape.hidden == shape.heads * shape.head_size;
+  shape.heads = keys > 1 && keys < heads ? 6 : 5;
+  shape.kv_heads = keys >= heads ? 5 : keys == 1 ? 1 : 2;
+  shape.head_size = 6;
+  if (fills_hidden) shape.hidden = shape.heads * shape.head_size;
+}
+
+void keep_positions(const json& config, Shape& shape, Settings& settings) {
+  const json rotary = value_of(config, "rope_parameters", value_of(config, "rope_scaling", json::object()));
+  shape.rotary_base = value_of(rotary, "rope_theta", value_of(config, "rope_theta", 1e4));
+  const std::string scaling = value_of(rotary, "rope_type", value_of<std::string>(rotary, "type", "default"));
+  if (scaling == "llama3") {
+    shape.rotary_scaling = {value_of(rotary, "factor", 8.0), value_of(rotary, "low_freq_factor", 1.0),
+                            value_of(rotary, "high_freq_factor", 4.0), shape.positions - 1};
+  } else if (scaling != "default") {
+    settings.remark(fmt::format("the model's {} rotary scaling", scaling), Standing::not_tested,
+                    "the reference lacks it");
+  }
+  // Mistral's default has a window, so the twin's is merely too wide to bite.
+  if (shape.window > 0 && config.contains("sliding_window") && config["sliding_window"].is_null())
+    shape.window = shape.positions;
+}
+
+void remark_on_other_traits(const json& config, const Shape& shape, Settings& settings) {
+  const json twin = json::parse(model_config({.shape = shape}));
+  const json plain{{"attention_bias", false},
+                   {"mlp_bias", false},
+                   {"use_sliding_window", false},
+                   {"num_ln_in_parallel_attn", nullptr},
+                   {"scale_attn_by_inverse_layer_idx", false},
+                   {"position_embedding_type", "absolute"}};
+  for (const char* key : {"hidden_act", "activation_function", "attention_bias", "mlp_bias", "bias", "alibi",
+                          "parallel_attn", "use_sliding_window", "num_ln_in_parallel_attn",
+                          "scale_attn_by_inverse_layer_idx", "position_embedding_type"}) {
+    const json own = twin.value(key, plain.value(key, json()));
+    if (config.contains(key) && !config[key].is_null() && !own.is_null() && config[key] != own)
+      settings.remark(fmt::format("the model's {}={}", key, config[key].dump()), Standing::not_tested,
+                      "the reference lacks it");
+  }
+  for (const auto& [key, value] : config.items()) {
+    if ((key.find("dropout") != std::string::npos || key.ends_with("pdrop")) && value.is_number() &&
+        value > 0)
+      settings.remark("the model's dropout", Standing::not_tested,
+                      "the reference cannot draw the stack's dropout masks");
+  }
+}
+
+UserModel model_of(const json& config, Settings& settings) {
+  UserModel model{.type = config.at("model_type"),
+                  .table = value_of(value_of(config, "text_config", config), "vocab_size", std::int64_t{0}),
+                  .problem_type = value_of<std::string>(config, "problem_type", "")};
+  if (value_of(config, "pad_token_id", json()).is_number()) model.pad_id = config["pad_token_id"];
+  for (const json& name : value_of(config, "id2label", json::object()))
+    model.class_names.push_back(name.is_string() ? name.get<std::string>() : name.dump());
+  model.classifies =
+      value_of(config, "architectures", json()).dump().find("ForSequenceClassification") != std::string::npos;
+  model.classes = value_of(
+      config, "num_labels",
+      model.class_names.empty() && model.classifies ? 2 : static_cast<int>(model.class_names.size()));
+
+  model.twin = nearest_shape(model.type, config);
+  if (!model.twin) return model;
+  Shape& shape = *model.twin;
+  const bool llama_family = shape.architecture <= Architecture::qwen3;
+  if (llama_family) keep_heads(config, shape);
+  if (shape.rotary_base > 0) keep_positions(config, shape, settings);
+  if (shape.architecture == Architecture::gpt_bigcode && !value_of(config, "multi_query", true))
+    settings.remark("the model's multi_query=false", Standing::not_tested, "the reference lacks it");
+  if (shape.architecture != Architecture::bert)
+    shape.tied = value_of(config, "tie_word_embeddings", !llama_family);
+  remark_on_other_traits(config, shape, settings);
+  return model;
+}
+
+}  // namespace
+
+UserModel read_model(const fs::path& config, Settings& settings) try {
+  const json parsed = json::parse(read_input(config), [](int depth, json::parse_event_t, const json&) {
+    if (depth > deepest_nesting)
+      throw BadInput(fmt::format("the model's config nests more than {} deep", deepest_nesting));
+    return true;
+  });
+  if (!parsed.contains("model_type"))
+    throw BadInput(fmt::format("{} has no model_type, so it is no model's config", config.string()));
+  return model_of(parsed, settings);
+} catch (const json::exception& error) {
+  throw BadInput(fmt::format("{} cannot be read: {}", config.string(), error.what()));
+}
+
+std::optional<UserModel> catalogued_model(const std::string& name) try {
+  const std::string id = fs::path(name).filename();
+  const Shape real = shape_named(id + "@full");
+  UserModel model{.type = json::parse(model_config({.shape = real})).at("model_type"),
+                  .twin = shape_named(id),
+                  .table = real.vocabulary};
+  model.twin->id = model.type;
+  return model;
+} catch (const BadInput&) {
+  return std::nullopt;
+}
+
+}  // namespace tunefork

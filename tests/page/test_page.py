@@ -1,0 +1,130 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+FIRST = "suite/scenario-0/llama-2-7b/full/single"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report offline. No page may raise, ask for another file, or run a stack's text."""
+    pages, problems = [], []
+
+    def open_report(folder, fragment="", **options):
+        page = browser.new_context(offline=True, **options).new_page()
+        address = (folder / "report.html").as_uri()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("request", lambda request: request.url.startswith(address) or problems.append(request.url))
+        page.goto(address + fragment)
+        pages.append(page)
+        return page
+
+    yield open_report
+    assert problems == []
+    for page in pages:
+        assert page.locator("img").count() == 0
+        page.context.close()
+
+
+def test_opens_on_the_answer_even_without_scripts(visit, small):
+    page = visit(small, java_script_enabled=False)
+    expect(page.locator("h1")).to_have_text("Defects found.")
+    expect(page.locator(".defect summary")).to_be_in_viewport()
+    expect(page.locator(".defect")).to_contain_text(
+        "Losses are never divided. 2 cases · transformers 4.46.3, 4.47.0"
+    )
+    for words in ("nothing about CUDA", "tiny models", "float64 reference", "the stack has no peft"):
+        expect(page.locator("#uncovered")).to_contain_text(words)
+
+
+def test_the_matrix_reads_without_colour_and_filters(visit, small):
+    page = visit(small)
+    expect(page.locator("#grid tbody").nth(0).locator("td")).to_have_text(["✓ 1/1", "✗ 0/1", "✓ 1/1"])
+    expect(page.locator("#grid tbody").nth(3).locator("td")).to_have_text(["\u2013", "✓ 1/1", "\u2013"])
+    page.fill("[name=q]", "LORA")
+    expect(page.locator("#count")).to_have_text("2 of 4 cases.")
+    page.select_option("[name=show]", "unsupported")
+    page.reload()
+    expect(page.locator("#grid th.id")).to_have_text(["suite/scenario-3/llama-2-7b/lora/single"])
+
+
+def test_compares_two_stacks(visit, small):
+    page = visit(small, "#a=0&b=1")
+    expect(page.locator("#count")).to_have_text("3 of 4 cases differ.")
+    expect(page.locator("#packages")).to_contain_text("transformers 4.46.3 → 4.47.0")
+
+
+def test_a_link_opens_one_case(visit, small):
+    case = visit(small, f"#case={FIRST}&stack=1").locator("dialog")
+    expect(case.locator("figcaption b")).to_have_text(["Loss by step", "Rows by step", "Error by tensor"])
+    expect(case.get_by_role("img").nth(1)).to_have_accessible_name(
+        "Rows by step. Observed: 4, none. Expected: 4, 2."
+    )
+    for words in (
+        "✗ 1 > 1.0e-4",
+        "</script><img",
+        "Passes with: model.",
+        f"tunefork repro {FIRST} --stack 'transformers==4.47.0'",
+    ):
+        expect(case).to_contain_text(words)
+
+
+def test_works_by_keyboard(visit, small):
+    page = visit(small)
+    page.locator("#grid button").first.focus()
+    for key in ("Enter", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("dialog h2")).to_have_text(FIRST)
+    page.keyboard.press("Escape")
+    expect(page.locator("dialog")).to_be_hidden()
+    expect(page.locator("#grid th.id a")).to_be_focused()
+
+
+def test_a_gate_opens_on_its_regressions(visit, gated):
+    page = visit(gated)
+    expect(page.locator("h1")).to_have_text("1 regression. 1 fix.")
+    page.locator("#changes a").first.click()
+    expect(page.locator("dialog")).to_contain_text("✗ fail on CPU ranks, candidate")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_fits_a_phone_and_has_contrast(visit, small, scheme):
+    page = visit(
+        small,
+        f"#q=scenario-0&case={FIRST}&stack=1",
+        viewport={"width": 360, "height": 700},
+        color_scheme=scheme,
+    )
+    for part in ("html", "dialog"):
+        assert page.locator(part).evaluate("node => node.scrollWidth") <= 360
+
+    def light(colour):
+        red, green, blue = ((int(part) / 255) ** 2.2 for part in colour[4:-1].split(","))
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
+
+    for part in ("body", "td.good", "td.bad"):
+        ink, paper = map(
+            light,
+            page.locator(part).first.evaluate(
+                "node => ['color', 'backgroundColor'].map(key => getComputedStyle(node)[key])"
+            ),
+        )
+        assert (ink / paper if scheme == "dark" else paper / ink) > 4.5
+
+
+def test_stays_small_at_30_stacks_of_2000_cases(visit, large):
+    page = visit(large)
+    expect(page.locator("#count")).to_have_text("2000 of 2000 cases.")
+    assert page.locator("*").count() < 3000
+    assert (large / "report.html").stat().st_size < 5e6
+    page.fill("[name=q]", "scenario-1999")
+    page.locator("#grid th.id a").click()
+    expect(page.locator("dialog .chips a")).to_have_count(30)
