@@ -75,6 +75,20 @@ std::optional<Misfed> wrong_rows(const Job& job, const Ledger& ledger, const Pla
   return std::nullopt;
 }
 
+void link_fetches(Ledger& ledger) {
+  std::vector<Round*> together;
+  for (Window& window : ledger.steps) {
+    for (Round& round : window) {
+      together.push_back(&round);
+      if (!round.ends_fetch) continue;
+      for (Round* member : together) {
+        for (const Round* other : together) member->fetch.push_back(other->batches);
+      }
+      together.clear();
+    }
+  }
+}
+
 int rows_in(const std::vector<PlannedRound>& window) {
   int rows = 0;
   for (const PlannedRound& round : window) rows += round.rows;
@@ -144,6 +158,7 @@ void check_ledger(const Job& job, Ledger& ledger, Findings& findings) {
       ledger.steps[step][i].ends_fetch = plan->steps[step][i].ends_fetch;
     }
   }
+  link_fetches(ledger);
 }
 
 std::vector<int> rows_of(const Window& window) {

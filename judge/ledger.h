@@ -19,6 +19,7 @@ struct Round {
   std::vector<Batch> batches;
   int fetched = 0;  // rounds that the loop took from the loader along with this one; 0 if unknown
   bool ends_fetch = false;
+  std::vector<std::vector<Batch>> fetch;  // the batches of those rounds, if all of them reached the model
 };
 
 using Window = std::vector<Round>;

@@ -76,13 +76,14 @@ double divisor(const Job& job, const Window& window, const Rules& rules, const R
   const double own = labels_in(job, round.batches[owner], rules) * copies;
   if (rules.contains(Rule::not_divided)) return own;
   if (rules.contains(Rule::mean_of_means)) return own * static_cast<double>(window.size());
-  // Exact where rows are equal; the other rounds of the fetch may never have reached the model.
-  if (rules.contains(Rule::counted_by_fetch)) return own * round.fetched;
+  const bool by_fetch = rules.contains(Rule::counted_by_fetch);
+  // Exact where rows are equal.
+  if (by_fetch && round.fetch.empty()) return own * round.fetched;
   double total = 0;
-  for (const Round& other : window) {
-    for (int replica = 0; replica < std::ssize(other.batches); ++replica) {
-      total += labels_in(job, other.batches[rules.contains(Rule::rank_mean) ? owner : replica], rules);
-    }
+  for (std::size_t i = 0; i < (by_fetch ? round.fetch.size() : window.size()); ++i) {
+    const std::vector<Batch>& batches = by_fetch ? round.fetch[i] : window[i].batches;
+    for (int replica = 0; replica < std::ssize(batches); ++replica)
+      total += labels_in(job, batches[rules.contains(Rule::rank_mean) ? owner : replica], rules);
   }
   return total;
 }

@@ -108,7 +108,11 @@ void check_reloaded(const Job& job, const Trace& trained, const Trace& reloaded,
   if (rank.final.empty() || !rank.outputs.contains("logits"))
     throw CannotJudge("the reloaded model was not recorded");
   const Tensors weights = trainable_among(trained.ranks.front(), trained.ranks.front().final);
-  const Comparison saved = compare(widened(rank.final), weights, exactly);
+  // In mixed precision DeepSpeed saves its short copy of the weights, not the master.
+  Arrays as_saved = is_zero(job.layout) && job.precision != Precision::fp32 ? rank.final : Arrays{};
+  for (auto& [name, array] : as_saved)
+    array.dtype = job.precision == Precision::fp16_autocast ? "float16" : "bfloat16";
+  const Comparison saved = compare(widened(rank.final), weights, exactly, storage_slack(as_saved));
   findings.weigh(saved, "saved weights", 0, 0);
   if (!saved.agrees())
     return findings.fault(fmt::format("Saved and loaded again, {} is not what was trained.", saved.tensor),

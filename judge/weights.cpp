@@ -125,8 +125,11 @@ Tensors weights_before(const RankTrace& rank, std::size_t step) {
 
 Tensors storage_slack(const Arrays& weights, double times) {
   Tensors slack;
-  for (const auto& [name, array] : weights)
-    slack[name] = times * storage_roundoff(array.dtype) * std::abs(widened(array));
+  for (const auto& [name, array] : weights) {
+    const double least_normal =
+        array.dtype == "float16" ? 0x1p-14 : 0;  // below it, rounding no longer shrinks
+    slack[name] = times * storage_roundoff(array.dtype) * (std::abs(widened(array)) + least_normal);
+  }
   return slack;
 }
 

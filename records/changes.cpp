@@ -40,7 +40,7 @@ Change change_of(const CaseChange& pair, const std::vector<Waiver>& waivers) {
   }
   if (pair.baseline == nullptr) return Change::unjudged;
 
-  const Verdict& before = pair.baseline->verdict;
+  const Verdict before = failed ? pair.baseline->verdict : Verdict{};
   const Verdict& after = pair.candidate->verdict;
   CaseResult added{.id = pair.id,
                    .verdict = {.outcome = after.outcome, .causes = causes_beyond(after, before)}};

@@ -7,7 +7,7 @@ add_compile_definitions(TUNEFORK_TESTS="${CMAKE_CURRENT_SOURCE_DIR}" TUNEFORK_UV
 
 function(tunefork_test_program name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE tunefork_gate tunefork_judge tunefork_reports GTest::gmock_main
+  target_link_libraries(${name} PRIVATE tunefork_gate tunefork_judge tunefork_rehearse tunefork_reports GTest::gmock_main
                                         pugixml::pugixml rapidcheck yaml-cpp::yaml-cpp)
 endfunction()
 
@@ -18,12 +18,13 @@ function(tunefork_test name label)
 endfunction()
 
 tunefork_test_program(unit_test devices_test.cpp fixtures_test.cpp gate_test.cpp judge_test.cpp manual_test.cpp
-                                records_test.cpp reference_test.cpp reports_test.cpp requirements_test.cpp stacks_test.cpp)
+                                records_test.cpp reference_test.cpp reports_test.cpp requirements_test.cpp stacks_test.cpp
+                                rehearse/launch_test.cpp rehearse/rows_test.cpp rehearse/shell_test.cpp rehearse/twin_test.cpp)
 tunefork_test(unit unit unit_test)
 add_subdirectory(nccl)
 
 tunefork_test_program(stack_test ci_test.cpp command_test.cpp faults_test.cpp gate_command_test.cpp known_answers_test.cpp
-                                 runner_test.cpp seeds_test.cpp virtual/virtual_test.cpp)
+                                 rehearse/command_test.cpp runner_test.cpp seeds_test.cpp virtual/virtual_test.cpp)
 add_dependencies(stack_test tunefork tunefork-conformance)
 tunefork_test(command stack stack_test --gtest_filter=Command.*:Conformance.*)
 tunefork_test(other_projects unit stack_test --gtest_filter=OtherProjects.*)
@@ -31,7 +32,8 @@ tunefork_test(page unit ${CMAKE_CURRENT_SOURCE_DIR}/page/run ${TUNEFORK_UV} $<TA
 tunefork_test(runner stack stack_test --gtest_filter=Ranks.*:Worker.*:Venv.*)
 tunefork_test(planted_faults stack stack_test --gtest_filter=Faults*)
 tunefork_test(virtual_gpus stack stack_test --gtest_filter=VirtualGpus.*)
-# ci/nightly runs the rest of these three.
+# ci/nightly runs the rest of these four.
+tunefork_test(rehearse releases stack_test --gtest_filter=Rehearse.*)
 tunefork_test(gate releases stack_test --gtest_filter=GateCommand.*)
 tunefork_test(seeds stack stack_test --gtest_filter=Seeds.*InASample)
 tunefork_test(known_answers releases stack_test --gtest_filter=*/cpu_4_46_2:*/cpu_4_56_2:*/virtual_4_46_3)

@@ -37,6 +37,7 @@ TEST(Gate, ExitsOneOnARegressionAndOnNothingElse) {
   const std::vector<std::tuple<std::string, std::string, Change, int>> table{
       {"pass", "pass", Change::none, 0},
       {"pass", "fail a", Change::regression, 1},
+      {"pass a", "fail a", Change::regression, 1},
       {"pass", "hang a", Change::regression, 1},
       {"pass", "unsupported", Change::regression, 1},
       {"pass", "missing", Change::regression, 1},

@@ -183,20 +183,26 @@ class Check {
                              encoded.prompt, kept);
   }
 
+  void check_named_class(const Example& example, const std::string& label) {
+    const auto& names = model_.class_names;
+    if (std::ranges::count(names, label) > 0) return;
+    const bool named = !names.empty() && !names.front().starts_with("LABEL_");
+    if (!label.empty() && !named && !has_numbers_) return;  // the job's own code must number them
+    out_of_range_.add(example, [&] {
+      return label.empty()
+                 ? "has no class"
+                 : fmt::format("has the class '{}', which {}", label.substr(0, 40),
+                               named ? "the model's id2label lacks" : "is no number as the others are");
+    });
+  }
+
   void check_class(const Example& example) {
-    const std::string& label = *example.label;
+    std::string label = *example.label;
+    RE2::GlobalReplace(&label, R"(^\s+|\s+$)", "");
     double number = 0;
-    if (!RE2::FullMatch(label, R"(\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*)", &number)) {
-      const auto& names = model_.class_names;
-      const bool named = !names.empty() && !names.front().starts_with("LABEL_");
-      if (label.empty() || (named && std::ranges::count(names, label) == 0))
-        out_of_range_.add(example, [&] {
-          return label.empty() ? "has no class"
-                               : fmt::format("has the class '{}', which the model's id2label lacks",
-                                             label.substr(0, 40));
-        });
-      return;
-    }
+    if (!RE2::FullMatch(label, R"(([-+]?[\d.]+(?:[eE][-+]?\d+)?))", &number))
+      return check_named_class(example, label);
+    has_numbers_ = true;
     const bool regresses = rules_.classes == 1 || model_.problem_type == "regression";
     has_fractions_ = has_fractions_ || number != std::floor(number);
     if (regresses || number == ignored_label) return;
@@ -273,6 +279,7 @@ class Check {
   std::size_t bytes_ = 0;
   std::int64_t rows_ = 0;
   bool classified_ = false;
+  bool has_numbers_ = false;
   bool has_fractions_ = false;
   Tally beyond_;
   Tally unlabelled_;

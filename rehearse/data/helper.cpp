@@ -31,6 +31,10 @@ Helper::Helper(const Stack& stack, bool parquet, const Progress& progress) {
   environment.insert({{"CUDA_VISIBLE_DEVICES", ""},
                       {"HF_HUB_DISABLE_PROGRESS_BARS", "1"},
                       {"HF_HUB_DISABLE_TELEMETRY", "1"}});
+  // Or a wheel that is imported before conda's torch would load the system's older libstdc++.
+  const std::string libraries = variable("LD_LIBRARY_PATH");
+  environment["LD_LIBRARY_PATH"] =
+      libraries + (libraries.empty() ? "" : ":") + (stack.base_prefix / "lib").string();
   if (parquet && !stack.packages.contains("pyarrow")) {
     std::string& path = environment["PYTHONPATH"];
     path += (path.empty() ? "" : ":") + pyarrow_for(stack, progress).string();

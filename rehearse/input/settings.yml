@@ -76,6 +76,9 @@ harmless:
 
 # Settings that the twin has not read, by regular expressions. The first that fits applies.
 unread:
+  - standing: irrelevant
+    reason: it concerns the data, which was not checked, or a plot
+    names: max_length text_field max_train_samples validation_share validation_split_percentage plot_loss
   - standing: blocking
     reason: it changes the loss, and the twin does not do that
     names: >-

@@ -33,7 +33,8 @@ void plan_rows(Settings& settings, const DataFacts& data, JobPlan& plan) {
   plan.rows = data.rows;
   if (!plan.rows) return;
   if (const auto most = settings.integer("max_train_samples", 1)) plan.rows = std::min(*plan.rows, *most);
-  const double share = settings.number("validation_share").value_or(0);
+  const double share = settings.number("validation_share")
+                           .value_or(settings.number("validation_split_percentage").value_or(0) / 100);
   *plan.rows -=
       static_cast<std::int64_t>(share < 1 ? std::ceil(share * static_cast<double>(*plan.rows)) : share);
   if (plan.rows < 1) throw BadInput("the validation share leaves no row to train on");

@@ -58,6 +58,9 @@ Job as_launched(const JobPlan& plan, bool iterable, int gpus) {
   if (hybrid && job.layout.devices != 4) job.sharding.shard = Shard::full;
   if (job.mapping != Mapping::none) job.shape.layers = 2 * job.layout.devices + 2;
   if (job.adapter.method == Method::qlora) {
+    // Whole blocks of 64 wide, and small enough for the 4-bit codes to be recorded whole.
+    job.shape.kv_heads = job.shape.kv_heads == job.shape.heads ? 2 : 1;
+    job.shape.heads = 2;
     job.shape.head_size = job.shape.mlp = 64;
     job.shape.hidden = job.shape.heads * job.shape.head_size;
   }

@@ -9,6 +9,9 @@
 namespace tunefork {
 namespace {
 
+// Its defaults are not Trainer's and peft's.
+bool is_llama_factory(const Settings& settings) { return settings.has("stage") && settings.has("template"); }
+
 void plan_head(Launch& launch, const UserModel& model, const DataFacts& data, Job& job) {
   Settings& settings = launch.settings;
   const std::string task = settings.word("task_type").value_or("");
@@ -41,9 +44,10 @@ void plan_lora(Settings& settings, Adapter& adapter) {
   adapter.rank_stabilised = settings.flag("use_rslora").value_or(false);
   // The same scale at the twin's rank.
   const double shrinking = static_cast<double>(adapter.rank) / static_cast<double>(rank);
-  adapter.alpha = settings.number("lora_alpha").value_or(8) *
+  adapter.alpha = settings.number("lora_alpha").value_or(is_llama_factory(settings) ? 2 * rank : 8) *
                   (adapter.rank_stabilised ? std::sqrt(shrinking) : shrinking);
   adapter.targets = settings.list("lora_target_modules");
+  if (adapter.targets.empty() && is_llama_factory(settings)) adapter.targets = {"all"};
   adapter.all_linear = settings.flag("lora_target_linear").value_or(false) ||
                        (adapter.targets.size() == 1 && RE2::FullMatch(adapter.targets[0], "all|all.linear"));
   if (std::ranges::any_of(adapter.targets, [](const std::string& target) {
@@ -59,7 +63,7 @@ void plan_lora(Settings& settings, Adapter& adapter) {
 
 void plan_adapter(Settings& settings, Job& job) {
   Adapter& adapter = job.adapter;
-  const std::string named = settings.word("adapter").value_or("");
+  const std::string named = settings.word("adapter").value_or(is_llama_factory(settings) ? "lora" : "");
   const std::optional<bool> switched = settings.flag("use_peft");
   const bool said_otherwise = settings.has("adapter") || settings.has("use_peft");
   if (RE2::FullMatch(named, "pt|prompt.tuning|prefix.tuning")) {
@@ -140,7 +144,9 @@ void plan_method(Launch& launch, const UserModel& model, const DataFacts& data, 
       settings.peek("gradient_checkpointing") == "offload") {
     settings.mark("gradient_checkpointing", Standing::not_tested,
                   "it chooses kernels, which the twin does not run");
-  } else if (settings.flag("gradient_checkpointing").value_or(false)) {
+  } else if (settings.flag("gradient_checkpointing")
+                 .value_or(is_llama_factory(settings) &&
+                           !settings.flag("disable_gradient_checkpointing").value_or(false))) {
     job.checkpointing = !reentrant   ? Checkpointing::by_default
                         : *reentrant ? Checkpointing::reentrant
                                      : Checkpointing::non_reentrant;

@@ -93,6 +93,8 @@ UserModel model_of(const json& config, Settings& settings) {
     model.class_names.push_back(name.is_string() ? name.get<std::string>() : name.dump());
   model.classifies =
       value_of(config, "architectures", json()).dump().find("ForSequenceClassification") != std::string::npos;
+  if (model.class_names.size() == 1 && !model.classifies)
+    model.class_names.clear();  // a language model's leftover
   model.classes = value_of(
       config, "num_labels",
       model.class_names.empty() && model.classifies ? 2 : static_cast<int>(model.class_names.size()));

@@ -1,0 +1,177 @@
+// rehearse as a user runs it. `Rehearsals.*` take longer, and run at night.
+#include "tests/command.h"
+
+#include <fmt/ranges.h>
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "fixtures/config.h"
+#include "runners/stacks/stack.h"
+#include "tests/rehearse/planned.h"
+
+namespace tunefork {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+// The job of incident 5, in its settings that matter.
+const std::string fifth = R"(
+accelerate launch --num_processes=8 --machine_rank="${RANK_OF_NODE}" --use_fsdp --fsdp_auto_wrap_policy=TRANSFORMER_BASED_WRAP \
+  -m trainer --model_name_or_path=granite-20b --torch_dtype=bfloat16 --per_device_train_batch_size=8 --gradient_accumulation_steps=4 \
+  --max_steps=2250 --split_batches=true --dataloader_drop_last=true --gradient_checkpointing=true --use_reentrant=true)";
+
+class Rehearse : public Planned {
+ protected:
+  // A Llama with a table of 100, whose tokenizer has the words t0 to t99 and then a pad token.
+  std::string model(bool with_pad = true) const {
+    file("model/config.json", R"({"model_type": "llama", "vocab_size": 100})");
+    write_tokenizer(folder.path() / "model");
+    nlohmann::json config{{"tokenizer_class", "PreTrainedTokenizerFast"},
+                          {"eos_token", "t2"},
+                          {"chat_template", "{% for m in messages %}t3 {{ m.content }} {% endfor %}"}};
+    if (with_pad) config["pad_token"] = "<pad>";
+    file("model/tokenizer_config.json", config.dump());
+    return folder.path() / "model";
+  }
+
+  Finished rehearse(std::vector<std::string> options, const std::string& command = "") const {
+    options.insert(options.begin(), {"rehearse", "--out", folder.path() / "out"});
+    if (!command.empty()) options.emplace_back("--");
+    for (const std::string& word : words(command)) options.push_back(word);
+    return tunefork_command(options);
+  }
+};
+using Rehearsals = Rehearse;
+
+TEST_F(Rehearse, FindsTheCrashOfIncident5AndARowCountThatAvoidsIt) {
+  const std::string stack =
+      "python==3.11 torch==2.5.1 transformers==4.46.3 accelerate==1.2.1 peft==0.15.2 deepspeed==0.15.4";
+  const Finished found =
+      rehearse({"--stack", stack, "--config", file("job.sh", fifth), "--rows", "1000", "--dataset", "map"});
+  EXPECT_EQ(found.status, 1);
+  EXPECT_THAT(found.output, AllOf(HasSubstr("(unsharded-gradient)"), HasSubstr("such as 992 or 1024"),
+                                  HasSubstr("on 2 ranks instead of 8")));
+  EXPECT_EQ(read_results(folder.path() / "out").stacks.at(0).cases.at(0).verdict.outcome, Outcome::crash);
+}
+
+TEST_F(Rehearse, NamesTheRowAndTheTokenOfIncident4) {
+  std::string rows;
+  for (int i = 1; i <= 600; ++i) {
+    const std::string question = i == 555 ? "t5 <pad>" : i == 7 ? "t5 t5 t5 t5 t5 t5 t5" : "t5";
+    rows += fmt::format(
+        R"({{"conversations": [{{"from": "human", "value": "{}"}}, {{"from": "gpt", "value": "t6"}}]}})"
+        "\n",
+        question);
+  }
+  const Finished found =
+      rehearse({"--model", model(), "--data", file("chats.jsonl", rows)},
+               "python train.py --model_max_length 8 --lr 1e-5 --max_grad_norm 0 --eval_strategy epoch");
+  EXPECT_EQ(found.status, 1);
+  for (const std::string& report : {found.output, read_file(folder.path() / "out/junit.xml"),
+                                    read_file(folder.path() / "out/summary.md")}) {
+    EXPECT_THAT(report, AllOf(HasSubstr("Row 555 (line 555) has the token"),
+                              HasSubstr("Row 555 (line 555) has the text of the special token"),
+                              HasSubstr("Row 7 (line 7) has no label left: its prompt takes 8 tokens"),
+                              HasSubstr("is 100, and the embedding table has 100 rows")));
+  }
+  EXPECT_THAT(found.output, HasSubstr("PASS  rehearsal/as-launched/llama/full/single"));
+}
+
+TEST_F(Rehearse, SaysWhenTheFaultIsThePlugins) {
+  const std::string plugin = file("plugin.py", R"(
+import transformers
+
+class Ours(transformers.Trainer):
+    def compute_loss(self, model, *arguments, **options):
+        return model.scale * super().compute_loss(model, *arguments, **options)
+
+def make_collator(tokenizer):
+    return transformers.DataCollatorForSeq2Seq(tokenizer)
+
+def patch_model(model):
+    model.scale = 2
+)");
+  const Finished found = rehearse({"--model", "llama-2-7b", "--plugin", plugin},
+                                  "python train.py --max_grad_norm 0 --optim adafactor");
+  EXPECT_EQ(found.status, 1);
+  EXPECT_THAT(found.output,
+              AllOf(HasSubstr("2.000 times too large"), HasSubstr("so the fault is the plugin's"),
+                    HasSubstr("has not tested optim")));
+}
+
+TEST_F(Rehearsals, OfIncident5HaveNoCrashWithWholeWindowsOrALaterRelease) {
+  const std::string old =
+      "python==3.11 torch==2.5.1 transformers==4.46.3 accelerate==1.2.1 peft==0.15.2 deepspeed==0.15.4";
+  const std::string later = "python==3.11 torch==2.8.0 transformers==4.57.6 deepspeed";
+  for (const auto& [stack, rows] : {std::pair{old, "1024"}, {later, "1000"}, {later, "1024"}}) {
+    const Finished ran = rehearse({"--stack", stack, "--config", file("job.sh", fifth), "--rows", rows});
+    EXPECT_THAT(ran.output, AllOf(HasSubstr("rehearsal/gradients-iterable"), Not(HasSubstr("CRASH")),
+                                  Not(HasSubstr("unexplained"))));
+  }
+}
+
+TEST_F(Rehearsals, OfSoundJobsPass) {
+  const std::string zero = file(
+      "zero.json",
+      R"({"zero_optimization": {"stage": 3, "stage3_gather_16bit_weights_on_model_save": true}, "gradient_clipping": "auto",
+      "optimizer": {"type": "AdamW"}, "scheduler": {"type": "WarmupDecayLR"}})");
+  for (const std::string& command : std::vector<std::string>{
+           "python t.py --lr 1e-4 --bf16 --load_in_4bit --lora_r 64 --lora_target_modules all-linear "
+           "--gradient_checkpointing --do_eval",
+           "python t.py --lr 1e-4 --num_labels 5 --torch_dtype bfloat16 --use_peft --padding_side left",
+           "CUDA_VISIBLE_DEVICES=0,1 python t.py --lr 1e-4",
+           "CUDA_VISIBLE_DEVICES=0,1,2 python t.py --lr 1e-4 --device_map auto --peft_method pt",
+           "torchrun --nproc_per_node 3 t.py --gradient_accumulation_steps 16 --resume_from_checkpoint true "
+           "--save_steps 7 --label_smoothing_factor 0",
+           "torchrun --nproc_per_node 8 t.py --bf16 --torch_dtype bfloat16 --lora_r 8 --fsdp full_shard "
+           "auto_wrap --warmup_ratio 0.1 --do_eval",
+           "deepspeed --num_gpus 8 t.py --fp16 --gradient_accumulation_steps 2 --weight_decay 0.1 --do_eval "
+           "--deepspeed " +
+               zero}) {
+    const Finished ran = rehearse({"--model", "qwen2.5-14b", "--rows", "1001"}, command);
+    EXPECT_EQ(ran.status, 0) << command << "\n" << ran.output;
+  }
+  EXPECT_EQ(rehearse({"--model", "gpt2"}, "python t.py --lr 1 --my_switch").status, 125);
+  EXPECT_EQ(
+      rehearse({"--model", "gpt2", "--ignore", "my_switch"}, "python t.py --lr 1e-4 --my_switch").status, 0);
+}
+
+TEST_F(Rehearsals, CheckEveryKindOfData) {
+  const std::string without_pad = model(false);
+  const auto check = [&](const std::string& name, const std::string& rows) {
+    return rehearse({"--model", without_pad, "--data", file(name, rows)});
+  };
+  const Finished clean = check("text.csv", "Text\nt5 t2 t6\nt7 t2 t6 t2\nt8 t2\n");
+  EXPECT_EQ(clean.status, 0) << clean.output;
+  EXPECT_THAT(clean.output, AllOf(HasSubstr("part of their format"), HasSubstr("has no pad token")));
+  EXPECT_THAT(
+      check("ids.json", R"([{"input_ids": [5, 100]}, {"input_ids": [5, 6], "labels": [5, -100]}])").output,
+      AllOf(HasSubstr("Row 1 (line 1) has the token id 100"),
+            HasSubstr("Row 2 (line 1) has no label after")));
+  file("model/config.json",
+       R"({"model_type": "llama", "vocab_size": 100, "id2label": {"0": "no", "1": "yes"}})");
+  EXPECT_THAT(check("classes.csv", "text;label\nt5;1\nt6;2\nt7;yes\nt8;maybe").output,
+              AllOf(HasSubstr("Row 2 (line 3) has the class 2"),
+                    HasSubstr("Row 4 (line 5) has the class 'maybe'"), Not(HasSubstr("Row 3"))));
+
+  // The first attempt installs pyarrow, which then writes the file for the second.
+  EXPECT_THAT(check("rows.parquet", "PAR1 cut off").output, HasSubstr("cannot be read as Parquet"));
+  const Stack stack = prepare_stack(parse_stack_argument(""), false, [](const std::string&) {});
+  const fs::path pyarrow =
+      cached_folder("pyarrow", stack.packages.at("python"), [](const fs::path&) { FAIL(); });
+  const std::string write =
+      "import sys, pyarrow.parquet as p, pyarrow as a; p.write_table(a.table({'prompt': ['t5'] * 700 + ['t5 "
+      "t2 t5'], 'completion': ['t6'] * 701}), sys.argv[1])";
+  ASSERT_EQ(
+      run_program({{stack.python, "-c", write, folder.path() / "rows.parquet"}, {{"PYTHONPATH", pyarrow}}})
+          .status,
+      0);
+  EXPECT_THAT(rehearse({"--model", without_pad, "--data", folder.path() / "rows.parquet"}).output,
+              HasSubstr("Row 701 has the text of the special token 't2'"));
+}
+
+}  // namespace
+}  // namespace tunefork
