@@ -80,7 +80,7 @@ class Search {
     for (const auto& [package, version] : set) {
       // conda-forge's CPU builds of torch trail the index.
       request.pins.push_back(fmt::format("{}{}{}", package, package == "torch" ? "<=" : "==", version));
-      pins.push_back(package + " " + version);
+      pins.push_back(fmt::format("{} {}", package, version));
     }
     request.name = fmt::to_string(fmt::join(pins, ", "));
     const StackResult& result = results_[set] = trial_(request);

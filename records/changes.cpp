@@ -154,7 +154,7 @@ Changes changes_of(const Results& results) {
   return changes;
 }
 
-int exit_status(const Changes& changes) {
+int gate_status(const Changes& changes) {
   if (!changes.of(Change::regression).empty()) return 1;
   return changes.refusal.empty() && changes.doubt.empty() ? 0 : 125;
 }

@@ -49,6 +49,6 @@ Changes changes_of(const Results& results);
 std::vector<PackageChange> package_changes(const StackResult& baseline, const StackResult& candidate);
 
 // 1 on a regression, 125 if there is a refusal or a doubt, and otherwise 0.
-int exit_status(const Changes& changes);
+int gate_status(const Changes& changes);
 
 }  // namespace tunefork

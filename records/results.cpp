@@ -25,7 +25,7 @@ Standing standing_named(const std::string& text) {
 }
 
 int exit_status(const Results& results) {
-  if (results.gate) return exit_status(changes_of(results));
+  if (results.gate) return gate_status(changes_of(results));
   bool judged = results.complete && !results.stacks.empty();
   for (const StackResult& stack : results.stacks) {
     if (stack.state == StackState::not_imported) return 1;

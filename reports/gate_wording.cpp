@@ -23,7 +23,7 @@ std::string conclusion_of(const Changes& changes) {
   };
   const std::string reason = changes.refusal + changes.doubt;
   const std::string first_line = printable(reason.substr(0, reason.find('\n')));
-  if (exit_status(changes) == 125)
+  if (gate_status(changes) == 125)
     return fmt::format("Could not compare: {}{}", first_line, first_line.ends_with('.') ? "" : ".");
   const std::string regressions = count(Change::regression, "regression", "regressions");
   return (regressions.empty() ? "No regression." : regressions.substr(1)) +

@@ -47,7 +47,7 @@ std::string introduction(const StackResult& stack, const std::string& role) {
   return text + fmt::format("**{}.** {}\n", tally_of(stack), escaped(devices_of(stack)));
 }
 
-std::string rehearsal_text(const Rehearsal& rehearsal) {
+std::string rehearsal_markdown(const Rehearsal& rehearsal) {
   std::vector<SettingGroup> groups = settings_of(rehearsal);
   groups.insert(groups.begin(), {"Understood", rehearsal.understood});
   std::string text;
@@ -58,7 +58,7 @@ std::string rehearsal_text(const Rehearsal& rehearsal) {
   return text;
 }
 
-std::string run_text(const Results& results) {
+std::string run_markdown(const Results& results) {
   std::string text;
   if (results.stacks.size() > 1) {
     text += "\n| stack | cases |\n|---|---|\n";
@@ -78,12 +78,12 @@ std::string run_text(const Results& results) {
       }
       text += more(group.cases.size(), cases_a_group);
     }
-    if (stack.rehearsal) text += rehearsal_text(*stack.rehearsal);
+    if (stack.rehearsal) text += rehearsal_markdown(*stack.rehearsal);
   }
   return text;
 }
 
-std::string gate_text(const Results& results) {
+std::string gate_markdown(const Results& results) {
   std::string text;
   for (const StackResult& stack : results.stacks)
     text += introduction(stack, &stack == results.stacks.data() ? "Baseline: " : "Candidate: ");
@@ -109,7 +109,7 @@ std::string gate_text(const Results& results) {
 
 std::string to_markdown(const Results& results) {
   std::string text = fmt::format("# tunefork: {}\n", escaped(conclusion_of(results))) +
-                     (results.gate ? gate_text(results) : run_text(results));
+                     (results.gate ? gate_markdown(results) : run_markdown(results));
   if (text.size() <= longest) return text;
   return text.substr(0, text.rfind('\n', longest)) +
          "\n\n**Cut short here to fit a comment. report.html has the rest.**\n";

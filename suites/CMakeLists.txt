@@ -3,11 +3,12 @@ set(suites fabric models loss accumulation data_parallel lora prompt_tuning clas
 list(TRANSFORM suites REPLACE "(.+)" "tables/\\1.cpp" OUTPUT_VARIABLE tables)
 
 tunefork_library(suites
-  SOURCES bench.cpp campaign.cpp profiles.cpp support.cpp table.cpp ${tables}
+  SOURCES bench.cpp campaign.cpp profiles.cpp support.cpp
   PUBLIC tunefork_runners
-  PRIVATE tunefork_judge)
+  PRIVATE tunefork_judge tunefork_tables)
+tunefork_library(tables SOURCES table.cpp ${tables} PUBLIC tunefork_fixtures)
 # Tables are data that is read once; optimising them takes longer than they will ever run.
-set_source_files_properties(${tables} PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(tunefork_tables PRIVATE -O0)
 
 add_executable(tunefork-conformance conformance_test.cpp)
 target_link_libraries(tunefork-conformance PRIVATE tunefork_suites GTest::gtest)

@@ -94,7 +94,7 @@ class Check {
       check_ids(example, example.kind == Kind::token_ids ? example.ids : encoded[i].ids);
       if (special_) check_content(example);
       if (example.label) check_class(example);
-      if (const std::string reason = classified_ ? "" : why_unlabelled(example, encoded[i]); !reason.empty())
+      if (std::string reason = classified_ ? "" : why_unlabelled(example, encoded[i]); !reason.empty())
         unlabelled_.add(example, [&] { return reason; });
     }
     batch_.clear();

@@ -103,18 +103,18 @@ void add_messages(json& messages, Example& example) {
 void fill(const Fields& fields, const std::string& text_field, Example& example) {
   const Names labels{"label", "labels", "class", "target"};
   const Names answers{"completion", "output", "response", "answer"};
-  const json* text = fields.find({text_field.c_str()});
+  const json* named = fields.find({text_field.c_str()});
   if (const json* ids = fields.list({"input_ids"})) {
     example.kind = Kind::token_ids;
     example.ids = ids_of(*ids);
     if (const json* own = fields.list({"labels"})) example.labels = ids_of(*own);
     if (!example.labels && fields.find(labels) != nullptr) example.label = text_of(fields.find(labels));
-  } else if (json* messages = text != nullptr && text->is_string()
+  } else if (json* messages = named != nullptr && named->is_string()
                                   ? nullptr
                                   : fields.list({"messages", "conversations", "conversation"})) {
     example.kind = Kind::chat;
     add_messages(*messages, example);
-  } else if (text == nullptr && fields.find(answers) != nullptr &&
+  } else if (named == nullptr && fields.find(answers) != nullptr &&
              fields.find({"prompt", "instruction", "input", "question", "query"}) != nullptr) {
     const bool chats = fields.find({"prompt"}) != nullptr && fields.find({"prompt"})->is_array() &&
                        fields.find(answers)->is_array();
@@ -127,8 +127,9 @@ void fill(const Fields& fields, const std::string& text_field, Example& example)
     for (const char* name : {"prompt", "instruction", "question", "query", "input"})
       prompt += text_of(fields.find({name}));
     example.turns = {{"user", prompt}, {"assistant", text_of(fields.find(answers))}};
-  } else if (text != nullptr || (text = fields.find({"text", "content", "sentence", "sentence1", "premise",
-                                                     "review"})) != nullptr) {
+  } else if (const json* text = named != nullptr ? named
+                                                 : fields.find({"text", "content", "sentence", "sentence1",
+                                                                "premise", "review"})) {
     example.turns = {{"assistant", text_of(text) + text_of(fields.find({"sentence2", "hypothesis"}))}};
     if (fields.find(labels) == nullptr) return;
     example.kind = Kind::labelled;

@@ -70,7 +70,7 @@ def open_parquet(path: str) -> None:
 
 def parquet_rows() -> list[dict[str, Any]]:
     """Empty at the file's end."""
-    rows = next((batch.to_pylist() for batch in state["batches"] if batch.num_rows), [])
+    rows: list[dict[str, Any]] = next((batch.to_pylist() for batch in state["batches"] if batch.num_rows), [])
     return [
         {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()}
         for row in rows

@@ -89,6 +89,8 @@ std::string read_input(const fs::path& path) {
   if (fs::is_regular_file(path, ignored) && fs::file_size(path) > longest_input)
     throw BadInput(fmt::format("{} is larger than the {} bytes that a script or a config may have",
                                path.string(), longest_input));
+  if (fs::is_character_file(path, ignored))
+    throw BadInput(fmt::format("{} is a device, not a file", path.string()));
   std::string text = read_text(path);
   if (text.find_first_of(std::string("\0\1\2", 3)) != std::string::npos)
     throw BadInput(fmt::format("{} is not text", path.string()));

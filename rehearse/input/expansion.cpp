@@ -16,8 +16,6 @@ namespace {
 constexpr char mark_opens = '\x01';
 constexpr char mark_closes = '\x02';
 
-std::string joined(const Words& words) { return fmt::to_string(fmt::join(words, " ")); }
-
 // Just past whatever starts at `at`: a quotation, a substitution, an escape or one character.
 std::size_t past(std::string_view text, std::size_t at, int depth, bool in_quotes = false) {
   if (depth > deepest_nesting)
@@ -198,6 +196,8 @@ class Expansion {
 };
 
 }  // namespace
+
+std::string joined(const Words& words) { return fmt::to_string(fmt::join(words, " ")); }
 
 // In hex, so that the mark passes unchanged through another round of splitting and quoting.
 std::string unknown(const std::string& reason) {

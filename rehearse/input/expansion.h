@@ -9,6 +9,8 @@
 namespace tunefork {
 
 using Words = std::vector<std::string>;
+// With a space between each two.
+std::string joined(const Words& words);
 
 // What cannot be known without running the script stays in a word as a mark that holds the reason, such as
 // "$N is not set". It matters only if a setting that matters is read from it.

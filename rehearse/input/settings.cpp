@@ -14,7 +14,7 @@
 namespace tunefork {
 namespace {
 
-struct Kind {
+struct UnreadKind {
   std::unique_ptr<RE2> names;
   Standing standing = Standing::blocking;
   std::string reason;
@@ -23,7 +23,7 @@ struct Kind {
 struct Glossary {
   std::map<std::string, std::string> synonyms;
   std::map<std::string, std::string> defaults;
-  std::vector<Kind> kinds;
+  std::vector<UnreadKind> kinds;
 };
 
 const Glossary& glossary() {
@@ -48,8 +48,6 @@ std::string lowered(std::string text) {
   std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
   return text;
 }
-
-std::string joined(const Words& values) { return fmt::to_string(fmt::join(values, " ")); }
 
 bool is_off(const std::string& value) {
   return RE2::FullMatch(value, R"((?i)|false|f|no|n|off|none|null|~|0|0\.0*|\[\]|\{\})");
@@ -106,7 +104,7 @@ std::optional<std::string> Settings::text(const std::string& name) {
   if (has(name) && !entries_.at(name).standing) entries_.at(name).standing = Standing::tested;
   const Entry* entry = given(name);
   if (entry == nullptr) return std::nullopt;
-  const std::string value = joined(entry->values);
+  std::string value = joined(entry->values);
   if (const auto reason = why_unknown(value))
     throw BadInput(fmt::format("{} is needed, and {}; set it in the environment or give the value",
                                entry->spelled, *reason));
@@ -183,13 +181,16 @@ std::vector<SettingResult> Settings::ledger() const {
     if (entry.standing) continue;
     const auto& kinds = glossary().kinds;
     const auto kind = std::ranges::find_if(
-        kinds, [&](const Kind& candidate) { return RE2::FullMatch(name, *candidate.names); });
+        kinds, [&](const UnreadKind& candidate) { return RE2::FullMatch(name, *candidate.names); });
     result.standing = kind->standing;
     result.reason = kind->reason;
     const auto& defaults = glossary().defaults;
     const bool harmless =
         defaults.contains(name) ? RE2::FullMatch(lowered(value), defaults.at(name)) : is_off(value);
-    if (harmless && result.standing != Standing::irrelevant) {
+    if (harmless && kind + 1 == kinds.end()) {
+      result.standing = Standing::not_tested;
+      result.reason = "tunefork does not know it, but it is off";
+    } else if (harmless && result.standing != Standing::irrelevant) {
       result.standing = Standing::irrelevant;
       result.reason = "it changes nothing at this value";
     }

@@ -77,8 +77,11 @@ harmless:
 # Settings that the twin has not read, by regular expressions. The first that fits applies.
 unread:
   - standing: irrelevant
-    reason: it concerns the data, which was not checked, or a plot
-    names: max_length text_field max_train_samples validation_share validation_split_percentage plot_loss
+    reason: it concerns data that was not checked, evaluation or logging
+    names: >-
+      max_length text_field max_train_samples validation_share validation_split_percentage plot_loss loss_watchdog.*
+      prediction_loss_only .*eval_batch_size batch_eval_metrics eval_sample_packing (dataset|preprocessing)_batch_size
+      deepspeed\.zero_(allow_untested|force_ds_cpu)_optimizer
   - standing: blocking
     reason: it changes the loss, and the twin does not do that
     names: >-
@@ -115,14 +118,17 @@ unread:
       lora_fan_in_fan_out (bf16|fp16)_full_eval use_cache save_only_model save_safetensors load_best_model_at_end
       special_tokens.* tokens new_special_tokens add_special_tokens rope_.* upcast_.* launcher\.(downcast_bf16|zero3_init_flag)
       deepspeed\.(zero_optimization|fp16|bf16|activation_checkpointing|aio|data_types|communication_data_type).*
+  - standing: blocking
+    reason: its name suggests a loss, an optimizer, a schedule or batching, and tunefork does not know it
+    names: .*(loss|logit|optim|sched|sampler|collator|batch).*
   - standing: irrelevant
     reason: it concerns launching, logging, files, evaluation or where the rows come from
     names: >-
-      launcher\..* deepspeed\.(steps_per_print|wall_clock_breakdown|dump_state|memory_breakdown|zero_allow_untested_optimizer|zero_force_ds_cpu_optimizer|tensorboard|wandb|csv_monitor|flops_profiler|comms_logger|checkpoint).*
+      launcher\..* deepspeed\.(steps_per_print|wall_clock_breakdown|dump_state|memory_breakdown|tensorboard|wandb|csv_monitor|flops_profiler|comms_logger|checkpoint).*
       .*(_dir|_path|_file|_files|_folder|_name|_names|_revision|_seed|_workers|_proc|_timeout) .*(cache|wandb|mlflow|comet|swanlab|trackio|tensorboard).*
-      (log|logging|hub|push|save|eval|evals|evaluation|test|val|validation|predict|generation|overwrite|report|profil|early_stopping|include|loss_watchdog).*
+      (log|logging|hub|push|save|eval|evals|evaluation|test|val|validation|predict|generation|overwrite|report|profile|profiler|early_stopping|include)(_.*)?
       (data|dataset|datasets|dataloader|tokenizer|chat_template|preprocess|preprocessing|lazy|template|prompt_template).*
-      do_.* (max|num)_(eval|test|predict|new)_.* per_(device|gpu)_eval_batch_size .*_max_(len|length) .*_tokenizer
+      do_.* (max|num)_(eval|test|predict|new)_.* .*_max_(len|length) .*_tokenizer
       seed splits? token use_auth_token trust_remote_code model_type low_cpu_mem_usage device_map local_rank debug strict tracker trackers
       with_tracking project plot_loss disable_tqdm skip_memory_metrics remove_unused_columns metric_for_best_model greater_is_better
       full_determinism use_cpu no_cuda non_blocking use_seedable_sampler torch_empty_cache_steps append_concat_token

@@ -11,7 +11,10 @@
 namespace tunefork {
 namespace {
 
-constexpr int most_ranks = 4;  // each imports the stack
+constexpr int most_twin_ranks = 4;  // each imports the stack
+
+// Beyond it a tiny model's weights blow up, and rounding with them.
+double highest_rate(const Job& job) { return job.optimizer.algorithm == Algorithm::sgd ? 0.1 : 0.01; }
 
 bool is_sharded(const Job& job) { return is_fsdp(job.layout) || is_zero(job.layout); }
 
@@ -53,8 +56,8 @@ int twin_checkpoint(const JobPlan& plan, const Epoch& twin, int steps) {
 Job as_launched(const JobPlan& plan, bool iterable, int gpus) {
   Job job = plan.job;
   const bool hybrid = job.sharding.shard == Shard::hybrid;
-  if (job.layout.devices > most_ranks || (gpus > 1 && job.layout.devices > gpus))
-    job.layout.devices = hybrid ? 4 : gpus > 1 ? std::min(gpus, most_ranks) : 2;
+  if (job.layout.devices > most_twin_ranks || (gpus > 1 && job.layout.devices > gpus))
+    job.layout.devices = hybrid ? 4 : gpus > 1 ? std::min(gpus, most_twin_ranks) : 2;
   if (hybrid && job.layout.devices != 4) job.sharding.shard = Shard::full;
   if (job.mapping != Mapping::none) job.shape.layers = 2 * job.layout.devices + 2;
   if (job.adapter.method == Method::qlora) {
@@ -91,6 +94,7 @@ Job as_launched(const JobPlan& plan, bool iterable, int gpus) {
   const int twin_steps = total_steps(job);
   // DeepSpeed warms up for two steps at the least.
   job.optimizer.warmup = job.sharding.own_schedule ? 2 : plan.warms_up && twin_steps > 1 ? 1 : 0;
+  job.optimizer.rate = std::min(job.optimizer.rate, highest_rate(job));
   job.save_step = twin_checkpoint(plan, twin, twin_steps);
   if (plan.evaluates) job.evaluation_step = 1;
   if (plan.saves_model) job.sequel = Sequel::reload;
@@ -109,7 +113,7 @@ Job sharpened(Job job, Aspect aspect) {
   if (aspect != Aspect::resuming) job.save_step = 0;
   // FSDP1's flat parameters have no gradients to look at.
   job.watch = job.sharding.original_parameters ? Watch::gradients : Watch::final_weights;
-  job.optimizer.rate = job.optimizer.algorithm == Algorithm::sgd ? 0.1 : 0.01;
+  job.optimizer.rate = highest_rate(job);
   job.optimizer.epsilon = 1e-3;  // or Adam would hide a wrong scale
   if (aspect == Aspect::gradients) job.optimizer.clip = 0;
   if (aspect != Aspect::clipping) return job;

@@ -15,7 +15,7 @@ namespace {
 using nlohmann::json;
 
 template <class Value>
-Value value_of(const json& config, const char* key, Value fallback) {
+Value value_of(const json& config, const char* key, const Value& fallback) {
   return config.contains(key) && !config[key].is_null() ? config[key].get<Value>() : fallback;
 }
 

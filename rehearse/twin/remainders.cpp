@@ -69,9 +69,8 @@ std::string words_of(const Epoch& epoch) {
   const std::string last = epoch.rows_over() == 0 ? "no row over"
                            : epoch.drop_last      ? over + " dropped"
                                                   : "only " + over + " in the last";
-  const std::string batches =
-      fmt::format("{} make {} of {} with {}", counted(epoch.rows, "row", "rows"),
-                  counted(epoch.batches(), "batch", "batches"), epoch.global_batch(), last);
+  std::string batches = fmt::format("{} make {} of {} with {}", counted(epoch.rows, "row", "rows"),
+                                    counted(epoch.batches(), "batch", "batches"), epoch.global_batch(), last);
   if (epoch.accumulation == 1) return batches;
   return fmt::format("{}, and {} of {} with {} over", batches,
                      counted(epoch.whole_windows(), "window", "windows"), epoch.accumulation,

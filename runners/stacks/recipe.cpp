@@ -27,7 +27,7 @@ std::string conda_package_of(const std::string& specification) {
 // uv reads TOML only as plain UTF-8 and under its usual name, so anything else is copied, beside links to
 // its neighbours.
 fs::path project_folder(const fs::path& file, const char* usual_name, const fs::path& scratch) {
-  const fs::path folder = file.parent_path();
+  fs::path folder = file.parent_path();
   const fs::path project = usual_name == std::string("uv.lock") ? folder / "pyproject.toml" : file;
   const auto is_plain = [](const fs::path& path) {
     std::string bytes = read_file(path);

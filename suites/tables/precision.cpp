@@ -27,8 +27,8 @@ Suite precision() {
       {cases({autocast, pure}, families, {full}, {single}),
        cases({autocast, pure}, llama, {lora, prompt}, {single}),
        cases({autocast, pure, accumulated}, llama, {full}, {ddp(2)}),
-       cases({accumulated}, llama, {full}, {single}), cases({half}, llama, {full, lora}, {single, ddp(2)}),
-       cases(scaled, llama, {full}, {single, ddp(2)}),
+       cases({autocast}, llama, {full}, {dp(2)}), cases({accumulated}, llama, {full}, {single}),
+       cases({half}, llama, {full, lora}, {single, ddp(2)}), cases(scaled, llama, {full}, {single, ddp(2)}),
        cases({{"tf32", "short-floats", {.precision = tf32}}}, llama, {full}, {single}),
        cases(in_plain_loop({autocast, half}), llama, {full}, {single})}};
 }

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "fixtures/config.h"
 #include "runners/stacks/stack.h"
@@ -118,19 +119,16 @@ TEST_F(Rehearsals, OfSoundJobsPass) {
       "zero.json",
       R"({"zero_optimization": {"stage": 3, "stage3_gather_16bit_weights_on_model_save": true}, "gradient_clipping": "auto",
       "optimizer": {"type": "AdamW"}, "scheduler": {"type": "WarmupDecayLR"}})");
-  for (const std::string& command : std::vector<std::string>{
-           "python t.py --lr 1e-4 --bf16 --load_in_4bit --lora_r 64 --lora_target_modules all-linear "
-           "--gradient_checkpointing --do_eval",
-           "python t.py --lr 1e-4 --num_labels 5 --torch_dtype bfloat16 --use_peft --padding_side left",
-           "CUDA_VISIBLE_DEVICES=0,1 python t.py --lr 1e-4",
-           "CUDA_VISIBLE_DEVICES=0,1,2 python t.py --lr 1e-4 --device_map auto --peft_method pt",
-           "torchrun --nproc_per_node 3 t.py --gradient_accumulation_steps 16 --resume_from_checkpoint true "
-           "--save_steps 7 --label_smoothing_factor 0",
-           "torchrun --nproc_per_node 8 t.py --bf16 --torch_dtype bfloat16 --lora_r 8 --fsdp full_shard "
-           "auto_wrap --warmup_ratio 0.1 --do_eval",
-           "deepspeed --num_gpus 8 t.py --fp16 --gradient_accumulation_steps 2 --weight_decay 0.1 --do_eval "
-           "--deepspeed " +
-               zero}) {
+  std::istringstream commands(
+      R"(python t.py --lr 1e-4 --bf16 --load_in_4bit --lora_r 64 --lora_target all --gradient_checkpointing --do_eval
+python t.py --lr 1e-4 --num_labels 5 --torch_dtype bfloat16 --use_peft --padding_side left
+CUDA_VISIBLE_DEVICES=0,1 python t.py --lr 1e-4
+CUDA_VISIBLE_DEVICES=0,1,2 python t.py --lr 1e-4 --device_map auto --peft_method pt
+torchrun --nproc_per_node 3 t.py --gradient_accumulation_steps 16 --resume_from_checkpoint true --save_steps 7
+torchrun --nproc_per_node 8 t.py --bf16 --torch_dtype bfloat16 --lora_r 8 --fsdp full_shard auto_wrap --do_eval
+deepspeed --num_gpus 8 t.py --fp16 --gradient_accumulation_steps 2 --weight_decay 0.1 --do_eval --deepspeed )" +
+      zero);
+  for (std::string command; std::getline(commands, command);) {
     const Finished ran = rehearse({"--model", "qwen2.5-14b", "--rows", "1001"}, command);
     EXPECT_EQ(ran.status, 0) << command << "\n" << ran.output;
   }

@@ -72,8 +72,9 @@ TEST_F(Launches, ListEverySettingAndLetNoUntestedArithmeticPass) {
   EXPECT_THAT(settings_that_are(Standing::not_tested), IsSupersetOf({"tf32", "use_flash_attn"}));
   EXPECT_THAT(settings_that_are(Standing::irrelevant), UnorderedElementsAre("packing", "output_dir"));
   EXPECT_THAT(settings_that_are(Standing::tested), UnorderedElementsAre("weight_decay"));
-  for (const char* other : {"stage: dpo\ntemplate: x", "trl dpo --learning_rate 1",
-                            "python t.py --lr 1 $(cat flags)", "torchrun a.py\ntorchrun b.py"}) {
+  for (const char* other :
+       {"stage: dpo\ntemplate: x", "trl dpo --learning_rate 1", "python t.py --lr 1 $(cat flags)",
+        "python t.py --optimizer_name lion", "torchrun a.py\ntorchrun b.py"}) {
     plan(other);
     EXPECT_EQ(settings_that_are(Standing::blocking).size(), 1) << other;
   }
