@@ -170,7 +170,8 @@ Choices choices_within(const StackRequest& constraints, const fs::path& folder) 
         return answer->second;
       }};
   for (const std::string package : libraries_under_test) {
-    const bool always_there = package == "transformers" || package == "accelerate" || package == "peft";
+    const bool always_there = package == "transformers" || package == "accelerate" ||
+                              (package == "peft" && constraints.form == Form::pins);
     const bool from_index =
         !named.contains(package) || (named.at(package).origin.empty() && named.at(package).folder.empty());
     const bool listed = named.contains(package) || std::ranges::count(constraints.pins, package) > 0;

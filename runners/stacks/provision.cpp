@@ -125,6 +125,9 @@ class Installation {
       RE2::GlobalReplace(&package, "-", "[-_.]");
       return RE2::PartialMatch(recipe_.text, fmt::format(R"((?im)(^|["']){}($|[^\w.-]))", package));
     });
+    // A freeze names a dozen parts of the CUDA runtime.
+    if (std::erase_if(named, [](const std::string& package) { return package.starts_with("nvidia-"); }) > 0)
+      named.emplace_back("nvidia-*");
     if (!named.empty())
       notes_.push_back(fmt::format("Without a GPU, these are left out: {}.", fmt::join(named, ", ")));
     return packages;
@@ -132,7 +135,7 @@ class Installation {
 
   void install_libraries() {
     const std::string conda_torch = installed_torch(prefix_);
-    const Arguments options = recipe_.options + without(recipe_, left_out(conda_torch));
+    const Arguments options = recipe_.options + resolution_.options + without(recipe_, left_out(conda_torch));
     Arguments command{"install", "--python", prefix_, "--compile-bytecode", "-r", recipe_.companions};
     for (const std::string& file : recipe_.wanted) command = command + Arguments{"-r", file};
     // In place, so that the stack never holds an outdated copy of a checkout.

@@ -134,7 +134,9 @@ Recipe write_recipe(const StackRequest& request, bool for_gpus, const fs::path& 
   }
 
   // DeepSpeed imports setuptools without requiring it.
-  std::vector<std::string> companions{"torch", "transformers", "accelerate", "peft", "setuptools"};
+  std::vector<std::string> companions{"torch", "transformers", "accelerate", "setuptools"};
+  // A file says all that its user has.
+  if (request.form == Form::pins) companions.emplace_back("peft");
   for (const std::string& pin : request.pins) {
     if (package_of(pin) != "python") {
       const bool bare_name = pin.size() == package_of(pin).size();

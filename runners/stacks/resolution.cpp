@@ -34,7 +34,15 @@ Resolution resolve_on(const std::string& python, const Recipe& recipe, bool whol
                           without(recipe, for_gpus ? Arguments{} : cuda_source_packages()) +
                           Arguments{"--python-version", python.empty() ? "3.11" : python};
   Resolution resolution{.python = python, .wanted = resolve(query + Arguments{"--no-deps"})};
-  if (whole) resolution.all = resolve(query + Arguments{recipe.companions});
+  if (!whole) return resolution;
+  const Releases own = resolve(query);
+  const std::string day = own.contains("transformers") ? own.at("transformers").uploaded.substr(0, 10) : "";
+  for (const std::string package : {"torch", "accelerate"}) {
+    if (!day.empty() && !own.contains(package))
+      resolution.options =
+          resolution.options + Arguments{"--exclude-newer-package", fmt::format("{}={}", package, day)};
+  }
+  resolution.all = resolve(query + resolution.options + Arguments{recipe.companions});
   return resolution;
 }
 

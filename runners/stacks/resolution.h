@@ -9,6 +9,7 @@ struct Resolution {
   std::string python;   // "3.12"; empty leaves it open
   Releases wanted;      // what the recipe itself names
   Releases all;         // for a file: with companions and dependencies
+  Arguments options;    // for uv: the companions that a file lacks are of the time of its transformers
   CondaPackages conda;  // the recipe's, or their nearest that solve
   std::string conda_plan;
   std::vector<std::string> notes;
