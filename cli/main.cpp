@@ -72,6 +72,7 @@ class Verbs {
     add_searches();
     add_repro();
     add_rehearse();
+    add_replay();
   }
 
   int status = 0;
@@ -99,8 +100,8 @@ class Verbs {
                   options_.selection);
     CLI::App& report =
         verb("report", "Merge results and render their reports", "old/ new/results.json --out site",
-             [this] { return report_verb(files_, options_.out); });
-    report.add_option("RESULTS", files_, "results.json files, or their folders")->required();
+             [this] { return report_verb(names_, options_.out); });
+    report.add_option("RESULTS", names_, "results.json files, or their folders")->required();
     report.add_option("--out", options_.out, "Folder for the reports")->required()->type_name("DIR");
   }
 
@@ -168,10 +169,17 @@ class Verbs {
     add_job_options(rehearse, options_);
   }
 
+  void add_replay() {
+    CLI::App& replay = verb("replay", "Replay public defects on the releases that had and fixed them",
+                            "ga-mean-of-means", [this] { return replay_verb(names_, options_); });
+    replay.add_option("DEFECT", names_, "Ids from fixtures/defects.yml; by default all");
+    add_job_options(replay, options_);
+  }
+
   CLI::App& app_;
   RehearsalInput input_;
   RunOptions options_;
-  std::vector<std::string> files_;
+  std::vector<std::string> names_;
   std::string subject_;
   std::string from_;
   std::string to_;

@@ -38,6 +38,7 @@ int bisect_verb(const std::string& package, const std::string& from, const std::
                 const RunOptions& options);
 int recommend_verb(const RunOptions& options, int most_tries);
 int repro_verb(const std::string& id, const std::string& file, const RunOptions& options);
+int replay_verb(const std::vector<std::string>& ids, const RunOptions& options);
 int rehearse_verb(const RehearsalInput& input, const RunOptions& options);
 
 }  // namespace tunefork

@@ -94,6 +94,8 @@ constexpr auto catalogue = std::to_array<Cause>({
     {"prompt-saved-on-one-rank", "saving runs the sharded prompt encoder on the first rank alone"},
     {"no-sync-under-zero", "Trainer accumulates inside no_sync, which DeepSpeed forbids"},
     {"wraps-a-container", "the wrap policy hands FSDP2 a list of layers, which has no forward pass"},
+    {"reads-partitioned-weight", "a sharded embedding table is read without being gathered"},
+    {"prefix-misfits-cache", "a prefix has another shape than the keys and values that it precedes"},
     {"device-side-assert", "a CUDA kernel met an index or a value out of range"},
     {"out-of-memory", "the job ran out of memory"},
     {"collective-never-completes", "a rank waits in a collective that another never joins"},

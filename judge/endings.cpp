@@ -44,6 +44,7 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       {"count-cannot-be-scattered", {"at least a 1-dimensional tensor"}, {"scatter_gather.py"}},
       {"no-sync-under-zero", {"no_sync context manager"}},
       {"wraps-a-container", {"does not support containers"}},
+      {"reads-partitioned-weight", {"'weight' must be 2-D"}},
       {"device-side-assert", {"device-side assert"}},
       {"out-of-memory", {"out of memory", "can't allocate memory"}},
   };
@@ -55,6 +56,9 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       job.adapter.method == Method::prefix && job.checkpointing != Checkpointing::off;
   if (prefix_recomputed && mentions_any(rank.exception, {"size of tensor", "size of the tensor"}))
     return "checkpointing-drops-prefix";
+  if (job.adapter.method == Method::prefix && mentions_any(rank.exception, {"Sizes of tensors must match"}) &&
+      mentions_any(rank.traceback, {"cache_utils.py"}))
+    return "prefix-misfits-cache";
   return unexplained;
 }
 

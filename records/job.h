@@ -78,6 +78,7 @@ struct Loader {
   bool split_batches = false;
   bool even_batches = true;
   std::optional<bool> dispatch;  // unset leaves the choice to accelerate
+  bool draws = false;            // the collator takes from the global random generator, as masking does
   int pad_to = 0;                // 0 pads each batch to its longest row
 };
 
@@ -118,8 +119,9 @@ struct Sharding {
   int bucket = 500;            // elements; small, so that a tiny model fills several
   bool own_optimizer = false;  // named in the DeepSpeed config instead of built by Trainer
   bool own_schedule = false;
-  bool log_warmup = false;   // of that schedule
-  bool by_launcher = false;  // FSDP's mode is also in the environment, as `accelerate launch` puts it
+  bool fp32_accumulation = false;  // of DeepSpeed's bf16 gradients
+  bool log_warmup = false;         // of that schedule
+  bool by_launcher = false;        // FSDP's mode is also in the environment, as `accelerate launch` puts it
 };
 
 enum class Mapping {
@@ -196,8 +198,9 @@ struct Job {
   Checkpointing checkpointing = Checkpointing::off;
   bool must_recompute = true;  // false where checkpointing is only part of a replayed report
   double dropout = 0;
-  int added_tokens = 0;  // by resize_token_embeddings
-  int layers = 0;        // overrides the shape's
+  int added_tokens = 0;            // by resize_token_embeddings
+  bool initialised_again = false;  // post_init is called after that
+  int layers = 0;                  // overrides the shape's
   Sharding sharding;
   Mapping mapping = Mapping::none;
   Collective collective = Collective::all_reduce;

@@ -55,22 +55,22 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Adapter, method, rank, alpha, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(RowPlan, count, windows, ragged, labels, oddity)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Row, tokens, labels, target, positions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Loader, iterable, drop_last, split_batches, even_batches,
-                                                  dispatch, pad_to)
+                                                  dispatch, draws, pad_to)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Optimizer, algorithm, rate, weight_decay, beta1, beta2,
                                                   epsilon, clip, schedule, warmup)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Layout, strategy, devices)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Sharding, shard, wrap, original_parameters,
                                                   load_on_first_rank, sharded_checkpoint, offload, zero_init,
                                                   auto_values, bucket, own_optimizer, own_schedule,
-                                                  log_warmup, by_launcher)
+                                                  fp32_accumulation, log_warmup, by_launcher)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(CopyFault, source, target, corruption)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Paths, checkpoint, seeded, tokenizer, output, restore)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(
     Job, task, head, classes, rows, batch, accumulation, epochs, max_steps, loader, padding, pad_token,
     int32_labels, label_smoothing, adapter, optimizer, precision, overflow, attention, checkpointing, dropout,
-    added_tokens, layers, sharding, mapping, collective, driver, watch, sequel, save_step, resume_devices,
-    workaround, shape, layout, seed, devices, fault, data, evaluation_data, autocast_too, average_tokens,
-    evaluation_step, prompt_text, device_map, paths)
+    added_tokens, initialised_again, layers, sharding, mapping, collective, driver, watch, sequel, save_step,
+    resume_devices, workaround, shape, layout, seed, devices, fault, data, evaluation_data, autocast_too,
+    average_tokens, evaluation_step, prompt_text, device_map, paths)
 
 std::string to_json_text(const Job& job) {
   nlohmann::json json = job;

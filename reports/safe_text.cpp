@@ -71,7 +71,8 @@ Rules place_rules() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   const std::string host = std::string(name.data()).substr(0, std::string_view(name.data()).find('.'));
-  if (host.size() > 3 && host != "localhost" && host != "host")
+  // A name that is also a word of the reports tells nothing, and taking it out would garble them.
+  if (!RE2::FullMatch(host, ".?|localhost|host|cpu|gpu|cuda|rank|node|tunefork|default"))
     rules.emplace_back(R"(\b)" + RE2::QuoteMeta(host) + R"((\.[a-z][\w-]*)*\b)", "[host]");
   return rules;
 }

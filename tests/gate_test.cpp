@@ -3,7 +3,10 @@
 #include "gate/bisect.h"
 #include "gate/gate.h"
 #include "gate/recommend.h"
+#include "gate/replay.h"
+#include "judge/causes.h"
 #include "records/changes.h"
+#include "records/places.h"
 #include "reports/reports.h"
 #include "runners/process.h"
 #include "runners/stacks/releases.h"
@@ -145,6 +148,36 @@ TEST(Bisect, HoldsTheOtherPackages) {
   EXPECT_THAT(request.pins, testing::UnorderedElementsAre("python==3.11", "torch==2.4.0",
                                                           "transformers==4.46.0", "peft @ file:///peft"));
   EXPECT_THAT(request.held, ElementsAre(testing::Pair("numpy", "1.26.4")));
+}
+
+TEST(Replay, CatchesADefectOnlyIfTheFixTakesItsCauseAway) {
+  const auto detection = [](const std::string& bad, const std::string& fixed, bool reproduces = false) {
+    const KnownDefect defect{
+        .bad = "1", .fixed = fixed.empty() ? "" : "2", .case_id = "s/case", .cause = "a"};
+    return replayed(defect,
+                    {{defect.stack_with("1"), stack_with(bad)},
+                     {defect.stack_with("2"), stack_with(fixed.empty() ? "missing" : fixed)}},
+                    [&](const CaseResult&) { return reproduces; })
+        .detection;
+  };
+  EXPECT_EQ(detection("crash a", "pass"), Detection::caught);
+  EXPECT_EQ(detection("fail a b", "fail b"), Detection::caught);
+  EXPECT_EQ(detection("fail a", "", true), Detection::caught);
+  EXPECT_EQ(detection("fail a", "", false), Detection::missed);
+  EXPECT_EQ(detection("fail b", "pass"), Detection::missed);
+  EXPECT_EQ(detection("fail a", "fail a"), Detection::missed);
+  EXPECT_EQ(detection("fail a", "crash unexplained"), Detection::missed);
+  EXPECT_EQ(detection("fail a", "unsupported"), Detection::unjudged);
+}
+
+TEST(Replay, HasACatalogueOfRealCasesAndCauses) {
+  const std::vector<KnownDefect> defects = read_defects(resource("fixtures/defects.yml"));
+  ASSERT_THAT(defects, testing::Not(IsEmpty()));
+  for (const KnownDefect& defect : defects) {
+    if (defect.case_id.empty()) continue;
+    EXPECT_EQ(select_cases(Profile::full, {defect.case_id}).size(), 1);
+    EXPECT_TRUE(find_cause(defect.cause) != nullptr && defect.cause != unexplained) << defect.id;
+  }
 }
 
 TEST(Versions, AreOrderedAsTheIndexOrdersThem) {

@@ -128,5 +128,16 @@ TEST(Refusal, PassesOnlyWithTheRelevantErrorBeforeAnyUpdate) {
   EXPECT_EQ(outcome("ImportError: no module named peft", 0), Outcome::crash);
 }
 
+TEST(Crash, IsBlamedOnAPrefixOnlyWhereTheJobHasOne) {
+  const auto causes = [](Method method) {
+    const RankTrace rank{.ending = Ending::raised,
+                         .exception = "RuntimeError: Sizes of tensors must match except in dimension 2.",
+                         .traceback = "File \"transformers/cache_utils.py\", line 363, in update"};
+    return judge(Job{.adapter = {.method = method}}, {{rank}, 0}).causes;
+  };
+  EXPECT_EQ(causes(Method::prefix), std::vector<std::string>{"prefix-misfits-cache"});
+  EXPECT_EQ(causes(Method::lora), std::vector<std::string>{unexplained});
+}
+
 }  // namespace
 }  // namespace tunefork

@@ -102,7 +102,7 @@ TEST(Reports, ArePublishedWithoutHomePathsHostNamesOrTokens) {
       EXPECT_THAT(read_file(file), Not(HasSubstr(secret))) << file;
   }
   const std::string clean = redacted(text);
-  if (std::strlen(host.data()) > 3 && host.data() != std::string("localhost")) {
+  if (std::strlen(host.data()) > 1 && host.data() != std::string("localhost")) {
     EXPECT_THAT(clean, HasSubstr("on [host] "));
   }
   EXPECT_THAT(clean,

@@ -47,6 +47,7 @@ Json deepspeed_config(const Job& job) {
               {"gradient_accumulation_steps", "auto"},
               {"gradient_clipping", "auto"}};
   if (job.precision == Precision::bf16_autocast) config["bf16"] = {{"enabled", "auto"}};
+  if (sharding.fp32_accumulation) config["data_types"] = {{"grad_accum_dtype", "fp32"}};
   if (stage == 3) {
     config["zero_optimization"].update(
         {{"stage3_param_persistence_threshold", 0}, {"stage3_gather_16bit_weights_on_model_save", true}});

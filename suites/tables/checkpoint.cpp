@@ -29,6 +29,9 @@ Suite checkpoint() {
                        {.rows = four, .optimizer = stateful, .sequel = resume, .save_step = 2}};
   const Scenarios more{
       {"resume-dropout", "resume-state", {.rows = four, .dropout = 0.2, .sequel = resume, .save_step = 2}},
+      {"resume-random-collator",
+       "resume-state",
+       {.rows = four, .loader = {.draws = true}, .dropout = 0.2, .sequel = resume, .save_step = 2}},
       {"resume-dropout-at-epoch-end",
        "resume-state",
        {.rows = equal_windows(2), .epochs = 2, .dropout = 0.2, .sequel = resume, .save_step = 2}},

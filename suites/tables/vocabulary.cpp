@@ -17,6 +17,8 @@ Suite vocabulary() {
            // Falcon, Granite and GPT-2 tie their tables.
            cases({resized}, families, {full}, {single}),
            cases({resized}, {"llama-2-7b", "falcon-7b"}, {full}, {ddp(2)}),
+           cases({{"resized-then-initialised", "resizing", {.added_tokens = 3, .initialised_again = true}}},
+                 {"llama-2-7b", "falcon-7b"}, {full}, {single}),
            cases({adapted}, llama, {lora}, {single})}};
 }
 

@@ -41,6 +41,8 @@ class Collator:
 
     def __call__(self, rows: list[Row]) -> dict[str, torch.Tensor]:
         job = self.job
+        if job.loader.draws:
+            torch.rand(1)
         width = job.loader.pad_to or max(len(row["input_ids"]) for row in rows)
 
         def padded(lists: list[list[int]], filler: int) -> torch.Tensor:

@@ -37,6 +37,8 @@ def load_base(job: Job, folder: str) -> Any:
 
     if job.added_tokens and folder == job.paths.checkpoint:
         model.resize_token_embeddings(job.shape.vocabulary + job.added_tokens)
+        if job.initialised_again:
+            model.post_init()
     if job.workaround == "no_loss_kwargs":
         model.accepts_loss_kwargs = False
     if job.workaround == "no_cache":

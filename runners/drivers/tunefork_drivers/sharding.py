@@ -77,6 +77,8 @@ def _deepspeed_config(job: Job, stage: int) -> dict[str, Any]:
         "gradient_clipping": value(optimizer.clip),
         "bf16": {"enabled": value(job.precision == "bf16_autocast")},
     }
+    if sharding.fp32_accumulation:
+        config["data_types"] = {"grad_accum_dtype": "fp32"}
     if job.precision == "fp16_autocast":
         config["fp16"] = {"enabled": True, "initial_scale_power": 8}
     if sharding.offload:
