@@ -80,6 +80,9 @@ class Tensors:
         if is_deepspeed(self.wrapped):
             from deepspeed.utils import safe_get_full_grad
 
+            # Where gradients accumulate in fp32, safe_get_full_grad can return a leftover in bf16.
+            if getattr(parameter, "_hp_grad", None) is not None:
+                return parameter._hp_grad.view_as(parameter)
             return safe_get_full_grad(parameter)
         return _whole(parameter.grad)
 
