@@ -29,10 +29,8 @@ def set_up(job: Job) -> None:
         if _is_sharded(job):
             _pose_as_gpu_ranks()
     if job.layout.strategy.startswith("zero") and job.devices != "cuda":
-        import deepspeed
-
         # Its shared-memory all-reduce would be compiled on first use; gloo's does the same sums.
-        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+        versions.deepspeed_operators()["deepspeed_shm_comm"] = False
         os.environ["LOCAL_SIZE"] = os.environ["LOCAL_WORLD_SIZE"]
 
 

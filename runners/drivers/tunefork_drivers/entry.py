@@ -33,13 +33,14 @@ def import_stack() -> None:
 
 def prepare(greeting_path: str) -> bool:
     """Imports the stack and describes it in that file. Returns whether jobs can be forked from here."""
+    gc.disable()  # imports make little garbage, and looking for it takes a tenth of their time
     import_stack()
     from . import greeting
 
     Path(greeting_path).write_text(json.dumps(greeting.describe()))
     # Keeps the collector from touching, and so copying, every inherited object in every child.
-    gc.collect()
     gc.freeze()
+    gc.enable()
     return greeting.can_fork()
 
 

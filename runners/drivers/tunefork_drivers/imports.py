@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
+import importlib.metadata
+import re
 
 MODEL_TYPES = ("llama", "mistral", "qwen2", "qwen3", "falcon", "gpt_bigcode", "gpt2", "bert")
 
@@ -12,13 +15,21 @@ LOADED_LAZILY = (
     "peft",
     "deepspeed",
     "bitsandbytes",
+    "peft.tuners.lora.bnb",
+    "peft.utils.transformers_weight_conversion",
+    "deepspeed.module_inject.auto_ep_config",
+    "deepspeed.module_inject.auto_ep_layer",
+    "deepspeed.runtime.superoffload.superoffload_stage3",
+    "deepspeed.runtime.zero.muon.muon_optimizer",
     "torch._dynamo",
+    "torch.distributed.algorithms.ddp_comm_hooks",
     "torch.distributed.checkpoint",
     "torch.distributed.checkpoint.state_dict",
     "torch.distributed.fsdp",
     "torch.distributed.tensor",
     "torch.fx.experimental.symbolic_shapes",
     "torch.profiler._cupti_monitor",
+    "torch.utils.serialization",
     "transformers.integrations.deepspeed",
     "transformers.models.auto.tokenization_auto",
     *(f"transformers.models.{kind}.modeling_{kind}" for kind in MODEL_TYPES),
@@ -26,6 +37,7 @@ LOADED_LAZILY = (
 
 
 def import_libraries() -> None:
+    _remember_more()
     for module in ("torch", "accelerate", "transformers.trainer", "transformers.models.auto.modeling_auto"):
         importlib.import_module(module)
     for module in LOADED_LAZILY:
@@ -35,10 +47,28 @@ def import_libraries() -> None:
     _warm_up()
 
 
+def _remember_more() -> None:
+    """Every job would compile the same patterns and read the same packages' metadata again."""
+    vars(re)["_MAXCACHE"] = 1 << 13
+    for name in ("metadata", "version"):
+        setattr(importlib.metadata, name, functools.cache(getattr(importlib.metadata, name)))
+
+
 def _warm_up() -> None:
-    """The first look at an auto class's table imports a configuration module for every model there is."""
+    """Builds the constant tables that the libraries build on first use, which takes longer than a job."""
+    import torch
     import transformers
 
-    for auto in (transformers.AutoModelForCausalLM, transformers.AutoModelForSequenceClassification):
+    def conversions() -> None:
+        from transformers.conversion_mapping import get_checkpoint_conversion_mapping
+
+        get_checkpoint_conversion_mapping("llama")
+
+    for build in (
+        lambda: transformers.AutoModelForCausalLM._model_mapping.keys(),
+        lambda: transformers.AutoModelForSequenceClassification._model_mapping.keys(),
+        lambda: torch._dynamo.trace_rules.get_torch_obj_rule_map(),
+        conversions,
+    ):
         with contextlib.suppress(Exception):
-            auto._model_mapping.keys()
+            build()

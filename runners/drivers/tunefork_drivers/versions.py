@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import importlib
 import importlib.util
@@ -94,6 +95,13 @@ def fsdp_option(version: int, shard: str, wraps: bool, offload: bool) -> Any:
     # FSDP2's hybrid sharding comes from the device mesh.
     words = ["full_shard" if version == 2 and shard == "hybrid_shard" else shard]
     return " ".join(words + ["auto_wrap"] * wraps + ["offload"] * offload)
+
+
+def deepspeed_operators() -> Any:
+    """Which of its operators DeepSpeed may compile. Newer releases take seconds to find out; these get none."""
+    import deepspeed
+
+    return vars(deepspeed.ops).setdefault("__compatible_ops__", collections.defaultdict(bool))
 
 
 def forget_device_count() -> None:
