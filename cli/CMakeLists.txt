@@ -1,5 +1,5 @@
 add_executable(tunefork bisect.cpp gate.cpp list.cpp main.cpp options.cpp recommend.cpp recorder.cpp report.cpp
-                        rehearse.cpp replay.cpp repro.cpp run.cpp)
+                        rehearse.cpp replay.cpp repro.cpp reproduction.cpp run.cpp)
 target_link_libraries(tunefork PRIVATE tunefork_gate tunefork_judge tunefork_rehearse tunefork_reports CLI11::CLI11)
 target_compile_definitions(tunefork PRIVATE TUNEFORK_VERSION="${PROJECT_VERSION}")
 add_dependencies(tunefork tunefork_programs)

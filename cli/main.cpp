@@ -92,6 +92,12 @@ class Verbs {
     add_repeatable(run, "--stack", options_.stacks, "S",
                    "An environment, a file of requirements, a checkout, or pins");
     add_run_options(run, options_);
+
+    CLI::App& model = verb("model", "Check a tiny copy of one model, from its config.json",
+                           "models/gemma-3-4b-it --stack .venv", [this] { return model_verb(subject_, options_); });
+    model.add_option("CONFIG", subject_, "A config.json, or the folder that holds it")->required();
+    add_stack(model, options_, "The stack to check it on");
+    add_job_options(model, options_);
   }
 
   void add_list_and_report() {

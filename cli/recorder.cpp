@@ -9,7 +9,6 @@
 #include "judge/causes.h"
 #include "reports/reports.h"
 #include "reports/wording.h"
-#include "suites/campaign.h"
 
 namespace tunefork {
 namespace {
@@ -24,7 +23,7 @@ extern "C" void interrupt(int signal) {
 
 // Says why, if the stack's run falls short of what was required of it.
 void check_required(const std::vector<std::string>& globs, StackResult& stack) {
-  const auto ran = [](const CaseResult& result) { return result.verdict.outcome != Outcome::unsupported; };
+  const auto ran = [](const CaseResult& result) { return has_run(result.verdict.outcome); };
   for (const std::string& glob : globs) {
     bool selected = false;
     for (const CaseResult& result : stack.cases) {
@@ -74,11 +73,11 @@ void Recorder::record(RanCase& ran, const std::string& count) {
   write_file(out / result.log, redacted(ran.log));
 }
 
-StackResult Recorder::try_stack(const StackRequest& request, const std::vector<Case>& cases) {
+StackResult Recorder::try_stack(const StackRequest& request, const std::vector<Case>& cases, const Discovery& discover) {
   tell("Stack " + request.name);
   std::size_t ended = 0;
-  const auto on_case = [&](RanCase& ran) { record(ran, fmt::format("[{}/{}] ", ++ended, cases.size())); };
-  return run_campaign(request, settings, {cases, plugin, on_case, interrupted});
+  const auto on_case = [&](RanCase& ran) { ++ended; record(ran, fmt::format("[{}/{}] ", ended, std::max(ended, cases.size()))); };
+  return run_campaign(request, settings, {cases, plugin, on_case, interrupted, discover});
 }
 
 StackResult& Recorder::add(StackResult stack) {

@@ -5,6 +5,7 @@
 
 #include "cli/options.h"
 #include "gate/trial.h"
+#include "suites/campaign.h"
 
 namespace tunefork {
 
@@ -18,7 +19,7 @@ class Recorder {
   // Shows that the case has ended, after `count`, and writes its log.
   void record(RanCase& ran, const std::string& count);
   // Writes the logs, and leaves the result to be added.
-  StackResult try_stack(const StackRequest& request, const std::vector<Case>& cases);
+  StackResult try_stack(const StackRequest& request, const std::vector<Case>& cases, const Discovery& discover = {});
   // Holds the stack to --require.
   StackResult& add(StackResult stack);
   // Both of those, for a search.

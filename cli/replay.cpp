@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cli/recorder.h"
-#include "gate/repro/repro.h"
+#include "cli/reproduction.h"
 #include "reports/wording.h"
 
 namespace tunefork {
@@ -24,14 +24,9 @@ std::vector<KnownDefect> defects_named(const std::vector<std::string>& ids) {
 }
 
 bool reproduces(const KnownDefect& defect, const CaseResult& result, const Recorder& recorder) {
-  const Stack stack =
-      Bench(parse_stack_argument(defect.stack_with(defect.bad)), recorder.settings, {}).runner().stack();
-  Case entry = select_cases(Profile::full, {defect.case_id}).front();
-  entry.job.devices = *devices_named(result.devices);
-  const fs::path file = recorder.out / "reproducers" / (defect.id + ".py");
-  write_file(file,
-             reproducer(entry, {versions_of({.packages = stack.packages}), {defect.what}}, file.filename()));
-  return disagreement(result.verdict, run_reproducer(entry.job, stack, file)).empty();
+  const std::vector<Case> cases = select_cases(Profile::full, {defect.case_id});
+  Bench bench(parse_stack_argument(defect.stack_with(defect.bad)), recorder.settings, cases);
+  return reproduce(bench, cases.front(), result, recorder.out / "reproducers" / (defect.id + ".py")).doubt.empty();
 }
 
 }  // namespace

@@ -3,28 +3,16 @@
 #include <fmt/format.h>
 
 #include "cli/options.h"
-#include "judge/causes.h"
+#include "cli/reproduction.h"
 #include "reports/wording.h"
 
 namespace tunefork {
-namespace {
-
-Sighting sighting_of(const Stack& stack, const Verdict& verdict) {
-  Sighting sighting{versions_of({.packages = stack.packages, .sources = stack.sources}),
-                    {redacted(printable(verdict.summary))}};
-  for (const std::string& cause : verdict.causes)
-    sighting.lines.push_back(fmt::format("Cause: {}.", find_cause(cause)->words));
-  if (!verdict.passes_with.empty()) sighting.lines.push_back("Passes with: " + verdict.passes_with);
-  return sighting;
-}
-
-}  // namespace
 
 int repro_verb(const std::string& id, const std::string& file, const RunOptions& options) {
   const std::vector<Case> cases = select_cases(Profile::full, {id});
   if (cases.size() > 1)
     throw BadInput(fmt::format("'{}' matches {} cases, and a reproducer is of one", id, cases.size()));
-  Case entry = cases.front();
+  const Case& entry = cases.front();
   if (entry.job.task == Task::collect_natively)
     throw BadInput(fmt::format("{} runs no Python; 'tunefork run --case' repeats it", entry.id));
   if (fs::is_directory(file))
@@ -36,23 +24,13 @@ int repro_verb(const std::string& id, const std::string& file, const RunOptions&
   const Outcome outcome = result.verdict.outcome;
   if (outcome != Outcome::pass && !is_failure(outcome))
     throw CannotJudge(fmt::format("{}: {}", entry.id, result.verdict.summary));
-  bench.plan_for({});
 
-  const Stack& stack = bench.runner().stack();
-  entry.job.devices = *devices_named(result.devices);
-  entry.job.seed += options.seed;
-  try {
-    write_file(file, reproducer(entry, sighting_of(stack, result.verdict), fs::path(file).filename()));
-  } catch (const CannotJudge& error) {
-    throw BadInput(error.what());
-  }
-  tell("Running " + file);
-  const Finished ran = run_reproducer(entry.job, stack, file);
+  const auto [job, ran, doubt] = reproduce(bench, entry, result, file);
   fmt::print("{} {}: {}\n", label_of(result), entry.id, printable(result.verdict.summary));
-  fmt::print("Wrote {}. Launch it with the stack's Python:\n  {}\n", file, launch_line(entry.job, file));
-  if (entry.job.devices == Devices::virtual_gpus)
+  fmt::print("Wrote {}. Launch it with the stack's Python:\n  {}\n", file, launch_line(job, file));
+  if (job.devices == Devices::virtual_gpus)
     fmt::print("It needs real GPUs, and has run here on virtual ones.\n");
-  if (const std::string doubt = disagreement(result.verdict, ran); !doubt.empty())
+  if (!doubt.empty())
     throw CannotJudge(
         fmt::format("the file is written, but {}. It ends with:\n{}", doubt,
                     last_lines(ran.output.substr(0, ran.output.find("elastic/multiprocessing/api.py")), 25)));

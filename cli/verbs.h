@@ -31,6 +31,7 @@ struct RunOptions {
 };
 
 int run_verb(const RunOptions& options);
+int model_verb(const std::string& path, const RunOptions& options);
 int list_verb(const Selection& selection);
 int report_verb(const std::vector<std::string>& files, const std::string& out);
 int gate_verb(const std::string& baseline, const std::string& candidate, const RunOptions& options);

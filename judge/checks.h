@@ -40,6 +40,8 @@ void check_last_evaluation(const Job& job, const Trace& trace, const Oracle& ora
 void check_fabric(const Job& job, const Trace& trace, Findings& findings);
 void check_resumed(const Job& job, const Trace& whole, const Job& sequel, const Trace& resumed,
                    Findings& findings);
+// For two runs of two epochs that differ in their seed alone.
+void check_reshuffled(const Job& job, const Trace& first, const Trace& second, Findings& findings);
 void check_reloaded(const Job& job, const Trace& trained, const Trace& reloaded, Findings& findings);
 
 // The rank's trainable weights before that step, counted from 0.

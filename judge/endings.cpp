@@ -21,11 +21,13 @@ struct Signature {
   const char* cause;
   Phrases says;
   Phrases where{""};
+  bool applies = true;  // to this job
 };
 
 std::string cause_of(const Job& job, const RankTrace& rank) {
   const Phrases two_devices{"Expected all tensors to be on the same device",
                             "same device as the indexed tensor"};
+  const bool prefix = job.adapter.method == Method::prefix;
   const std::vector<Signature> signatures{
       {"count-on-another-device", two_devices, {"/ num_items_in_batch"}},
       {"labels-on-another-device", two_devices, {"cross_entropy", "mse_loss", "in __call__\n    nll_loss"}},
@@ -45,20 +47,20 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       {"no-sync-under-zero", {"no_sync context manager"}},
       {"wraps-a-container", {"does not support containers"}},
       {"reads-partitioned-weight", {"'weight' must be 2-D"}},
+      {"checkpointing-drops-prefix", {"size of tensor", "size of the tensor"}, {""}, prefix && job.checkpointing != Checkpointing::off},
+      {"prefix-misfits-cache", {"Sizes of tensors must match"}, {"cache_utils.py"}, prefix},
+      {"prefix-is-no-cache", {"'tuple' object has no attribute"}, {"past_key_value"}, prefix},
+      {"prompt-classifier-not-built", {"add_adapter() got an unexpected keyword", "has no attribute 'modules_to_save'"}, {"peft_model.py"}, job.head != Head::causal && uses_virtual_tokens(job.adapter)},
+      {"labels-column-dropped", {"did not return a loss"}},
+      {"labels-misfit-logits", {"to match target batch_size"}},
+      {"resume-rejects-prompt", {"'method' has no len()"}, {"_load_from_checkpoint"}},
       {"device-side-assert", {"device-side assert"}},
       {"out-of-memory", {"out of memory", "can't allocate memory"}},
   };
   for (const Signature& signature : signatures) {
-    if (mentions_any(rank.exception, signature.says) && mentions_any(rank.traceback, signature.where))
+    if (signature.applies && mentions_any(rank.exception, signature.says) && mentions_any(rank.traceback, signature.where))
       return signature.cause;
   }
-  const bool prefix_recomputed =
-      job.adapter.method == Method::prefix && job.checkpointing != Checkpointing::off;
-  if (prefix_recomputed && mentions_any(rank.exception, {"size of tensor", "size of the tensor"}))
-    return "checkpointing-drops-prefix";
-  if (job.adapter.method == Method::prefix && mentions_any(rank.exception, {"Sizes of tensors must match"}) &&
-      mentions_any(rank.traceback, {"cache_utils.py"}))
-    return "prefix-misfits-cache";
   return unexplained;
 }
 

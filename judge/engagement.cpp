@@ -15,7 +15,7 @@ namespace {
 using Complaint = std::optional<std::string>;
 
 Complaint wrong_wrapper(const Job& job, const Engagement& seen) {
-  constexpr std::array wrappers{"none", "ddp", "fsdp1", "fsdp2", "zero1", "zero2", "zero3", "none", "dp"};
+  constexpr std::array wrappers{"none", "ddp", "fsdp1", "fsdp2", "zero0", "zero1", "zero2", "zero3", "none", "dp"};
   if (seen.processes != ranks(job.layout)) return fmt::format("it counts {} processes", seen.processes);
   // A lone rank has nothing to synchronise, and accelerate may leave its model unwrapped.
   if (job.layout.strategy == Strategy::ddp && job.layout.devices == 1 && seen.wrapper == "none")
@@ -39,7 +39,7 @@ Complaint not_sharded(const Job& job, const RankTrace& rank) {
   if ((is_fsdp(job.layout) || job.layout.strategy == Strategy::zero3) && !is_part(seen.held, whole)) {
     return fmt::format("it holds {} of the model's {} elements", seen.held, whole);
   }
-  if (is_zero(job.layout) && !is_part(seen.optimized, elements(parameters))) {
+  if (is_zero(job.layout) && zero_stage(job.layout) > 0 && !is_part(seen.optimized, elements(parameters))) {
     return fmt::format("its optimizer holds {} of {} elements", seen.optimized, elements(parameters));
   }
   if (is_fsdp(job.layout) && (seen.units > 0) == (job.sharding.wrap == Wrap::whole_model)) {

@@ -10,8 +10,8 @@ namespace {
 
 bool is_resumed(const Job& job) { return job.sequel == Sequel::resume || job.sequel == Sequel::resume_rows; }
 
-std::string check_training(const Job& job, const Trace& trace, Findings& findings) {
-  const Oracle oracle(job, trace.ranks.front().initial);
+std::string check_training(const Job& job, const Trace& trace, const OwnModel& own_model, Findings& findings) {
+  const Oracle oracle(job, trace.ranks.front().initial, own_model);
   if (!check_start(job, trace, oracle, findings)) return {};
   std::optional<Ledger> ledger = read_ledger(job, trace, findings);
   if (!ledger) return {};
@@ -28,13 +28,17 @@ std::string check_training(const Job& job, const Trace& trace, Findings& finding
   if (findings.clean() && job.evaluation_step > 0) check_last_evaluation(job, trace, oracle, findings);
   for (int rank = 0; rank < std::ssize(trace.ranks); ++rank)
     check_frozen(job, trace.ranks[rank].final, rank, oracle, findings);
+  if (has_own_oracle(job)) {
+    findings.note("The oracle is the stack's own model, so this says nothing about its forward pass or pooling.");
+    return "Consistent with itself: the gradients are those of its own model, run one row at a time.";
+  }
   return fmt::format("The ledger and the {} of {} match the reference.",
                      job.watch == Watch::final_weights ? "final weights" : "gradients and updates",
                      counted(std::ssize(ledger->steps), "step"));
 }
 
 // Returns what a pass would mean.
-std::string check(const Job& job, const Trace& trace, Findings& findings) {
+std::string check(const Job& job, const Trace& trace, const OwnModel& own_model, Findings& findings) {
   if (job.task == Task::copy || job.task == Task::collect || job.task == Task::collect_natively) {
     check_fabric(job, trace, findings);
     return "Everything arrived as it was sent.";
@@ -45,7 +49,7 @@ std::string check(const Job& job, const Trace& trace, Findings& findings) {
     check_evaluation(job, trace, Oracle(job), findings);
     return "Every row was scored once, in order, as the reference scores it.";
   }
-  if (!is_resumed(job)) return check_training(job, trace, findings);
+  if (!is_resumed(job) && job.sequel != Sequel::reseed) return check_training(job, trace, own_model, findings);
   findings.count(std::ssize(trace.ranks.front().steps));
   return "The uninterrupted run ended.";
 }
@@ -67,12 +71,16 @@ Verdict verdict_on(const Job& job, const Trace& trace, const Check& check_finish
 
 }  // namespace
 
-Verdict judge(const Job& job, const Trace& trace) {
-  return verdict_on(job, trace, [&](Findings& findings) { return check(job, trace, findings); });
+Verdict judge(const Job& job, const Trace& trace, const OwnModel& own_model) {
+  return verdict_on(job, trace, [&](Findings& findings) { return check(job, trace, own_model, findings); });
 }
 
 Verdict judge_sequel(const Job& job, const Trace& first, const Job& sequel, const Trace& second) {
   return verdict_on(sequel, second, [&](Findings& findings) -> std::string {
+    if (job.sequel == Sequel::reseed) {
+      check_reshuffled(job, first, second, findings);
+      return "Each epoch and each seed has an order of its own.";
+    }
     if (!is_resumed(job)) {
       check_reloaded(job, first, second, findings);
       return "Training matches the reference, and so does the saved model in a new process.";

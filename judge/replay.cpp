@@ -38,7 +38,7 @@ const Replay::Scored& Replay::scored(int step, const Tensors& weights, const Mis
 
 Expected Replay::at(int step, const Tensors& weights, const Rules& rules, int replica) {
   const auto factors = shares(job_, ledger_.steps.at(step), rules, replica);
-  const auto& scores = scored(step, weights, misreading_of(rules)).scores;
+  const auto& scores = scored(step, weights, misreading_of(job_, rules)).scores;
   Expected expected;
   add_scaled(expected.gradients, weights, 0);
   for (std::size_t round = 0; round < scores.size(); ++round) {

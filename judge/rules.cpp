@@ -25,7 +25,16 @@ constexpr std::array cause_names{"rank-mean",
                                  "pools-padding",
                                  "packed-rows-leak",
                                  "padding-shifts-positions",
-                                 "labels-not-shifted"};
+                                 "labels-not-shifted",
+"end-token-masked",
+"prompt-trained-on",
+"balance-not-divided",
+"balance-times-ranks",
+"balance-added-twice",
+"balance-dropped",
+"balance-counts-padding",
+"batch-changes-rows",
+"kernels-disagree"};
 
 bool could_matter(const Job& job, Rule rule) {
   using enum Rule;
@@ -46,10 +55,19 @@ bool could_matter(const Job& job, Rule rule) {
     case first_label_not_counted:
       return job.rows.labels == Labels::all && job.adapter.method == Method::prompt;
     case pools_before_first_pad: return job.head != Head::causal && job.rows.oddity == Oddity::pad_inside;
-    case pools_last_position: return job.head != Head::causal;
-    case documents_attend: return job.rows.oddity == Oddity::packed;
+    case pools_last_position: return job.head != Head::causal && !has_own_oracle(job);
+    case documents_attend: return job.rows.oddity == Oddity::packed || job.joining != Joining::none;
     case padding_shifts_positions: return job.padding == Side::left && uses_virtual_tokens(job.adapter);
-    case labels_not_shifted: return job.head == Head::causal && job.label_smoothing > 0;
+    case labels_not_shifted: return job.head == Head::causal && (job.label_smoothing > 0 || has_own_oracle(job));
+    case end_masked: return job.head == Head::causal && job.pad_token == PadToken::eos;
+    case mask_ignored: return job.driver == Driver::trl;
+    case balance_not_divided: return job.balance > 0 && job.accumulation > 1;
+    case balance_times_ranks: return job.balance > 0 && replicas(job.layout) > 1;
+    case balance_twice:
+    case balance_dropped: return job.balance > 0;
+    case balance_counts_padding: return job.balance > 0 && job.rows.ragged && !has_own_oracle(job);
+    case batched: return has_own_oracle(job) && job.batch > 1;
+    case default_attention: return has_own_oracle(job);
     case stale_gradients: return total_steps(job) > 1;
     default: return true;
   }
@@ -64,7 +82,7 @@ double labels_in(const Job& job, const Batch& batch, const Rules& rules) {
                                                : rules.contains(Rule::first_label_counted);
   double count = 0;
   for (const int row : batch.rows) {
-    const Tokens& labels = job.data[row].labels;
+    const Tokens labels = as_read(job.data[row], misreading_of(job, rules)).labels;
     count += static_cast<double>(std::count_if(labels.begin() + (counts_first ? 0 : 1), labels.end(),
                                                [](auto label) { return label != ignored_label; }));
   }
@@ -109,10 +127,19 @@ std::vector<Rules> suspects(const Job& job, int size) {
   return sets;
 }
 
-Misreading misreading_of(const Rules& rules) {
+Misreading misreading_of(const Job& job, const Rules& rules) {
   Misreading misreading{.documents_attend = rules.contains(Rule::documents_attend),
                         .padding_shifts_positions = rules.contains(Rule::padding_shifts_positions),
-                        .labels_not_shifted = rules.contains(Rule::labels_not_shifted)};
+                        .labels_not_shifted = rules.contains(Rule::labels_not_shifted),
+.masks_end = rules.contains(Rule::end_masked),
+.ignores_mask = rules.contains(Rule::mask_ignored),
+.balances_padding = rules.contains(Rule::balance_counts_padding),
+.batched = rules.contains(Rule::batched),
+.default_attention = rules.contains(Rule::default_attention)};
+  if (rules.contains(Rule::balance_not_divided)) misreading.balance_factor *= job.accumulation;
+  if (rules.contains(Rule::balance_times_ranks)) misreading.balance_factor *= replicas(job.layout);
+  if (rules.contains(Rule::balance_twice)) misreading.balance_factor *= 2;
+  if (rules.contains(Rule::balance_dropped)) misreading.balance_factor = 0;
   if (rules.contains(Rule::pools_before_first_pad)) misreading.pooling = Pooling::before_first_pad;
   if (rules.contains(Rule::pools_last_position)) misreading.pooling = Pooling::last_position;
   return misreading;

@@ -32,6 +32,15 @@ enum class Rule {
   documents_attend,
   padding_shifts_positions,
   labels_not_shifted,
+  end_masked,
+  mask_ignored,
+  balance_not_divided,
+  balance_times_ranks,
+  balance_twice,
+  balance_dropped,
+  balance_counts_padding,
+  batched,
+  default_attention,
 };
 
 using Rules = std::set<Rule>;  // none is the right way
@@ -41,7 +50,7 @@ std::vector<std::string> causes_of(const Rules& rules);
 // Every set of `size` rules that could make a difference to this job.
 std::vector<Rules> suspects(const Job& job, int size);
 
-Misreading misreading_of(const Rules& rules);
+Misreading misreading_of(const Job& job, const Rules& rules);
 
 // The factor by which each micro-batch's summed loss enters the gradient that `replica` ends up with:
 // [round][replica]. The right one is the same for all: one over the labels of the whole window.

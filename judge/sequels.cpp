@@ -103,6 +103,24 @@ void check_resumed(const Job& job, const Trace& whole, const Job& sequel, const 
   }
 }
 
+void check_reshuffled(const Job& job, const Trace& first, const Trace& second, Findings& findings) {
+  const auto order_in = [&](const Trace& trace) {
+    std::vector<int> order;
+    for (const Window& window : read_ledger(job, trace, findings).value_or(Ledger{}).steps)
+      std::ranges::copy(rows_of(window), std::back_inserter(order));
+    return order;
+  };
+  const std::vector<int> order = order_in(first);
+  const std::vector<int> other = order_in(second);
+  if (!findings.clean()) return;
+  if (std::ssize(order) != std::int64_t{2} * row_count(job) || other.size() != order.size())
+    return findings.fault(fmt::format("Two epochs of {} rows fed {}.", row_count(job), order.size()), {});
+  findings.count(2);
+  if (order == other) findings.fault("Another seed gives the same order of rows.", {"shuffle-ignores-seed"});
+  if (std::equal(order.begin() + row_count(job), order.end(), order.begin()))
+    findings.fault("The second epoch has the order of the first.", {"shuffle-ignores-epoch"});
+}
+
 void check_reloaded(const Job& job, const Trace& trained, const Trace& reloaded, Findings& findings) {
   const RankTrace& rank = reloaded.ranks.front();
   if (rank.final.empty() || !rank.outputs.contains("logits"))

@@ -11,16 +11,16 @@ namespace tunefork {
 namespace {
 
 // DeepSpeed's own schedules count from -1, and so run one update behind Trainer's.
-double due_rate(const Job& job, int updates) {
+double due_rate(const Job& job, double updates) {
   if (!job.sharding.own_schedule) return scheduled_rate(job, updates);
-  const int behind = std::max(0, updates - 1);
+  const double behind = std::max(0.0, updates - 1);
   const bool logarithmic = job.sharding.log_warmup && behind < job.optimizer.warmup;
   return logarithmic ? job.optimizer.rate * std::log(behind + 1) / std::log(job.optimizer.warmup)
                      : scheduled_rate(job, behind);
 }
 
 // The first step whose rate is not that of a schedule which advances `pace` times an update.
-std::optional<int> first_wrong_rate(const Job& job, const RankTrace& rank, int pace) {
+std::optional<int> first_wrong_rate(const Job& job, const RankTrace& rank, double pace) {
   int updates = 0;
   for (int step = 0; step < std::ssize(rank.steps); ++step) {
     if (rank.steps[step].overflowed) continue;
@@ -38,9 +38,10 @@ void check_rates(const Job& job, const RankTrace& rank, Findings& findings) {
                                      [](const Step& taken) { return !taken.overflowed; });
   const bool too_fast =
       !first_wrong_rate(job, rank, ranks(job.layout)) || !first_wrong_rate(job, rank, job.accumulation);
+  const bool too_slow = !first_wrong_rate(job, rank, 1.0 / ranks(job.layout));
   findings.fault(fmt::format("Step {} has a learning rate of {:.6g}, and should have {:.6g}.", *step + 1,
-                             rank.steps[*step].rate, due_rate(job, static_cast<int>(updates))),
-                 {too_fast ? "schedule-too-fast" : "schedule-wrong"});
+                             rank.steps[*step].rate, due_rate(job, static_cast<double>(updates))),
+                 {too_fast ? "schedule-too-fast" : too_slow ? "schedule-too-slow" : "schedule-wrong"});
 }
 
 struct Miss {
@@ -78,8 +79,12 @@ std::optional<Miss> first_miss(const Job& job, const Trace& trace, int index,
     // ZeRO takes the norm for clipping from gradients in their short dtype.
     const bool short_state =
         job.precision == Precision::bf16 || (is_zero(job.layout) && job.optimizer.clip > 0);
+    Arrays stored = taken.weights;
+    for (auto& [name, array] : stored) {
+      if (keeps_master_weights(job)) array.dtype = "float32";
+    }
     const Comparison comparison =
-        compare(observed, expected, short_state ? limits_of(job) : fp32_limits, storage_slack(taken.weights));
+        compare(observed, expected, short_state ? limits_of(job) : fp32_limits, storage_slack(stored));
     findings.weigh(comparison, "update", step + 1, index);
     if (!comparison.agrees()) return Miss{comparison, step, observed};
   }
@@ -89,6 +94,7 @@ std::optional<Miss> first_miss(const Job& job, const Trace& trace, int index,
 std::vector<std::string> causes_of(const Job& job, const Trace& trace, int rank, const Miss& miss) {
   const Step& step = trace.ranks[rank].steps[miss.step];
   if (step.overflowed) return {"overflow-not-skipped"};
+  if (keeps_master_weights(job) && step.weights.begin()->second.dtype != "float32") return {"updates-round-away"};
   if (norm(miss.observed) == 0) return {"weights-do-not-move"};
   if (is_zero(job.layout) && job.optimizer.algorithm == Algorithm::sgd) {
     Tensors unclipped;

@@ -20,13 +20,22 @@ bool is_fsdp(const Layout& layout) {
 }
 
 bool is_zero(const Layout& layout) {
-  return layout.strategy == Strategy::zero1 || layout.strategy == Strategy::zero2 ||
-         layout.strategy == Strategy::zero3;
+  return layout.strategy >= Strategy::zero0 && layout.strategy <= Strategy::zero3;
+}
+
+int zero_stage(const Layout& layout) {
+  return static_cast<int>(layout.strategy) - static_cast<int>(Strategy::zero0);
 }
 
 bool is_dispatched(const Job& job) {
   return job.workaround != Workaround::no_dispatch && job.loader.dispatch.value_or(job.loader.iterable);
 }
+
+bool keeps_master_weights(const Job& job) {
+  return job.autocast_too && (is_fsdp(job.layout) || (is_zero(job.layout) && zero_stage(job.layout) > 0));
+}
+
+bool has_own_oracle(const Job& job) { return job.shape.architecture == Architecture::other; }
 
 bool uses_lora(const Adapter& adapter) {
   return adapter.method == Method::lora || adapter.method == Method::qlora;
@@ -61,7 +70,7 @@ std::optional<std::int64_t> pad_id(const Job& job) {
 
 std::string name(const Layout& layout) {
   if (layout.strategy == Strategy::single) return "single";
-  constexpr std::array prefixes{"", "ddp", "fsdp1x", "fsdp2x", "zero1x", "zero2x", "zero3x", "split", "dp"};
+  constexpr std::array prefixes{"", "ddp", "fsdp1x", "fsdp2x", "zero0x", "zero1x", "zero2x", "zero3x", "split", "dp"};
   return prefixes.at(static_cast<int>(layout.strategy)) + std::to_string(layout.devices);
 }
 

@@ -24,6 +24,9 @@ enum class Task {
   copy,      // copy between every ordered pair of devices
   collect,   // run one collective through torch.distributed
   collect_natively,
+  describe,     // give an architecture's whole config
+  instantiate,  // build a model from its config, and save it
+  consult,      // run the stack's own model for the judge
 };
 
 enum class Head { causal, single_label, multi_label, regression };
@@ -32,7 +35,7 @@ enum class Checkpointing { off, by_default, reentrant, non_reentrant };
 enum class PadToken { own, eos, none };
 enum class Side { right, left };
 enum class Precision { fp32, tf32, bf16_autocast, bf16, fp16_autocast };
-enum class Driver { trainer, accelerate };
+enum class Driver { trainer, accelerate, trl };
 enum class Devices { cpu, virtual_gpus, cuda };
 enum class Collective { all_reduce, reduce_scatter, all_gather, broadcast };
 
@@ -97,7 +100,7 @@ struct Optimizer {
   int warmup = 0;
 };
 
-enum class Strategy { single, ddp, fsdp1, fsdp2, zero1, zero2, zero3, split, data_parallel };
+enum class Strategy { single, ddp, fsdp1, fsdp2, zero0, zero1, zero2, zero3, split, data_parallel };
 
 struct Layout {
   Strategy strategy = Strategy::single;
@@ -121,6 +124,7 @@ struct Sharding {
   bool own_schedule = false;
   bool fp32_accumulation = false;  // of DeepSpeed's bf16 gradients
   bool log_warmup = false;         // of that schedule
+  bool gather_to_save = true;      // under ZeRO 3
   bool by_launcher = false;        // FSDP's mode is also in the environment, as `accelerate launch` puts it
 };
 
@@ -142,8 +146,12 @@ enum class Watch {
   final_weights,  // nothing is touched until training ends
 };
 
-// What a second job, in fresh processes, does with the first one's files.
-enum class Sequel { none, resume_rows, resume, reload, merge };
+// How SFTTrainer is given the rows, and how it joins those of a micro-batch into one.
+enum class Writing { prompt_and_completion, text, conversation };
+enum class Joining { none, flattened, packed };
+
+// What a second job does, in fresh processes.
+enum class Sequel { none, resume_rows, resume, reload, merge, reseed };
 
 // A setting away from its default that cures a known defect.
 enum class Workaround {
@@ -171,6 +179,7 @@ struct Paths {
   std::string seeded;      // safetensors with the first values of whatever the checkpoint lacks
   std::string tokenizer;
   std::string output;
+  std::string loaded;   // an `other` architecture's weights, under the names that its model gives them
   std::string restore;  // an earlier job's checkpoint or saved model
 };
 
@@ -188,6 +197,7 @@ struct Job {
   PadToken pad_token = PadToken::own;
   bool int32_labels = false;
   double label_smoothing = 0;
+  double balance = 0;  // the weight of the routers' balancing loss
   std::optional<bool> average_tokens;  // across devices; unset is the stack's default
   Adapter adapter;
   Optimizer optimizer;
@@ -205,6 +215,8 @@ struct Job {
   Mapping mapping = Mapping::none;
   Collective collective = Collective::all_reduce;
   Driver driver = Driver::trainer;
+  Writing writing = Writing::prompt_and_completion;
+  Joining joining = Joining::none;
   Watch watch = Watch::gradients;
   Sequel sequel = Sequel::none;
   int save_step = 0;
@@ -234,9 +246,14 @@ int replicas(const Layout& layout);
 // Whether its processes come from a launcher such as torchrun, even if there is only one.
 bool is_launched(const Layout& layout);
 bool is_fsdp(const Layout& layout);
-bool is_zero(const Layout& layout);
+bool is_zero(const Layout& layout);  // stage 0 too
+int zero_stage(const Layout& layout);
 // Whether the loader runs on the first rank alone, which hands out slices of each batch.
 bool is_dispatched(const Job& job);
+// Whether FSDP or DeepSpeed should keep fp32 weights for the optimizer beside the short ones.
+bool keeps_master_weights(const Job& job);
+// Whether the reference lacks the architecture, so that the stack's own model stands in for it.
+bool has_own_oracle(const Job& job);
 bool uses_lora(const Adapter& adapter);
 bool uses_virtual_tokens(const Adapter& adapter);
 

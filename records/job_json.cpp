@@ -10,18 +10,20 @@ namespace tunefork {
     json = std::array{__VA_ARGS__}.at(static_cast<int>(value)); \
   }
 
-TUNEFORK_ENUM_NAMES(Architecture, "llama", "mistral", "qwen2", "qwen3", "falcon", "falcon2", "gpt_bigcode",
-                    "gpt2", "bert")
+TUNEFORK_ENUM_NAMES(Architecture, "llama", "mistral", "mixtral", "qwen2", "qwen3", "falcon", "falcon2", "gpt_bigcode",
+                    "gpt2", "bert", "other")
 TUNEFORK_ENUM_NAMES(Size, "tiny", "slice", "full", "published")
 TUNEFORK_ENUM_NAMES(Task, "train", "evaluate", "predict", "reload", "download", "copy", "collect",
-                    "collect_natively")
+                    "collect_natively", "describe", "instantiate", "consult")
 TUNEFORK_ENUM_NAMES(Head, "causal", "single_label", "multi_label", "regression")
 TUNEFORK_ENUM_NAMES(Attention, "by_default", "eager", "sdpa", "flash")
 TUNEFORK_ENUM_NAMES(Checkpointing, "off", "by_default", "reentrant", "non_reentrant")
 TUNEFORK_ENUM_NAMES(PadToken, "own", "eos", "none")
 TUNEFORK_ENUM_NAMES(Side, "right", "left")
 TUNEFORK_ENUM_NAMES(Precision, "fp32", "tf32", "bf16_autocast", "bf16", "fp16_autocast")
-TUNEFORK_ENUM_NAMES(Driver, "trainer", "accelerate")
+TUNEFORK_ENUM_NAMES(Driver, "trainer", "accelerate", "trl")
+TUNEFORK_ENUM_NAMES(Writing, "prompt_and_completion", "text", "conversation")
+TUNEFORK_ENUM_NAMES(Joining, "none", "flattened", "packed")
 TUNEFORK_ENUM_NAMES(Devices, "cpu", "virtual", "cuda")
 TUNEFORK_ENUM_NAMES(Collective, "all_reduce", "reduce_scatter", "all_gather", "broadcast")
 TUNEFORK_ENUM_NAMES(Method, "full", "lora", "qlora", "prompt", "prefix")
@@ -32,14 +34,14 @@ TUNEFORK_ENUM_NAMES(Oddity, "none", "pad_inside", "ends_with_eos", "packed", "to
                     "label_beyond_table")
 TUNEFORK_ENUM_NAMES(Algorithm, "sgd", "adamw", "adamw_fused")
 TUNEFORK_ENUM_NAMES(Schedule, "constant", "linear", "cosine")
-TUNEFORK_ENUM_NAMES(Strategy, "single", "ddp", "fsdp1", "fsdp2", "zero1", "zero2", "zero3", "split",
+TUNEFORK_ENUM_NAMES(Strategy, "single", "ddp", "fsdp1", "fsdp2", "zero0", "zero1", "zero2", "zero3", "split",
                     "data_parallel")
 TUNEFORK_ENUM_NAMES(Shard, "full", "gradients_only", "hybrid")
 TUNEFORK_ENUM_NAMES(Wrap, "by_layer", "by_size", "whole_model")
 TUNEFORK_ENUM_NAMES(Mapping, "none", "automatic", "balanced", "in_order", "out_of_order", "revisiting",
                     "parameter_key", "no_buffer")
 TUNEFORK_ENUM_NAMES(Watch, "gradients", "logits", "logs", "final_weights")
-TUNEFORK_ENUM_NAMES(Sequel, "none", "resume_rows", "resume", "reload", "merge")
+TUNEFORK_ENUM_NAMES(Sequel, "none", "resume_rows", "resume", "reload", "merge", "reseed")
 TUNEFORK_ENUM_NAMES(Workaround, "none", "no_loss_kwargs", "average_tokens", "no_dispatch", "no_cache",
                     "input_gradients", "strategy_variable")
 TUNEFORK_ENUM_NAMES(Corruption, "zeros", "garbage")
@@ -48,7 +50,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(RotaryScaling, factor, low, hi
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Shape, id, architecture, hidden, mlp, layers, heads,
                                                   kv_heads, head_size, vocabulary, positions, tied,
                                                   norm_epsilon, rotary_base, rotary_scaling, window, size,
-                                                  hub_id)
+                                                  hub_id, experts, takes_positions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Adapter, method, rank, alpha, rank_stabilised, all_linear,
                                                   targets, also_train, prepare_for_kbit, virtual_tokens,
                                                   start)
@@ -62,7 +64,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Layout, strategy, devices)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Sharding, shard, wrap, original_parameters,
                                                   load_on_first_rank, sharded_checkpoint, offload, zero_init,
                                                   auto_values, bucket, own_optimizer, own_schedule,
-                                                  fp32_accumulation, log_warmup, by_launcher)
+                                                  fp32_accumulation, log_warmup, gather_to_save, by_launcher)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(CopyFault, source, target, corruption)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Paths, checkpoint, seeded, tokenizer, output, restore)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(
@@ -70,7 +72,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(
     int32_labels, label_smoothing, adapter, optimizer, precision, overflow, attention, checkpointing, dropout,
     added_tokens, initialised_again, layers, sharding, mapping, collective, driver, watch, sequel, save_step,
     resume_devices, workaround, shape, layout, seed, devices, fault, data, evaluation_data, autocast_too,
-    average_tokens, evaluation_step, prompt_text, device_map, paths)
+    average_tokens, evaluation_step, prompt_text, device_map, paths, balance, writing, joining)
 
 std::string to_json_text(const Job& job) {
   nlohmann::json json = job;

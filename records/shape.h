@@ -4,10 +4,23 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace tunefork {
 
-enum class Architecture { llama, mistral, qwen2, qwen3, falcon, falcon2, gpt_bigcode, gpt2, bert };
+enum class Architecture {
+  llama,
+  mistral,
+  mixtral,
+  qwen2,
+  qwen3,
+  falcon,
+  falcon2,
+  gpt_bigcode,
+  gpt2,
+  bert,
+  other,  // one that the reference lacks; the shape's id is its model_type
+};
 
 enum class Size {
   tiny,       // the architecture's traits in a few thousand parameters
@@ -22,6 +35,23 @@ struct RotaryScaling {
   double low = 1;
   double high = 4;
   int original_positions = 8192;
+};
+
+enum class Role {
+  embedding,
+  linear,             // [out, in]
+  transposed_linear,  // [in, out], as GPT-2 stores it
+  norm,
+  bias,
+  zero,  // seeded small, where the library would start it at zero
+  other,
+};
+
+struct Parameter {
+  std::string name;
+  std::vector<std::int64_t> shape;
+  Role role = Role::linear;
+  bool trainable = false;
 };
 
 struct Shape {
@@ -42,6 +72,13 @@ struct Shape {
   int window = 0;  // of sliding attention; 0 is none
   Size size = Size::full;
   std::string hub_id;  // published weights only
+  int experts = 0;
+  int chosen_experts = 0;  // for each token
+
+  // Of an `other` architecture. The config.json is at first a user's or empty, and then the tiny model's.
+  std::string config;
+  std::vector<Parameter> parameters;
+  bool takes_positions = false;
 };
 
 }  // namespace tunefork

@@ -86,6 +86,8 @@ class Reader {
                                    number(event.at("weighted_sum"))});
     } else if (kind == "downloaded") {
       trace_.folder = event.at("folder");
+    } else if (kind == "described") {
+      trace_.description = event.at("text");
     } else if (kind == "raised") {
       trace_.ending = event.at("ours") ? Ending::broken : Ending::raised;
       trace_.exception = event.at("exception");

@@ -107,7 +107,8 @@ struct RankTrace {
   int evaluated_after = 0;  // steps, in a job that also trains
   std::vector<Delivery> deliveries;
   std::vector<NativeCheck> native_checks;
-  std::string folder;  // what a download fetched
+  std::string folder;       // what a download fetched
+  std::string description;  // of an architecture or its tiny model, as JSON
 };
 
 struct Trace {

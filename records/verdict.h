@@ -63,6 +63,8 @@ struct Verdict {
   Plots plots;
 };
 
+inline bool has_run(Outcome outcome) { return outcome != Outcome::unsupported; }
+
 // Whether the stack is at fault: fail, crash or hang.
 inline bool is_failure(Outcome outcome) {
   return outcome == Outcome::fail || outcome == Outcome::crash || outcome == Outcome::hang;

@@ -7,10 +7,6 @@ namespace {
 
 using std::numbers::pi;
 
-double lora_scale(const Adapter& adapter) {
-  return adapter.alpha / (adapter.rank_stabilised ? std::sqrt(adapter.rank) : adapter.rank);
-}
-
 // Llama 3 slows the waves that are longer than the original context, and blends those in between.
 Tensor rescaled(const Tensor& frequencies, const RotaryScaling& scaling) {
   const Tensor turns = frequencies * scaling.original_positions / (2 * pi);
@@ -19,6 +15,10 @@ Tensor rescaled(const Tensor& frequencies, const RotaryScaling& scaling) {
 }
 
 }  // namespace
+
+double lora_scale(const Adapter& adapter) {
+  return adapter.alpha / (adapter.rank_stabilised ? std::sqrt(adapter.rank) : adapter.rank);
+}
 
 bool Pass::has(const std::string& name) const { return trainable.contains(name) || checkpoint.has(name); }
 

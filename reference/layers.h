@@ -15,6 +15,7 @@ struct Pass {
   const std::map<std::string, Tensor>& trainable;
   Tensor positions;  // [tokens]
   Tensor allowed;    // [tokens, tokens]: whether the first may attend to the second
+  std::vector<Tensor>* routes = nullptr;  // collects each router's probabilities: [tokens, experts]
 
   bool has(const std::string& name) const;
   // The whole tensor; for small ones.
@@ -37,6 +38,13 @@ Tensor rotate(const Pass& pass, const Tensor& heads);
 // Takes split heads and returns them joined. Query heads share key heads in consecutive groups, and all
 // see the layer's prefix, if there is one.
 Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, Tensor values);
+
+// Each token goes through the experts that its router finds likeliest, weighted by their share among those.
+Tensor mixture(const Pass& pass, const std::string& module, const Tensor& x);
+// The balancing loss over all these routes: Fedus et al., "Switch Transformers", equation 4.
+Tensor imbalance(const Shape& shape, const std::vector<Tensor>& routes);
+// The factor on a LoRA branch.
+double lora_scale(const Adapter& adapter);
 
 // Each architecture's body, from token embeddings to the hidden states that a head reads.
 Tensor llama(const Pass& pass, Tensor x);

@@ -27,7 +27,9 @@ Tensor llama(const Pass& pass, Tensor x) {
   for (int i = 0; i < pass.job.shape.layers; ++i) {
     const std::string layer = "model.layers." + std::to_string(i) + ".";
     x = x + llama_attention(pass, i, layer + "self_attn.", rms_norm(pass, layer + "input_layernorm", x));
-    x = x + swiglu(pass, layer + "mlp.", rms_norm(pass, layer + "post_attention_layernorm", x));
+    const Tensor normed = rms_norm(pass, layer + "post_attention_layernorm", x);
+    x = x + (pass.job.shape.experts > 0 ? mixture(pass, layer + "block_sparse_moe.", normed)
+                                        : swiglu(pass, layer + "mlp.", normed));
   }
   return rms_norm(pass, "model.norm", x);
 }

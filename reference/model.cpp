@@ -79,7 +79,7 @@ Tensor row_logits(Pass pass, const Row& row, std::int64_t padding, const Misread
   const Job& job = pass.job;
   const bool padded_right = job.padding == Side::right;
   Tokens tokens = row.tokens;
-  if (misreading.pooling == Pooling::last_position && padded_right)
+  if ((misreading.pooling == Pooling::last_position || misreading.balances_padding) && padded_right)
     tokens.insert(tokens.end(), padding, pad_id(job).value_or(0));
   pass.positions = positions_of(job, row, std::ssize(tokens),
                                 misreading.padding_shifts_positions && !padded_right ? padding : 0);

@@ -11,7 +11,7 @@ namespace tunefork {
 Tensors clipped(const Tensors& gradients, double limit);
 
 // The learning rate after `updates` updates.
-double scheduled_rate(const Job& job, int updates);
+double scheduled_rate(const Job& job, double updates);
 
 // Trainer decays all but biases and norms; an optimizer that DeepSpeed builds decays everything.
 std::set<std::string> decayed_tensors(const Job& job);

@@ -4,14 +4,10 @@
 
 #include "fixtures/parameters.h"
 #include "reference/model.h"
+#include "reference/own_model.h"
 
 namespace tunefork {
 namespace {
-
-Values values_of(const Tensor& tensor) {
-  const Tensor plain = tensor.detach().to(at::kDouble).contiguous();
-  return {plain.data_ptr<double>(), static_cast<std::size_t>(plain.numel())};
-}
 
 std::map<std::string, Tensor> leaves_of(const Job& job, const Tensors& trainable) {
   std::map<std::string, Tensor> leaves;
@@ -24,10 +20,42 @@ std::map<std::string, Tensor> leaves_of(const Job& job, const Tensors& trainable
   return leaves;
 }
 
+// One row that holds them all, as documents.
+Row joined(const std::vector<Row>& rows) {
+  Row all;
+  for (const Row& row : rows) {
+    all.tokens.insert(all.tokens.end(), row.tokens.begin(), row.tokens.end());
+    all.labels.insert(all.labels.end(), row.labels.begin(), row.labels.end());
+    for (std::int64_t i = 0; i < std::ssize(row.tokens); ++i) all.positions.push_back(i);
+  }
+  return all;
+}
+
+Score score_by_definition(Pass pass, std::vector<Row> rows, std::int64_t width, const Misreading& misreading) {
+  const Job& job = pass.job;
+  if (job.joining != Joining::none && misreading.documents_attend) rows = {joined(rows)};
+  std::vector<Tensor> routes;
+  pass.routes = &routes;
+  Tensor total = at::zeros({}, at::kDouble);
+  Score score;
+  for (const Row& row : rows) {
+    const std::int64_t padding = std::max<std::int64_t>(0, width - std::ssize(row.tokens));
+    const RowLoss loss =
+        row_loss(job, as_read(row, misreading), row_logits(pass, row, padding, misreading), misreading);
+    total = total + loss.sum;
+    score.labels += loss.labels;
+  }
+  if (job.balance > 0)
+    total = total + job.balance * misreading.balance_factor * score.labels * imbalance(job.shape, routes);
+  if (total.requires_grad()) total.backward();
+  score.loss = total.item<double>();
+  return score;
+}
+
 }  // namespace
 
-Oracle::Oracle(const Job& job, const Arrays& loaded)
-    : job_(job), checkpoint_(std::make_unique<Checkpoint>(job, loaded)) {}
+Oracle::Oracle(const Job& job, const Arrays& loaded, OwnModel own_model)
+    : job_(job), own_model_(std::move(own_model)), checkpoint_(std::make_unique<Checkpoint>(job, loaded)) {}
 
 Oracle::~Oracle() = default;
 
@@ -54,18 +82,18 @@ Values Oracle::logits(const Tensors& trainable, const Row& row) const {
 Score Oracle::score(const Tensors& trainable, const std::vector<Row>& rows, std::int64_t width,
                     const Misreading& misreading) const {
   const std::map<std::string, Tensor> leaves = leaves_of(job_, trainable);
-  Score score;
-  for (const Row& row : rows) {
-    const std::int64_t padding = std::max<std::int64_t>(0, width - std::ssize(row.tokens));
-    const RowLoss loss =
-        row_loss(job_, row, row_logits({job_, *checkpoint_, leaves}, row, padding, misreading), misreading);
-    if (!leaves.empty()) loss.sum.backward();
-    score.loss += loss.sum.item<double>();
-    score.labels += loss.labels;
-  }
+  const Pass pass{job_, *checkpoint_, leaves};
+  Score score = has_own_oracle(job_) ? score_through(own_model_, pass, rows, misreading)
+                                     : score_by_definition(pass, rows, width, misreading);
   for (const auto& [name, leaf] : leaves)
     score.gradients[name] = leaf.grad().defined() ? values_of(leaf.grad()) : Values(leaf.numel());
   return score;
+}
+
+Row as_read(Row row, const Misreading& misreading) {
+  if (misreading.ignores_mask) std::copy(row.tokens.begin() + 1, row.tokens.end(), row.labels.begin() + 1);
+  if (misreading.masks_end) std::ranges::replace(row.labels, eos_id, ignored_label);
+  return row;
 }
 
 void set_reference_threads(int threads) { at::set_num_threads(threads); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <compare>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -17,9 +18,18 @@ struct Misreading {
   bool documents_attend = false;          // to earlier ones in a packed row
   bool padding_shifts_positions = false;  // left padding lies between virtual and real tokens
   bool labels_not_shifted = false;
+  bool masks_end = false;      // the end token is taken for padding
+  bool ignores_mask = false;   // every token is a label
+  double balance_factor = 1;   // on the routers' balancing loss
+  bool balances_padding = false;
+  bool batched = false;            // the stack's own model gets the rows padded and together
+  bool default_attention = false;  // and runs its default kernel, not the eager one
 
   auto operator<=>(const Misreading&) const = default;
 };
+
+// The row with the labels that are read from it.
+Row as_read(Row row, const Misreading& misreading);
 
 struct Score {
   double loss = 0;    // summed over the labels
@@ -27,12 +37,24 @@ struct Score {
   Tensors gradients;  // of that sum
 };
 
+// For an architecture that the reference lacks, the stack's own model supplies logits and their backward pass.
+struct Question {
+  // The weights to use, by name. For a backward pass, also the loss's gradient for each of the outputs.
+  Arrays tensors;
+  std::vector<Row> rows;
+  bool batched = false;
+  bool default_attention = false;
+};
+// Answers "logits/I" and, for a mixture of experts, "balance/I" for the Ith row; or if it is asked for a
+// backward pass, "I/NAME" for each weight that gets a gradient.
+using OwnModel = std::function<Arrays(const Question&)>;
+
 class Checkpoint;
 
 class Oracle {
  public:
   // Reads the job's checkpoint and seeded weights. Under QLoRA, `loaded` supplies the 4-bit codes.
-  explicit Oracle(const Job& job, const Arrays& loaded = {});
+  explicit Oracle(const Job& job, const Arrays& loaded = {}, OwnModel own_model = {});
   ~Oracle();
 
   bool stores(const std::string& name) const;
@@ -46,12 +68,14 @@ class Oracle {
   // In both, `trainable` takes the place of the stored tensors of the same names.
   // [virtual tokens + tokens, vocabulary] for a causal head, and [classes] for the others.
   Values logits(const Tensors& trainable, const Row& row) const;
+  // The rows are one micro-batch, whose balancing loss counts once for each label.
   // `width` is that of the padded batch, and matters only to a misreading.
   Score score(const Tensors& trainable, const std::vector<Row>& rows, std::int64_t width = 0,
               const Misreading& misreading = {}) const;
 
  private:
   Job job_;
+  OwnModel own_model_;
   std::unique_ptr<Checkpoint> checkpoint_;
 };
 

@@ -11,8 +11,15 @@
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
+#include "reference/values.h"
+
 namespace tunefork {
 
 using at::Tensor;
+
+inline Values values_of(const Tensor& tensor) {
+  const Tensor plain = tensor.detach().to(at::kDouble).contiguous();
+  return {plain.data_ptr<double>(), static_cast<std::size_t>(plain.numel())};
+}
 
 }  // namespace tunefork

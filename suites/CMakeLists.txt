@@ -1,11 +1,11 @@
 set(suites fabric models loss accumulation data_parallel lora prompt_tuning classification last_batch optimizer
-           precision checkpoint evaluation vocabulary sharding placement incidents)
+           precision checkpoint evaluation vocabulary sharding placement incidents architectures trl)
 list(TRANSFORM suites REPLACE "(.+)" "tables/\\1.cpp" OUTPUT_VARIABLE tables)
 
 tunefork_library(suites
-  SOURCES bench.cpp campaign.cpp profiles.cpp support.cpp
+  SOURCES bench.cpp campaign.cpp profiles.cpp specimens.cpp support.cpp
   PUBLIC tunefork_runners
-  PRIVATE tunefork_judge tunefork_tables)
+  PRIVATE tunefork_judge tunefork_tables nlohmann_json::nlohmann_json re2::re2)
 tunefork_library(tables SOURCES table.cpp ${tables} PUBLIC tunefork_fixtures)
 # Tables are data that is read once; optimising them takes longer than they will ever run.
 target_compile_options(tunefork_tables PRIVATE -O0)
@@ -30,6 +30,9 @@ foreach(suite ${suites})
   add_test(NAME conformance.${suite} COMMAND tunefork-conformance)
   set_tests_properties(conformance.${suite} PROPERTIES
     LABELS "conformance;${suite}" TIMEOUT 14400 PROCESSORS 2 ENVIRONMENT "TUNEFORK_SUITE=${suite};${configured}")
+  if(suite MATCHES "^(architectures|trl)$" AND NOT TUNEFORK_PROFILE STREQUAL full)
+    set_tests_properties(conformance.${suite} PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
   if(TUNEFORK_GPUS_PER_TEST GREATER 0)
     set_tests_properties(conformance.${suite} PROPERTIES RESOURCE_GROUPS "${TUNEFORK_GPUS_PER_TEST},gpus:1")
     set_property(TEST conformance.${suite} APPEND PROPERTY LABELS gpu)

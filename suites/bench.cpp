@@ -50,6 +50,10 @@ Job sequel_of(const Job& job) {
     sequel.paths.restore = job.paths.output + "/saved";
     return sequel;
   }
+  if (job.sequel == Sequel::reseed) {
+    ++sequel.seed;
+    return sequel;
+  }
   sequel.paths.restore = fmt::format("{}/checkpoint-{}", job.paths.output, job.save_step);
   if (job.resume_devices > 0) {
     // The same rows a step, over other ranks.
@@ -90,8 +94,7 @@ bool Bench::has(const std::string& feature, const Job& job) {
 
 Verdict Bench::try_job(const Job& job, const fs::path& plugin) {
   const Job own = placed(job);
-  if (machine_lacks(own, runner_) || stack_lacks(own, runner_.features(own.devices)))
-    return {Outcome::unsupported};
+  if (reason_not_to_run(own)) return {Outcome::unsupported};
   std::string log;
   return run_and_judge(own, plugin, log);
 }
@@ -103,6 +106,7 @@ void Bench::plan_also(const std::vector<Case>& cases) {
     if (machine_lacks(job, runner_)) continue;
     const int lanes = is_large(job) ? 1 : std::min(lanes_, 1 + counts[job.devices]++ / cases_a_lane);
     runner_.reserve(job.devices, std::max({seats_needed(job), job.resume_devices, lanes}));
+    if (has_own_oracle(job)) runner_.reserve(Devices::cpu, lanes);
   }
 }
 
@@ -112,6 +116,34 @@ Job Bench::placed(Job job) const {
   job.devices = settings_.devices.value_or(automatic == Devices::cpu ? job.devices : automatic);
   job.fault = settings_.fault;
   return job;
+}
+
+Reason Bench::reason_not_to_run(const Job& job) {
+  Reason reason = machine_lacks(job, runner_);
+  if (!reason && job.task != Task::collect_natively) reason = stack_lacks(job, runner_.features(job.devices));
+  if (!reason && has_own_oracle(job)) reason = specimen_of(job)->lacks(job);
+  return reason;
+}
+
+Specimen::Run Bench::on_one_cpu() {
+  return [this](const Job& job) { return runner_.run(job, {settings_.timeout.value_or(120s)}).ranks.front(); };
+}
+
+std::shared_ptr<Specimen> Bench::specimen_of(const Job& job) { return specimens_.of(job, on_one_cpu()); }
+
+Job Bench::resolved(const Job& job) {
+  const Job own = placed(job);
+  return has_own_oracle(own) ? specimen_of(own)->fitted(own) : own;
+}
+
+ModelTypes Bench::offered_model_types() {
+  ModelTypes types;
+  for (const std::string& feature : runner_.features(Devices::cpu)) {
+    const std::string type = feature.substr(feature.rfind(' ') + 1);
+    if (feature == head_feature(Head::causal, type)) types.causal.push_back(type);
+    if (feature == head_feature(Head::single_label, type)) types.classifiers.push_back(type);
+  }
+  return types;
 }
 
 Verdict Bench::run_and_judge(const Job& recipe, const fs::path& plugin, std::string& log) {
@@ -136,12 +168,13 @@ Verdict Bench::run_and_judge(const Job& recipe, const fs::path& plugin, std::str
   }
   // In the cache, which every node shares.
   const ScratchFolder scratch(cache_folder() / "jobs");
-  Job job = recipe;
+  const std::shared_ptr<Specimen> specimen = has_own_oracle(recipe) ? specimen_of(recipe) : nullptr;
+  Job job = specimen ? specimen->fitted(recipe) : recipe;
   job.paths.output = scratch.path();
-  if (!recipe.shape.id.empty()) job = with_materials(recipe, scratch.path(), published);
+  if (!recipe.shape.id.empty()) job = with_materials(job, scratch.path(), published);
 
   const Trace trace = run(job);
-  Verdict verdict = judge(job, trace);
+  Verdict verdict = judge(job, trace, [&](const Question& question) { return specimen->answer(job, question, on_one_cpu()); });
   if (verdict.outcome != Outcome::pass || job.sequel == Sequel::none) return verdict;
   const Job sequel = sequel_of(job);
   log += "=== the sequel\n";
@@ -180,10 +213,7 @@ RanCase Bench::run_case(const Case& entry, const fs::path& plugin) {
   const Job job = placed(entry.job);
   auto start = std::chrono::steady_clock::now();
   try {
-    Reason reason = machine_lacks(job, runner_);
-    if (!reason && job.task != Task::collect_natively)
-      reason = stack_lacks(job, runner_.features(job.devices));
-    if (reason) {
+    if (const Reason reason = reason_not_to_run(job)) {
       verdict = {Outcome::unsupported, fmt::format("Not run: {}.", *reason)};
       return ran;
     }

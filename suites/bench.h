@@ -1,9 +1,11 @@
 // Takes cases down the path from Job to Verdict on one stack, for GoogleTest and the command alike.
 #pragma once
 
+#include "fixtures/model_types.h"
 #include "records/results.h"
 #include "runners/runner.h"
 #include "suites/case.h"
+#include "suites/specimens.h"
 
 namespace tunefork {
 
@@ -50,17 +52,27 @@ class Bench {
   // The same, without looking for whose fault a failure is or for a cure.
   Verdict try_job(const Job& job, const fs::path& plugin);
 
+  // The job as it runs here: with its seed, its devices and, for an `other` architecture, its tiny model.
+  Job resolved(const Job& job);
+  // The architectures that the stack's transformers offers.
+  ModelTypes offered_model_types();
+
   // How many small cases to run at once.
   int lanes() const { return lanes_; }
   const Runner& runner() const { return runner_; }
 
  private:
   Job placed(Job job) const;
+  // For a placed job.
+  std::optional<std::string> reason_not_to_run(const Job& job);
+  std::shared_ptr<Specimen> specimen_of(const Job& job);
+  Specimen::Run on_one_cpu();
   Verdict run_and_judge(const Job& recipe, const fs::path& plugin, std::string& log);
   void try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log);
 
   BenchSettings settings_;
   Runner runner_;
+  Specimens specimens_;
   int lanes_ = 1;
 };
 

@@ -29,7 +29,7 @@ void compare_drivers(std::vector<CaseResult>& results) {
 }
 
 void run_all(Bench& bench, const Campaign& campaign, std::vector<CaseResult>& results) {
-  const auto& [cases, plugin, on_case, interrupted] = campaign;
+  const auto& [cases, plugin, on_case, interrupted, discover] = campaign;
   std::mutex mutex;
   const auto run_lanes = [&](bool large, int count) {
     std::atomic<std::size_t> next = 0;
@@ -97,9 +97,12 @@ StackResult run_campaign(const StackRequest& request, const BenchSettings& setti
                          const Campaign& campaign) {
   StackResult result =
       on_bench(request, settings, campaign.interrupted, [&](Bench& bench, StackResult& stack) {
-        stack.cases.resize(campaign.cases.size());
-        bench.plan_for(campaign.cases);
-        run_all(bench, campaign, stack.cases);
+        Campaign whole = campaign;
+        bench.plan_for(whole.cases);
+        if (whole.discover && std::ranges::any_of(whole.cases, has_own_oracle, &Case::job))
+          std::ranges::copy(whole.discover(bench.offered_model_types()), std::back_inserter(whole.cases));
+        stack.cases.resize(whole.cases.size());
+        run_all(bench, whole, stack.cases);
       });
   std::erase_if(result.cases, [](const CaseResult& entry) { return entry.id.empty(); });
   compare_drivers(result.cases);

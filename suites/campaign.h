@@ -8,6 +8,9 @@
 
 namespace tunefork {
 
+// Gives further cases for the architectures that a stack turns out to offer.
+using Discovery = std::function<std::vector<Case>(const ModelTypes&)>;
+
 struct Campaign {
   std::vector<Case> cases;
   fs::path plugin;
@@ -15,6 +18,7 @@ struct Campaign {
   std::function<void(RanCase&)> on_case;
   // Once this is set, the cases that have not ended are left out.
   const std::atomic<bool>& interrupted;
+  Discovery discover;  // may be empty
 };
 
 // Sets up the stack's bench for `work`, which adds the cases. A stack that does not install or import is a

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "fixtures/model_types.h"
 #include "records/job.h"
 
 namespace tunefork {
@@ -24,5 +25,11 @@ const std::vector<Case>& all_cases();
 // The cases that match any of the globs, whatever their profile; with no globs, the profile's.
 // Throws BadInput if a glob matches nothing.
 std::vector<Case> select_cases(Profile profile, const std::vector<std::string>& globs);
+
+// The same choice among the `architectures` cases of the offered types that all_cases() does not know.
+std::vector<Case> select_new_cases(Profile profile, const std::vector<std::string>& globs, ModelTypes offered);
+
+// The `architectures` cases of one model, from the text of its config.json. Throws BadInput if it is none.
+std::vector<Case> cases_of_config(const std::string& config);
 
 }  // namespace tunefork

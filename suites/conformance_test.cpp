@@ -73,6 +73,10 @@ INSTANTIATE_TEST_SUITE_P(Stack, Conformance, testing::ValuesIn(chosen_cases()), 
 
 int main(int count, char** arguments) try {
   testing::InitGoogleTest(&count, arguments);
+  if (tunefork::chosen_cases().empty()) {
+    std::puts("The profile has no case of this suite.");
+    return 77;
+  }
   const int status = RUN_ALL_TESTS();
   if (status != 0 || tunefork::Conformance::judged > 0 || GTEST_FLAG_GET(list_tests)) return status;
   std::fputs("No case ran, which is not a pass.\n", stderr);

@@ -1,5 +1,8 @@
 // All the suites, and the profiles that choose among their cases.
+#include <re2/re2.h>
+
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "records/errors.h"
 #include "records/waiver.h"
@@ -44,9 +47,24 @@ bool matches_any(const std::vector<std::string>& globs, const Case& candidate) {
 
 bool is_in(Profile profile, const Case& candidate) {
   if (profile == Profile::smoke) return matches_any(smoke, candidate);
+  if (profile == Profile::full) return true;
+  if (matches_any({"architectures/**", "trl/**"}, candidate)) return false;
   const Size size = candidate.job.shape.size;
-  return profile == Profile::full || size == Size::tiny || size == Size::slice ||
-         candidate.job.shape.id.empty();
+  return size == Size::tiny || size == Size::slice || candidate.job.shape.id.empty();
+}
+
+std::vector<Case> chosen_among(const std::vector<Case>& cases, Profile profile, const std::vector<std::string>& globs) {
+  std::vector<Case> chosen;
+  std::ranges::copy_if(cases, std::back_inserter(chosen), [&](const Case& entry) {
+    return globs.empty() ? is_in(profile, entry) : matches_any(globs, entry);
+  });
+  return chosen;
+}
+
+std::vector<Case> architecture_cases(const ModelTypes& types, const std::string& config = "") {
+  std::vector<Case> cases = suites::cases_for(types, config);
+  for (Case& entry : cases) entry.id.insert(0, "architectures/");
+  return cases;
 }
 
 std::vector<Case> gather() {
@@ -56,7 +74,7 @@ std::vector<Case> gather() {
   for (const Suite& suite :
        {fabric(), models(), loss(), accumulation(), data_parallel(), low_rank_adapters(), prompt_tuning(),
         classification(), last_batch(), optimizer(), precision(), checkpoint(), evaluation(),
-        suites::vocabulary(), sharding(), placement(), incidents()}) {
+        suites::vocabulary(), sharding(), placement(), incidents(), architectures(), trl()}) {
     for (const Cases& table : suite.tables) {
       for (const Case& entry : table)
         all.push_back({suite.name + "/" + entry.id, entry.requirement, entry.job});
@@ -87,11 +105,35 @@ std::vector<Case> select_cases(Profile profile, const std::vector<std::string>& 
                    "'. An id is suite/scenario/model/method/layout; '*' stays inside " +
                    "one segment and '**' crosses them. 'tunefork list --profile full' prints all ids");
   }
-  std::vector<Case> chosen;
-  std::ranges::copy_if(all_cases(), std::back_inserter(chosen), [&](const Case& entry) {
-    return globs.empty() ? is_in(profile, entry) : matches_any(globs, entry);
-  });
-  return chosen;
+  return chosen_among(all_cases(), profile, globs);
+}
+
+std::vector<Case> select_new_cases(Profile profile, const std::vector<std::string>& globs, ModelTypes offered) {
+  for (const auto head : {&ModelTypes::causal, &ModelTypes::classifiers}) {
+    std::erase_if(offered.*head, [&](const std::string& type) {
+      return std::ranges::count(known_model_types().*head, type) > 0;
+    });
+  }
+  return chosen_among(architecture_cases(offered), profile, globs);
+}
+
+std::vector<Case> cases_of_config(const std::string& config) {
+  const auto json = nlohmann::json::parse(config, nullptr, false);
+  if (!json.is_object()) throw BadInput("it is not a JSON object");
+  const std::string type = json.value("model_type", nlohmann::json()).is_string() ? json["model_type"] : "";
+  if (!RE2::FullMatch(type, R"(\w[\w.-]*)")) throw BadInput("it has no 'model_type' such as \"llama\"");
+  const ModelTypes& known = known_model_types();
+  const bool only_classifies =
+      std::ranges::count(known.classifiers, type) > 0 && std::ranges::count(known.causal, type) == 0;
+  const std::string classes = json.value("architectures", nlohmann::json()).dump();
+  ModelTypes types;
+  if (only_classifies || RE2::PartialMatch(classes, "SequenceClassification|MaskedLM")) {
+    types.classifiers = {type};
+  } else {
+    types.causal = {type};
+    if (config.find("router_aux_loss_coef") != std::string::npos) types.balanced = {type};
+  }
+  return architecture_cases(types, config);
 }
 
 }  // namespace tunefork

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cstring>
 #include <fstream>
 
 #include "fixtures/parameters.h"
+#include "fixtures/shapes.h"
 #include "runners/native.h"
 
 namespace tunefork {
@@ -77,17 +77,15 @@ Reason lacks_memory(const Job& job, const Runner& runner) {
 }
 
 std::vector<std::string> features_needed(const Job& job) {
-  constexpr std::array types{"llama",  "mistral",     "qwen2", "qwen3", "falcon",
-                             "falcon", "gpt_bigcode", "gpt2",  "bert"};
-  const std::string type = types.at(static_cast<int>(job.shape.architecture));
+  const std::string type = model_type(job.shape);
   const Loader& loader = job.loader;
   const bool host_kernels = job.devices != Devices::cuda;
   const std::vector<std::pair<bool, std::string>> needs{
-      {!job.shape.id.empty(), type},
+      {!job.shape.id.empty(), head_feature(job.head, type)},
       {job.shape.architecture == Architecture::falcon2, "Falcon 2"},
       {job.shape.rotary_scaling.has_value(), "Llama 3 rotary scaling"},
       {job.attention == Attention::sdpa, "SDPA for " + type},
-      {job.mapping == Mapping::automatic || job.mapping == Mapping::balanced,
+      {(job.mapping == Mapping::automatic || job.mapping == Mapping::balanced) && !has_own_oracle(job),
        "automatic device map for " + type},
       {job.attention == Attention::flash, "flash_attn"},
       {job.adapter.method != Method::full, "peft"},
@@ -98,9 +96,14 @@ std::vector<std::string> features_needed(const Job& job) {
       {job.optimizer.algorithm == Algorithm::adamw_fused && host_kernels, "fused AdamW on a CPU"},
       {loader.split_batches || !loader.even_batches || loader.dispatch ||
            job.workaround == Workaround::no_dispatch,
-       "accelerator_config"},
+       job.driver == Driver::accelerate ? "DataLoaderConfiguration" : "accelerator_config"},
       {job.workaround == Workaround::average_tokens || job.average_tokens, "average_tokens_across_devices"},
-      {job.driver == Driver::accelerate, "DataLoaderConfiguration"},
+      {job.driver == Driver::trl, "trl"},
+      {job.driver == Driver::trl, "max_length in SFTConfig"},
+      {job.driver == Driver::trl && job.writing == Writing::prompt_and_completion, "completion_only_loss in SFTConfig"},
+      {job.writing == Writing::conversation, "assistant_only_loss in SFTConfig"},
+      {job.joining == Joining::flattened, "padding_free in SFTConfig"},
+      {job.joining == Joining::packed, "packing_strategy in SFTConfig"},
       {is_zero(job.layout), "deepspeed"},
       {job.layout.strategy == Strategy::fsdp2, "FSDP2"},
       {job.layout.strategy == Strategy::fsdp2 && job.sequel != Sequel::none &&
@@ -115,6 +118,10 @@ std::vector<std::string> features_needed(const Job& job) {
 }
 
 }  // namespace
+
+std::string head_feature(Head head, const std::string& model_type) {
+  return (head == Head::causal ? "causal model of type " : "classifier of type ") + model_type;
+}
 
 bool is_large(const Job& job) { return !job.shape.id.empty() && job.shape.size != Size::tiny; }
 

@@ -20,6 +20,9 @@ Reason machine_lacks(const Job& job, const Runner& runner);
 // A package or an API that the job needs is not among the stack's features.
 Reason stack_lacks(const Job& job, const std::set<std::string>& features);
 
+// The feature that a stack has if its transformers offers that head on that model type.
+std::string head_feature(Head head, const std::string& model_type);
+
 // Large jobs run alone, with every core and more time.
 bool is_large(const Job& job);
 

@@ -7,14 +7,15 @@
 namespace tunefork::suites {
 namespace {
 
-Case case_of(const Scenario& scenario, const std::string& model, Method method, const Layout& layout) {
+Case case_of(const Scenario& scenario, const Shape& shape, Method method, const Layout& layout) {
   Job job = scenario.job;
   job.adapter.method = method;
   job.layout = layout;
-  if (model == "-") {
+  const bool has_model = !shape.id.empty();
+  if (!has_model) {
     job.rows = {};
   } else {
-    job.shape = shape_named(model);
+    job.shape = shape;
     if (job.layers > 0) job.shape.layers = job.layers;
     // Real layers are whole blocks of 64 weights wide, and bitsandbytes' kernels count on it.
     if (method == Method::qlora && job.shape.size == Size::tiny) {
@@ -26,7 +27,7 @@ Case case_of(const Scenario& scenario, const std::string& model, Method method, 
       job.shape.layers = 2 * layout.devices + 2;
   }
   return {fmt::format("{}{}/{}/{}/{}", scenario.name, job.driver == Driver::accelerate ? "@accelerate" : "",
-                      model, model == "-" ? "-" : name(method), name(layout)),
+                      has_model ? shape.id : "-", has_model ? name(method) : "-", name(layout)),
           scenario.requirement, job};
 }
 
@@ -37,11 +38,18 @@ Cases cases(const Scenarios& scenarios, const Models& models, const Methods& met
   Cases table;
   for (const Scenario& scenario : scenarios) {
     for (const std::string& model : models) {
+      const Shape shape = model == "-" ? Shape{} : shape_named(model);
       for (const Method method : methods) {
-        for (const Layout& layout : layouts) table.push_back(case_of(scenario, model, method, layout));
+        for (const Layout& layout : layouts) table.push_back(case_of(scenario, shape, method, layout));
       }
     }
   }
+  return table;
+}
+
+Cases cases_on(const Scenarios& scenarios, const Shape& shape, Method method, const Layout& layout) {
+  Cases table;
+  for (const Scenario& scenario : scenarios) table.push_back(case_of(scenario, shape, method, layout));
   return table;
 }
 

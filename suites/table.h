@@ -1,6 +1,7 @@
 // The words in which suites are written.
 #pragma once
 
+#include "fixtures/model_types.h"
 #include "suites/case.h"
 
 namespace tunefork::suites {
@@ -25,6 +26,9 @@ struct Suite {
 // Every scenario on every model, method and layout. The ids lack the suite's name as yet.
 // A scenario's name gets the suffix of its driver; the model "-" is none, and so has no method.
 Cases cases(const Scenarios& scenarios, const Models& models, const Methods& methods, const Layouts& layouts);
+
+// The same, on one shape.
+Cases cases_on(const Scenarios& scenarios, const Shape& shape, Method method, const Layout& layout);
 
 // The same scenarios in the plain loop over Accelerator.
 Scenarios in_plain_loop(Scenarios scenarios);
@@ -57,6 +61,7 @@ inline constexpr Layout single{};
 constexpr Layout ddp(int ranks) { return {Strategy::ddp, ranks}; }
 constexpr Layout fsdp1(int ranks) { return {Strategy::fsdp1, ranks}; }
 constexpr Layout fsdp2(int ranks) { return {Strategy::fsdp2, ranks}; }
+constexpr Layout zero0(int ranks) { return {Strategy::zero0, ranks}; }
 constexpr Layout zero1(int ranks) { return {Strategy::zero1, ranks}; }
 constexpr Layout zero2(int ranks) { return {Strategy::zero2, ranks}; }
 constexpr Layout zero3(int ranks) { return {Strategy::zero3, ranks}; }
@@ -83,5 +88,10 @@ Suite vocabulary();
 Suite sharding();
 Suite placement();
 Suite incidents();
+Suite architectures();
+Suite trl();
+
+// The `architectures` suite's cases for these types, from transformers' default configs or from `config`.
+Cases cases_for(const ModelTypes& types, const std::string& config = "");
 
 }  // namespace tunefork::suites

@@ -5,6 +5,7 @@
 #include "fixtures/config.h"
 #include "fixtures/device_maps.h"
 #include "fixtures/parameters.h"
+#include "fixtures/rows.h"
 
 namespace tunefork {
 namespace {
@@ -39,18 +40,29 @@ void add_fsdp(const Job& job, Json& arguments) {
     config["state_dict_type"] = sharding.sharded_checkpoint ? "SHARDED_STATE_DICT" : "FULL_STATE_DICT";
 }
 
+void add_sft(const Job& job, Json& arguments) {
+  arguments["bf16"] = false;
+  if (job.writing == Writing::conversation) arguments["assistant_only_loss"] = true;
+  if (job.joining == Joining::flattened) arguments.update({{"padding_free", true}, {"max_length", nullptr}});
+  if (job.joining == Joining::packed) {
+    arguments.update({{"packing", true},
+                      {"per_device_train_batch_size", 1},
+                      {"max_length", job.batch * make_rows(job).front().tokens.size()}});
+  }
+}
+
 Json deepspeed_config(const Job& job) {
   const Sharding& sharding = job.sharding;
-  const int stage = 1 + static_cast<int>(job.layout.strategy) - static_cast<int>(Strategy::zero1);
+  const int stage = zero_stage(job.layout);
   Json config{{"zero_optimization", {{"stage", stage}, {"reduce_bucket_size", sharding.bucket}}},
               {"train_micro_batch_size_per_gpu", "auto"},
               {"gradient_accumulation_steps", "auto"},
               {"gradient_clipping", "auto"}};
-  if (job.precision == Precision::bf16_autocast) config["bf16"] = {{"enabled", "auto"}};
+  if (job.precision == Precision::bf16_autocast || job.autocast_too) config["bf16"] = {{"enabled", "auto"}};
   if (sharding.fp32_accumulation) config["data_types"] = {{"grad_accum_dtype", "fp32"}};
   if (stage == 3) {
     config["zero_optimization"].update(
-        {{"stage3_param_persistence_threshold", 0}, {"stage3_gather_16bit_weights_on_model_save", true}});
+        {{"stage3_param_persistence_threshold", 0}, {"stage3_gather_16bit_weights_on_model_save", sharding.gather_to_save}});
   }
   if (sharding.offload) {
     config["zero_optimization"]["offload_optimizer"] = {{"device", "cpu"}};
@@ -120,7 +132,7 @@ Json config_arguments(const Job& job) {
   Json arguments{{"model_type", config["model_type"]}};
   arguments.update(config);
   // Weights large enough for every token to matter.
-  arguments["initializer_range"] = job.shape.size == Size::tiny ? 0.2 : 0.02;
+  if (!has_own_oracle(job)) arguments["initializer_range"] = job.shape.size == Size::tiny ? 0.2 : 0.02;
   if (job.head != Head::causal) {
     arguments["num_labels"] = job.classes;
     arguments["problem_type"] =
@@ -192,17 +204,18 @@ Json training_arguments(const Job& job) {
   set(warms_up, "warmup_steps", optimizer.warmup);
   set(job.precision != Precision::fp32 && job.precision != Precision::bf16,
       word(job.precision, {"", "tf32", "bf16", "", "fp16"}), true);
+  set(job.autocast_too, "bf16", true);
   set(job.checkpointing != Checkpointing::off, "gradient_checkpointing", true);
   set(job.checkpointing > Checkpointing::by_default, "gradient_checkpointing_kwargs",
       {{"use_reentrant", job.checkpointing == Checkpointing::reentrant}});
   set(job.workaround == Workaround::average_tokens, "average_tokens_across_devices", true);
+  if (job.driver == Driver::trl) add_sft(job, arguments);
   if (is_fsdp(job.layout)) add_fsdp(job, arguments);
   if (is_zero(job.layout)) arguments["deepspeed"] = deepspeed_config(job);
   set(job.devices == Devices::cpu && !is_fsdp(job.layout) && !is_zero(job.layout), "use_cpu", true);
   set(job.watch == Watch::logs, "logging_steps", 1);
   set(job.save_step > 0, "save_steps", job.save_step);
   set(trains && job.save_step == 0, "save_strategy", "no");
-  set(true, "seed", job.seed);
   set(true, "report_to", "none");
   return arguments;
 }

@@ -102,10 +102,7 @@ void plan_zero(Settings& settings, JobPlan& plan) {
       settings.integer(zero + "stage", 0).value_or(settings.is_on("deepspeed") ? 0 : 2);
   if (stage > 3) throw BadInput(fmt::format("ZeRO has no stage {}", stage));
   plan.job.layout.strategy =
-      std::array{Strategy::ddp, Strategy::zero1, Strategy::zero2, Strategy::zero3}.at(stage);
-  if (stage == 0)
-    return settings.remark("DeepSpeed without ZeRO", Standing::blocking,
-                           "the twin runs DDP, whose optimizer step is another");
+      std::array{Strategy::zero0, Strategy::zero1, Strategy::zero2, Strategy::zero3}.at(stage);
   Sharding& sharding = plan.job.sharding;
   sharding.offload = settings.word(zero + "offload_optimizer.device").has_value() ||
                      settings.flag(zero + "cpu_offload").value_or(false);

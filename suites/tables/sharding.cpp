@@ -33,6 +33,9 @@ std::vector<Cases> for_every_strategy() {
                       .weight_decay = 0.3,
                       .schedule = Schedule::linear}}},
       {"bf16", "short-floats", {.rows = equal_windows(2), .precision = Precision::bf16_autocast}},
+      {"master-weights",
+       "master-weights",
+       {.optimizer = {.rate = 1e-3}, .precision = Precision::bf16, .autocast_too = true}},
       {"checkpointing", "recomputation", {.checkpointing = Checkpointing::by_default}},
       {"offload",
        "sharding",
@@ -110,8 +113,18 @@ std::vector<Cases> for_zero() {
        {.rows = equal_windows(4),
         .optimizer = warming,
         .sharding = {.own_optimizer = true, .own_schedule = true}}}};
+  const Scenarios unsharded{
+      {"accumulation", "sharding", {.accumulation = 2}},
+      {"clipping", "clipping", {.rows = equal_windows(2), .optimizer = clipping_sgd}},
+      {"below-the-clip", "clipping", {.optimizer = {.clip = 100}}},
+      {"bf16", "short-floats", {.rows = equal_windows(2), .precision = Precision::bf16_autocast}}};
+  const Scenario scheduled{
+      "linear-schedule", "schedule", {.rows = equal_windows(4), .optimizer = {.schedule = Schedule::linear}}};
   return {
-      cases(settings, llama, {full}, {zero1(2), zero2(2), zero3(2)}),
+      cases(settings, llama, {full}, {zero1(2), zero2(2), zero3(2)}), cases(unsharded, llama, {full}, {zero0(2)}),
+      cases(in_plain_loop({unsharded[0], scheduled}), llama, {full}, {zero2(2)}),
+      cases({{"reload-ungathered", "saving", {.sharding = {.gather_to_save = false}, .sequel = reload}}}, llama,
+            {lora}, {zero3(2)}),
       cases(
           {{"zero-init", "sharding", {.accumulation = 2, .sharding = {.zero_init = true}, .sequel = reload}}},
           llama, {full, lora}, {zero3(2), zero3(3)}),

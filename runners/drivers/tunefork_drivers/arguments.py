@@ -26,6 +26,10 @@ def loader_options(job: Job) -> dict[str, Any]:
 
 
 def training_arguments(job: Job) -> Any:
+    return transformers.TrainingArguments(**training_options(job))
+
+
+def training_options(job: Job) -> dict[str, Any]:
     optimizer = job.optimizer
     options: dict[str, Any] = {
         "output_dir": job.paths.output,
@@ -67,4 +71,4 @@ def training_arguments(job: Job) -> Any:
         options["average_tokens_across_devices"] = average_tokens
     if loader := loader_options(job):
         options["accelerator_config"] = loader
-    return transformers.TrainingArguments(**options, **sharding.options(job))
+    return {**options, **sharding.options(job)}

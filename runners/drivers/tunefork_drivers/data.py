@@ -36,8 +36,12 @@ def dataset(job: Job) -> Any:
 
 
 class Collator:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, positions: bool = False) -> None:
         self.job = job
+        # Learned positions are absolute, and transformers leaves them to the caller.
+        shape = job.shape
+        takes_them = shape.takes_positions if shape.architecture == "other" else not shape.rotary_base
+        self.positions = positions or (job.padding == "left" and takes_them)
 
     def __call__(self, rows: list[Row]) -> dict[str, torch.Tensor]:
         job = self.job
@@ -50,18 +54,17 @@ class Collator:
             left = job.padding == "left"
             return torch.tensor([gap + own if left else own + gap for own, gap in zip(lists, gaps)])
 
-        tokens, labels = ([row[key] for row in rows] for key in ("input_ids", "labels"))
-        batch = {
-            "input_ids": padded(tokens, job.pad_id or 0),
-            "labels": padded(labels, IGNORED) if job.head == "causal" else torch.tensor(labels),
-        }
+        tokens = [row["input_ids"] for row in rows]
+        batch = {"input_ids": padded(tokens, job.pad_id or 0)}
+        if "labels" in rows[0]:  # Trainer drops a column that the model's signature lacks
+            labels = [row["labels"] for row in rows]
+            batch["labels"] = padded(labels, IGNORED) if job.head == "causal" else torch.tensor(labels)
         if job.int32_labels:
             batch["labels"] = batch["labels"].int()
         if job.rows.oddity == "packed":
             # As DataCollatorWithFlattening does: positions that restart, and no mask.
             return {**batch, "position_ids": torch.tensor([row["position_ids"] for row in rows])}
         batch["attention_mask"] = padded([[1] * len(own) for own in tokens], 0)
-        if job.padding == "left" and not job.shape.rotary_base:
-            # Learned positions are absolute, and transformers leaves them to the caller.
+        if self.positions:
             batch["position_ids"] = padded([list(range(len(own))) for own in tokens], 0)
         return batch

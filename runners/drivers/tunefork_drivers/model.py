@@ -19,6 +19,11 @@ PROBLEM_TYPES = {
 }
 
 
+def auto_class(job: Job) -> Any:
+    causal = job.head == "causal"
+    return transformers.AutoModelForCausalLM if causal else transformers.AutoModelForSequenceClassification
+
+
 def load_base(job: Job, folder: str) -> Any:
     options = versions.dtype_argument(torch.bfloat16 if job.precision == "bf16" else torch.float32)
     if job.attention != "by_default":
@@ -29,12 +34,14 @@ def load_base(job: Job, folder: str) -> Any:
         options["quantization_config"] = transformers.BitsAndBytesConfig(
             load_in_4bit=True, bnb_4bit_quant_type="nf4"
         )
-    if job.head == "causal":
-        model = transformers.AutoModelForCausalLM.from_pretrained(folder, **options)
-    else:
+    if job.head != "causal":
         options.update(num_labels=job.classes, problem_type=PROBLEM_TYPES[job.head])
-        model = transformers.AutoModelForSequenceClassification.from_pretrained(folder, **options)
+    model = auto_class(job).from_pretrained(folder, **options)
 
+    if job.shape.architecture == "other":
+        for module in model.modules():
+            if isinstance(module, torch.nn.Dropout):
+                module.p = 0.0  # some have a rate that no config sets
     if job.added_tokens and folder == job.paths.checkpoint:
         model.resize_token_embeddings(job.shape.vocabulary + job.added_tokens)
         if job.initialised_again:
@@ -56,12 +63,16 @@ def with_adapter(job: Job, base: Any) -> Any:
 
         if job.adapter.prepare_for_kbit:
             base = peft.prepare_model_for_kbit_training(base)
-        model = peft.get_peft_model(base, _adapter_config(job))
+        model = peft.get_peft_model(base, adapter_config(job))
+    return seeded(job, model)
+
+
+def seeded(job: Job, model: Any) -> Any:
     Tensors(job, model).assign(load_file(job.paths.seeded))
     return model
 
 
-def _adapter_config(job: Job) -> Any:
+def adapter_config(job: Job) -> Any:
     import peft
 
     adapter = job.adapter

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import torch
@@ -16,6 +17,15 @@ WRAPPER_NAMES = {"DistributedDataParallel": "ddp", "DataParallel": "dp", "FullyS
 
 def _is_fsdp_unit(module: Any) -> bool:
     return any(kind.__name__ in ("FSDPModule", "FullyShardedDataParallel") for kind in type(module).__mro__)
+
+
+def _documents(rows: list[list[int]], positions: list[list[int]]) -> list[list[int]]:
+    documents: list[list[int]] = []
+    for token, position in zip(itertools.chain(*rows), itertools.chain(*positions)):
+        if position == 0:
+            documents.append([])
+        documents[-1].append(token)
+    return documents
 
 
 class Observer:
@@ -87,6 +97,8 @@ class Observer:
         rows = tokens.tolist()
         if mask is not None:
             rows = [[t for t, kept in zip(row, flags) if kept] for row, flags in zip(rows, mask.tolist())]
+        if self.job.joining != "none" and "position_ids" in inputs:
+            rows = _documents(rows, inputs["position_ids"].tolist())
         replica = tokens.device.index if self.job.layout.strategy == "data_parallel" else 0
         self._write_pass("batch", rows=rows, width=tokens.shape[1], replica=replica or 0)
 

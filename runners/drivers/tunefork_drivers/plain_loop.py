@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import os
 from typing import Any
 
 import accelerate
 import torch
 import transformers
 
-from . import data, devices, plugin
+from . import data, devices, plugin, sharding
 from .arguments import SWITCHES, loader_options
 from .job import Job
 from .model import load_base, with_adapter
@@ -18,11 +19,19 @@ from .trace import Trace, array
 
 
 def _build(job: Job, trace: Trace) -> tuple[Any, Any, Any, Observer]:
+    options = {}
+    if batching := loader_options(job):
+        options["dataloader_config"] = accelerate.utils.DataLoaderConfiguration(**batching)
+    if config := sharding.options(job).get("deepspeed"):
+        os.environ["ACCELERATE_USE_DEEPSPEED"] = "true"  # as `accelerate launch` sets it
+        options["deepspeed_plugin"] = accelerate.DeepSpeedPlugin(
+            config, job.accumulation, job.optimizer.clip or 0.0
+        )
     accelerator = accelerate.Accelerator(
         cpu=devices.uses_cpu_flag(job),
         mixed_precision=SWITCHES.get(job.precision),
         gradient_accumulation_steps=job.accumulation,
-        dataloader_config=accelerate.utils.DataLoaderConfiguration(**loader_options(job)),
+        **options,
     )
     accelerate.utils.set_seed(job.seed)
     model = with_adapter(job, load_base(job, job.paths.checkpoint))

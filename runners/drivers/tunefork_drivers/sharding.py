@@ -67,7 +67,7 @@ def _deepspeed_config(job: Job, stage: int) -> dict[str, Any]:
         zero.update(
             stage3_prefetch_bucket_size=sharding.bucket,
             stage3_param_persistence_threshold=0,  # or a tiny model would never be sharded
-            stage3_gather_16bit_weights_on_model_save=True,
+            stage3_gather_16bit_weights_on_model_save=sharding.gather_to_save,
         )
     config = {
         "zero_optimization": zero,
@@ -75,7 +75,7 @@ def _deepspeed_config(job: Job, stage: int) -> dict[str, Any]:
         "gradient_accumulation_steps": value(job.accumulation),
         "train_batch_size": value(job.batch * job.accumulation * job.ranks),
         "gradient_clipping": value(optimizer.clip),
-        "bf16": {"enabled": value(job.precision == "bf16_autocast")},
+        "bf16": {"enabled": value(job.precision == "bf16_autocast" or job.autocast_too)},
     }
     if sharding.fp32_accumulation:
         config["data_types"] = {"grad_accum_dtype": "fp32"}

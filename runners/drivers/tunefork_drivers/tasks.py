@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from . import data, devices, fabric, plain_loop, plugin, trainer
+from . import data, devices, fabric, own_model, plain_loop, plugin, sft, trainer
 from .job import Job
 from .meeting import meeting
 from .model import load_base
@@ -42,13 +42,16 @@ def download(job: Job, trace: Trace) -> None:
 def run(job: Job, trace: Trace) -> None:
     driver = plain_loop if job.driver == "accelerate" else trainer
     task = {
-        "train": driver.train,
+        "train": sft.train if job.driver == "trl" else driver.train,
         "evaluate": driver.evaluate,
         "predict": driver.evaluate,
         "reload": reload,
         "download": download,
         "copy": fabric.copy,
         "collect": fabric.collect,
+        "describe": own_model.describe,
+        "instantiate": own_model.instantiate,
+        "consult": own_model.consult,
     }[job.task]
     with meeting():
         trace.phase("loading")

@@ -6,6 +6,7 @@ Under a sharded strategy every rank must make the same calls in the same order.
 from __future__ import annotations
 
 import contextlib
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 import torch
 from torch.distributed.fsdp import FullyShardedDataParallel
 
+from . import versions
 from .job import Job
 from .trace import Array, array
 
@@ -28,7 +30,12 @@ class Tensors:
         self.wrapped = model  # what the training loop calls, once it is known
         self._prefix = PEFT_PREFIXES.get(job.adapter.method, "base_model.")
         # Taken now, because FSDP1 may soon merge the parameters.
-        self.trainable = {name for name, parameter in self.named() if parameter.requires_grad}
+        self._training = {name for name, parameter in self.named() if parameter.requires_grad}
+        self._job = job
+
+    @property
+    def trainable(self) -> set[str]:
+        return {part for name in self._training for part in versions.stored_names(self._job, name)}
 
     def named(self) -> Iterator[tuple[str, Any]]:
         for name, parameter in self.model.named_parameters():
@@ -48,18 +55,25 @@ class Tensors:
         arrays = {}
         with self._summoned():
             for name, parameter in self.named():
-                if name in self.trainable:
+                if name in self._training:
                     arrays[name] = self._weight(parameter, sampled=False)
                 elif frozen_too:
                     arrays[name] = self._weight(parameter, sampled=True)
                     if state := getattr(parameter, "quant_state", None):
                         arrays[f"{name}.absmax"] = array(state.absmax)
-        return arrays
+        return self._as_stored(arrays)
 
     def gradients(self) -> dict[str, Array]:
         with self._summoned(with_grads=True):
-            found = {name: self._gradient(p) for name, p in self.named() if name in self.trainable}
-            return {name: array(gradient) for name, gradient in found.items() if gradient is not None}
+            found = {name: self._gradient(p) for name, p in self.named() if name in self._training}
+            return self._as_stored({name: array(own) for name, own in found.items() if own is not None})
+
+    def _as_stored(self, arrays: dict[str, Array]) -> dict[str, Array]:
+        stored = {}
+        for name, whole in arrays.items():
+            names = versions.stored_names(self._job, name)
+            stored.update(zip(names, whole.matrices(len(names)) if len(names) > 1 else [whole]))
+        return stored
 
     def _summoned(self, with_grads: bool = False) -> contextlib.AbstractContextManager[Any]:
         if not isinstance(self.wrapped, FullyShardedDataParallel):
@@ -73,6 +87,11 @@ class Tensors:
 
             if (master := safe_get_full_fp32_param(parameter)) is not None:
                 return array(master)
+            # Without ZeRO, the optimizer pairs each short tensor with its master.
+            groups = (getattr(self.wrapped.optimizer, name, []) for name in ("fp16_groups", "fp32_groups"))
+            for short, master in zip(*map(itertools.chain.from_iterable, groups)):
+                if short is parameter:
+                    return array(master)
         with _gathered_by_zero(parameter):
             return array(_whole(parameter), sampled)
 

@@ -7,6 +7,7 @@ import contextlib
 import importlib
 import importlib.util
 import inspect
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Callable
@@ -16,6 +17,7 @@ import torch
 import transformers
 
 from .imports import MODEL_TYPES
+from .job import Job
 
 
 def find(module: str, name: str) -> Any:
@@ -32,22 +34,23 @@ def accepts(function: Any, parameter: str) -> bool:
 
 def features() -> Iterator[str]:
     """The packages and APIs that are present. suites/support.cpp says which a job needs."""
-    for package in ("peft", "deepspeed", "bitsandbytes", "flash_attn"):
+    for package in ("peft", "deepspeed", "bitsandbytes", "flash_attn", "trl"):
         if importlib.util.find_spec(package):
             yield package
+    from transformers.models.auto import modeling_auto
+
+    yield from (f"causal model of type {kind}" for kind in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES)
+    yield from (
+        f"classifier of type {kind}" for kind in modeling_auto.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES
+    )
     for kind in MODEL_TYPES:
         if kind in transformers.CONFIG_MAPPING:
-            yield kind
-            if getattr(
-                transformers.MODEL_MAPPING[transformers.CONFIG_MAPPING[kind]], "_supports_sdpa", False
-            ):
+            classifier = transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING[transformers.CONFIG_MAPPING[kind]]
+            if getattr(classifier, "_supports_sdpa", False):
                 yield f"SDPA for {kind}"
-            classifier = transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING[
-                transformers.CONFIG_MAPPING[kind]
-            ]
-            # Older releases split only the models that say where they may be cut.
-            if not hasattr(classifier, "_get_no_split_modules") or classifier._no_split_modules is not None:
+            if can_be_split(classifier):
                 yield f"automatic device map for {kind}"
+    yield from (f"{option} in SFTConfig" for option in _sft_options())
     arguments = transformers.TrainingArguments
     probes: dict[str, Callable[[], Any]] = {
         "Llama 3 rotary scaling": lambda: find("transformers.modeling_rope_utils", "ROPE_INIT_FUNCTIONS"),
@@ -81,6 +84,30 @@ def features() -> Iterator[str]:
             present = False
         if present:
             yield feature
+
+
+def _sft_options() -> list[str]:
+    """Read from its source, because importing TRL patches transformers for every later job."""
+    if not (spec := importlib.util.find_spec("trl")) or not spec.origin:
+        return []
+    source = Path(spec.origin).with_name("trainer") / "sft_config.py"
+    return re.findall(r"(?m)^    (\w+): ", source.read_text()) if source.exists() else []
+
+
+def can_be_split(model: Any) -> bool:
+    """Older releases split only the models that say where they may be cut."""
+    return not hasattr(model, "_get_no_split_modules") or model._no_split_modules is not None
+
+
+def stored_names(job: Job, name: str) -> list[str]:
+    """The checkpoint's tensors that a parameter holds, in order. Newer releases fuse Mixtral's experts."""
+    if job.shape.architecture != "mixtral" or ".mlp." not in name:
+        return [name]
+    module, _, last = name.replace(".mlp.", ".block_sparse_moe.").rpartition(".")
+    fused = {"gate_up_proj": ("w1", "w3"), "down_proj": ("w2",)}.get(last)
+    if not fused:
+        return [f"{module}.{last}"]
+    return [f"{module}.{expert}.{part}.weight" for expert in range(job.shape.experts) for part in fused]
 
 
 def dtype_argument(dtype: torch.dtype) -> dict[str, Any]:

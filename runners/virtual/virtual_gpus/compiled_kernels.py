@@ -17,7 +17,13 @@ _DEEPSPEED_SURVEY = "deepspeed.git_version_info"
 
 class _LoaderWithoutGpus(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
-        with mock.patch.object(torch.cuda, "is_available", lambda: False):
+        from torch.utils import cpp_extension
+
+        # DeepSpeed 0.15.0 looks under CUDA_HOME even so, and a CPU build of torch never finds one.
+        with (
+            mock.patch.object(torch.cuda, "is_available", lambda: False),
+            mock.patch.object(cpp_extension, "CUDA_HOME", os.devnull),
+        ):
             super().exec_module(module)
 
 

@@ -1,0 +1,38 @@
+#include "cli/reproduction.h"
+
+#include <fmt/format.h>
+
+#include "cli/options.h"
+#include "gate/repro/repro.h"
+#include "judge/causes.h"
+#include "reports/wording.h"
+
+namespace tunefork {
+namespace {
+
+Sighting sighting_of(const Stack& stack, const Verdict& verdict) {
+  Sighting sighting{versions_of({.packages = stack.packages, .sources = stack.sources}),
+                    {redacted(printable(verdict.summary))}};
+  for (const std::string& cause : verdict.causes)
+    sighting.lines.push_back(fmt::format("Cause: {}.", find_cause(cause)->words));
+  if (!verdict.passes_with.empty()) sighting.lines.push_back("Passes with: " + verdict.passes_with);
+  return sighting;
+}
+
+}  // namespace
+
+Reproduction reproduce(Bench& bench, Case entry, const CaseResult& result, const fs::path& file) {
+  entry.job = bench.resolved(entry.job);
+  bench.plan_for({});
+  const Stack& stack = bench.runner().stack();
+  try {
+    write_file(file, reproducer(entry, sighting_of(stack, result.verdict), file.filename()));
+  } catch (const CannotJudge& error) {
+    throw BadInput(error.what());
+  }
+  tell("Running " + file.string());
+  const Finished ran = run_reproducer(entry.job, stack, file);
+  return {entry.job, ran, disagreement(result.verdict, ran)};
+}
+
+}  // namespace tunefork

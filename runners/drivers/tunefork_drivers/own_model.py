@@ -1,0 +1,102 @@
+"""For the architectures that the reference lacks: their configs, their tiny models, and those models' answers.
+
+reference/oracle.h names the tensors of a question and of its answer.
+"""
+
+from __future__ import annotations
+
+import inspect
+import json
+from typing import Any
+
+import torch
+import transformers
+from safetensors.torch import load_file
+
+from . import data, versions
+from .job import Job
+from .model import auto_class, load_base
+from .trace import Array, Trace, array
+
+MOST_PARAMETERS = 5_000_000
+
+
+def describe(job: Job, trace: Trace) -> None:
+    trace.phase("reading its config")
+    config = transformers.AutoConfig.from_pretrained(job.paths.checkpoint, trust_remote_code=False)
+    trace.write("described", text=config.to_json_string(use_diff=False))
+
+
+def instantiate(job: Job, trace: Trace) -> None:
+    trace.phase("being built")
+    config = transformers.AutoConfig.from_pretrained(job.paths.checkpoint, trust_remote_code=False)
+    with torch.device("meta"):
+        count = sum(parameter.numel() for parameter in auto_class(job).from_config(config).parameters())
+    if count > MOST_PARAMETERS:
+        raise RuntimeError(f"it still has {count:,} parameters")
+    transformers.set_seed(job.seed)
+    model = auto_class(job).from_config(config).float()
+    with torch.no_grad():
+        # A weight that starts as 0 or 1, or very small, would hide whatever it multiplies.
+        for parameter in model.parameters():
+            if parameter.requires_grad:
+                parameter.add_(torch.randn_like(parameter), alpha=0.1)
+    model.save_pretrained(job.paths.checkpoint)
+
+    trace.phase("being loaded")
+    transformers.set_seed(job.seed)
+    model = load_base(job, job.paths.checkpoint).train()
+    named = dict(model.named_parameters())
+    trainable = [name for name, parameter in named.items() if parameter.requires_grad]
+    trace.write("initial", {name: array(parameter) for name, parameter in named.items()}, trainable=trainable)
+    kinds = {f"{name}.weight": type(module).__name__ for name, module in model.named_modules()}
+    facts = {
+        "linear": {name: kind for name, kind in kinds.items() if kind in ("Linear", "Conv1D", "FalconLinear")},
+        "base": model.base_model_prefix,
+        "takes_positions": "position_ids" in inspect.signature(model.forward).parameters,
+        "splits": versions.can_be_split(model),
+    }
+    trace.write("described", text=json.dumps(facts))
+    trace.phase("running on one row")
+    job.data, job.batch = job.data * 2, 1
+    trace.write("outputs", {name: array(output) for name, output in _outputs(job, model).items()})
+
+
+def consult(job: Job, trace: Trace) -> None:
+    transformers.set_seed(job.seed)
+    model = load_base(job, job.paths.checkpoint).train()
+    asked = load_file(job.paths.seeded)
+    weights = {name: parameter for name, parameter in model.named_parameters() if name in asked}
+    with torch.no_grad():
+        for name, weight in weights.items():
+            weight.requires_grad_().copy_(asked[name])
+    outputs = _outputs(job, model)
+    if "logits/0" not in asked:
+        trace.write("outputs", {name: array(output) for name, output in outputs.items()})
+        return
+    answers: dict[str, Array] = {}
+    for row in range(len(job.data)):
+        names = [name for name in (f"logits/{row}", f"balance/{row}") if name in asked]
+        gradients = torch.autograd.grad(
+            [outputs[name] for name in names],
+            list(weights.values()),
+            [asked[name] for name in names],
+            retain_graph=True,
+            allow_unused=True,
+        )
+        answers.update({f"{row}/{name}": array(own) for name, own in zip(weights, gradients) if own is not None})
+    trace.write("outputs", answers)
+
+
+def _outputs(job: Job, model: Any) -> dict[str, Any]:
+    """Each row's logits without its padding, from passes that get no labels."""
+    rows, outputs = data.rows_of(job, job.data), {}
+    for first in range(0, len(rows), job.batch):
+        batch = data.Collator(job, positions=job.shape.takes_positions)(rows[first : first + job.batch])
+        del batch["labels"]
+        result = model(**batch)
+        for row, (logits, kept) in enumerate(zip(result.logits, batch["attention_mask"].bool()), first):
+            outputs[f"logits/{row}"] = logits[kept] if job.head == "causal" else logits
+            if torch.is_tensor(balance := result.get("aux_loss")):
+                outputs[f"balance/{row}"] = balance.reshape(())
+    return outputs

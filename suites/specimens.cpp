@@ -1,0 +1,168 @@
+#include "suites/specimens.h"
+
+#include <fmt/ranges.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "fixtures/model_types.h"
+#include "fixtures/random.h"
+#include "fixtures/rows.h"
+#include "fixtures/safetensors.h"
+#include "records/errors.h"
+
+namespace tunefork {
+namespace {
+
+constexpr std::size_t specimens_kept = 8;
+
+std::string failure_of(const RankTrace& rank) {
+  if (rank.ending == Ending::hung) return "it hangs";
+  std::string text = rank.exception;
+  RE2::GlobalReplace(&text, R"(\s+)", " ");
+  return text.substr(0, 240);
+}
+
+bool has_parameter(const Shape& shape, const char* pattern) {
+  const RE2 wanted(pattern);
+  return std::ranges::any_of(
+      shape.parameters, [&](const Parameter& parameter) { return RE2::PartialMatch(parameter.name, wanted); });
+}
+
+// The attention's input projections if they have the usual names, and otherwise the first of any layer.
+std::vector<std::string> lora_targets(const Shape& shape) {
+  for (const char* pattern :
+       {R"((.*\.(?:q_proj|v_proj|q|v|query|value|query_key_value|c_attn|qkv_proj|Wqkv|in_proj))\.weight)",
+        R"((.*\.\d+\..*)\.weight)"}) {
+    std::vector<std::string> targets;
+    for (const Parameter& parameter : shape.parameters) {
+      std::string module;
+      const bool linear = parameter.role == Role::linear || parameter.role == Role::transposed_linear;
+      if (linear && RE2::FullMatch(parameter.name, pattern, &module)) targets.push_back(module);
+    }
+    if (!targets.empty()) return targets;
+  }
+  return {};
+}
+
+Job plain_job(const Job& job, Task task) {
+  return {.task = task,
+          .head = job.head,
+          .classes = job.classes,
+          .rows = {.count = 1, .oddity = job.rows.oddity},
+          .balance = job.balance,
+          .shape = job.shape,
+          .seed = job.seed,
+          .paths = job.paths};
+}
+
+}  // namespace
+
+Specimen::Specimen(const Job& job, const Run& run) : folder_(cache_folder() / "jobs"), shape_(job.shape) {
+  Job asked = plain_job(fitted(job), Task::describe);
+  asked.data = make_rows(asked);
+  const fs::path config = fs::path(asked.paths.checkpoint) / "config.json";
+  write_file(config, shape_.config.empty() ? nlohmann::json{{"model_type", shape_.id}}.dump() : shape_.config);
+  RankTrace rank = run(asked);
+  if (rank.ending == Ending::finished) {
+    shape_.config = tiny_config(job, rank.description);
+    write_file(config, shape_.config);
+    asked.task = Task::instantiate;
+    rank = run(asked);
+  }
+  if (rank.ending == Ending::broken) throw CannotJudge("the driver failed: " + rank.exception);
+  if (rank.ending == Ending::finished) {
+    take_in(rank);
+  } else {
+    problem_ = fmt::format("it fails while {}, with {}", rank.phase, failure_of(rank));
+  }
+}
+
+void Specimen::take_in(const RankTrace& built) {
+  const nlohmann::json facts = nlohmann::json::parse(built.description);
+  const std::map<std::string, std::string> layouts = facts.at("linear");
+  const std::string base = facts.at("base").get<std::string>() + ".";
+  for (const auto& [name, array] : built.initial) {
+    Role role = Role::other;
+    if (layouts.contains(name)) role = layouts.at(name) == "Conv1D" ? Role::transposed_linear : Role::linear;
+    shape_.parameters.push_back({name, array.shape, role, built.trainable.contains(name)});
+    const std::string module = name.substr(0, name.find('.'));
+    if (!name.starts_with(base) && std::ranges::count(head_, module) == 0) head_.push_back(module);
+  }
+  shape_.takes_positions = facts.at("takes_positions");
+  splits_ = facts.at("splits");
+  balances_ = built.outputs.contains("balance/0");
+  write_safetensors(fitted({}).paths.loaded, built.initial);
+
+  const std::vector<float>& logits = built.outputs.at("logits/0").values;
+  if (!std::ranges::all_of(logits, [](float logit) { return std::isfinite(logit); })) {
+    problem_ = "its logits are not finite";
+  } else if (logits != built.outputs.at("logits/1").values) {
+    problem_ = "it draws random numbers even without dropout";
+  }
+}
+
+std::optional<std::string> Specimen::lacks(const Job& job) const {
+  if (!problem_.empty()) return fmt::format("{} cannot be made tiny: {}", shape_.id, problem_);
+  if (job.mapping != Mapping::none && !splits_) return "the stack has no automatic device map for " + shape_.id;
+  if (job.balance > 0 && !balances_) return "the stack has no balancing loss for " + shape_.id;
+  if (uses_lora(job.adapter) && lora_targets(shape_).empty()) return "it has no linear layer for LoRA";
+  if (job.padding == Side::right) return std::nullopt;
+  if (job.head != Head::causal && !has_parameter(shape_, R"(^score\.)"))
+    return "its classifier is an encoder's, which is never padded on the left";
+  if (!shape_.takes_positions && has_parameter(shape_, "embed_positions|position_embed"))
+    return "its positions are absolute and it takes no position_ids, so it cannot be padded on the left";
+  return std::nullopt;
+}
+
+Job Specimen::fitted(Job job) const {
+  job.shape = shape_;
+  job.paths.checkpoint = folder_.path() / "checkpoint";
+  job.paths.loaded = folder_.path() / "loaded.safetensors";
+  job.adapter.targets = lora_targets(shape_);
+  if (job.head != Head::causal && uses_lora(job.adapter)) job.adapter.also_train = head_;
+  return job;
+}
+
+Arrays Specimen::answer(const Job& job, const Question& question, const Run& run) {
+  Job asked = plain_job(job, Task::consult);
+  asked.data = question.rows;
+  asked.batch = question.batched ? static_cast<int>(question.rows.size()) : 1;
+  asked.padding = question.batched ? job.padding : Side::right;
+  asked.attention = question.default_attention ? Attention::by_default : Attention::eager;
+  asked.paths = {.checkpoint = job.paths.checkpoint, .seeded = folder_.path() / "question.safetensors"};
+  // Positions are handed over where the job's collator hands them over.
+  asked.shape.takes_positions = job.shape.takes_positions && job.padding == Side::left;
+
+  std::string key = to_json_text(asked);
+  for (const auto& [name, array] : question.tensors) {
+    const std::string_view bytes(reinterpret_cast<const char*>(array.values.data()),
+                                 array.values.size() * sizeof(float));
+    key += fmt::format("{} {}", name, std::hash<std::string_view>()(bytes));
+  }
+  const std::scoped_lock lock(asking_);
+  if (answers_.contains(key)) return answers_.at(key);
+  write_safetensors(asked.paths.seeded, question.tensors);
+  RankTrace rank = run(asked);
+  if (rank.ending != Ending::finished)
+    throw CannotJudge("the stack's own model fails as the oracle, with " + failure_of(rank));
+  return answers_[key] = std::move(rank.outputs);
+}
+
+std::shared_ptr<Specimen> Specimens::of(const Job& job, const Specimen::Run& run) {
+  const std::string key = fmt::format("{} {} {} {} {}", job.shape.id, static_cast<int>(job.head), job.balance,
+                                      job.seed, job.shape.config);
+  std::unique_lock lock(mutex_);
+  auto found = std::ranges::find(kept_, key, &Kept::first);
+  if (found == kept_.end()) {
+    if (kept_.size() == specimens_kept) kept_.erase(kept_.begin());
+    found = kept_.emplace(kept_.end(), key,
+                          std::async(std::launch::deferred, [=] { return std::make_shared<Specimen>(job, run); }));
+  }
+  const auto specimen = found->second;
+  lock.unlock();
+  return specimen.get();
+}
+
+}  // namespace tunefork

@@ -1,0 +1,51 @@
+#include "suites/table.h"
+
+namespace tunefork::suites {
+
+namespace {
+
+// SFTTrainer ends every row with the end token.
+Scenarios in_sft_trainer(Scenarios scenarios) {
+  for (Scenario& scenario : scenarios) {
+    scenario.job.driver = Driver::trl;
+    scenario.job.rows.oddity = Oddity::ends_with_eos;
+  }
+  return scenarios;
+}
+
+}  // namespace
+
+// SFTTrainer trains on the tokens that its settings name, and on each of them alike.
+Suite trl() {
+  using enum Writing;
+  const RowPlan whole{.windows = 1, .labels = Labels::all};
+  const RowPlan ragged_whole{.windows = 1, .ragged = true, .labels = Labels::all};
+  const Scenarios masks = in_sft_trainer(
+      {{"whole-text", "counted-labels", {.rows = whole, .writing = text}},
+       {"completion-only", "masks", {.rows = {.windows = 1, .labels = Labels::completion}}},
+       {"assistant-only", "masks", {.rows = {.windows = 1, .labels = Labels::scattered}, .writing = conversation}},
+       {"pad-is-eos", "end-token", {.rows = ragged_whole, .pad_token = PadToken::eos, .writing = text}},
+       {"completion-pad-is-eos", "end-token", {.rows = ragged_windows(1), .pad_token = PadToken::eos}}});
+  const Scenarios joined = in_sft_trainer(
+      {{"padding-free", "packing", {.rows = ragged_windows(1), .joining = Joining::flattened}},
+       {"packing", "packing", {.rows = equal_windows(2), .joining = Joining::packed}},
+       {"packing-with-accumulation", "packing", {.accumulation = 2, .joining = Joining::packed}}});
+  const Scenarios accumulation =
+      in_sft_trainer({{"accumulation", "accumulation", {.rows = ragged_windows(1), .accumulation = 2}}});
+  const Scenarios ends = in_sft_trainer(
+      {{"last-batch", "every-row", {.rows = {.count = 1, .windows = 1, .ragged = true}, .epochs = 2}},
+       {"short-window", "short-window", {.rows = {.count = 5, .windows = 1, .ragged = true}, .accumulation = 3}}});
+  const Scenarios routers = in_sft_trainer(
+      {{"balance", "balance", {.balance = 0.5}},
+       {"balance-accumulation", "balance", {.accumulation = 3, .balance = 0.5}}});
+  return {"trl",
+          {cases(masks, llama, {full}, {single, ddp(2)}), cases(joined, llama, {full}, {single, ddp(2)}),
+           cases(accumulation, llama, {full, lora, prompt}, {single, ddp(2)}),
+           cases(accumulation, {"qwen2.5-14b", "gpt2"}, {full}, {single}),
+           cases(accumulation, llama, {full}, {fsdp2(2), zero3(2)}),
+           cases({masks[1]}, llama, {lora, prompt}, {single}), cases(ends, llama, {full}, {ddp(2), ddp(3)}),
+           cases(routers, {"mixtral-8x7b"}, {full}, {single}),
+           cases({routers[0]}, {"mixtral-8x7b"}, {full}, {ddp(3)})}};
+}
+
+}  // namespace tunefork::suites
