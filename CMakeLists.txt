@@ -9,6 +9,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(MPI_CXX_SKIP_MPICXX ON)
 
+option(TUNEFORK_TESTS "Build tunefork's own tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
@@ -26,8 +28,9 @@ find_program(TUNEFORK_UV uv REQUIRED)
 include_directories(${PROJECT_SOURCE_DIR})
 # Cases are written with designated initializers, which leave fields out on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
-# An RPATH is inherited by every library that a program loads; a RUNPATH is not.
-add_link_options(LINKER:--enable-new-dtags)
+# An RPATH comes before LD_LIBRARY_PATH, which in a training image leads to another libtorch and another MPI.
+add_link_options(LINKER:--disable-new-dtags)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 function(tunefork_library name)
   cmake_parse_arguments(PARSE_ARGV 1 library "" "" "SOURCES;PUBLIC;PRIVATE")
@@ -37,11 +40,22 @@ endfunction()
 
 # The programs look for drivers, templates and stack files in ../share/tunefork.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tunefork)
-foreach(folder fixtures gate rehearse reports runners)
+foreach(folder cli fixtures gate rehearse reports runners)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/tunefork/${folder} SYMBOLIC)
 endforeach()
+install(DIRECTORY cli fixtures gate rehearse reports runners DESTINATION share/tunefork
+        REGEX "[.](cpp|h|cmake)$|CMakeLists.txt|__pycache__|/reports/history" EXCLUDE)
+# The virtual GPUs are compiled on the user's machine, for the stack's torch.
+install(DIRECTORY runners/virtual/backend DESTINATION share/tunefork/runners/virtual)
+install(DIRECTORY docs/ DESTINATION share/doc/tunefork/docs)
+install(FILES LICENSE README.md DESTINATION share/doc/tunefork)
+install(FILES cli/completion/bash DESTINATION share/bash-completion/completions RENAME tunefork)
 
 enable_testing()
-foreach(folder records fixtures reference runners judge suites reports gate rehearse cli tests)
+foreach(folder records fixtures reference runners judge suites reports gate rehearse cli)
   add_subdirectory(${folder})
 endforeach()
+if(TUNEFORK_TESTS)
+  add_subdirectory(benchmarks)
+  add_subdirectory(tests)
+endif()

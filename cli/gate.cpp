@@ -25,7 +25,7 @@ StackResult run_baseline(const StackRequest& request, const std::vector<Case>& c
     return stack;
   }
   StackResult stack = recorder.try_stack(request, cases);
-  if (!Recorder::is_interrupted())
+  if (!interrupted())
     kept.keep({.started = recorder.results.started, .stacks = {stack}, .causes = recorder.results.causes});
   return stack;
 }
@@ -41,7 +41,7 @@ int gate_verb(const std::string& baseline_argument, const std::string& candidate
   check_waivers(baseline.request.waivers);
 
   // Unless cases are chosen, stored results say which are compared.
-  const bool chosen = options.selection.profile || !options.selection.cases.empty();
+  const bool chosen = options.selection.profile || !options.selection.cases.empty() || !options.selection.shard.empty();
   const std::optional<Results>& stored = baseline.stored ? baseline.stored : candidate.stored;
   std::vector<Case> cases = chosen || !stored ? cases_of(options.selection) : cases_in(stored->stacks[0]);
   if (stored) cases = placed_like(stored->stacks[0], cases);
@@ -49,7 +49,7 @@ int gate_verb(const std::string& baseline_argument, const std::string& candidate
     // Its reports would replace them before the gate has an answer.
     const fs::path path = flag == std::string("--baseline") ? baseline_argument : candidate_argument;
     std::error_code ignored;
-    if (fs::equivalent(fs::is_directory(path, ignored) ? path / "results.json" : path,
+    if (fs::equivalent(results_file(path),
                        fs::path(options.out) / "results.json", ignored))
       throw BadInput(
           fmt::format("--out would overwrite the results that {} names; choose another folder", flag));
@@ -71,7 +71,7 @@ int gate_verb(const std::string& baseline_argument, const std::string& candidate
   std::ranges::copy(recorder.settings.waivers, std::back_inserter(waivers));
   waive_anew(waivers, before);
   recorder.results.stacks.push_back(before);
-  if (Recorder::is_interrupted()) return recorder.conclude();
+  if (interrupted()) return recorder.conclude();
 
   candidate.request.waivers = waivers;
   StackResult after{.name = candidate.request.name, .argument = candidate.request.argument};

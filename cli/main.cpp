@@ -4,6 +4,9 @@
 #include "cli/verbs.h"
 #include "records/errors.h"
 #include "reports/safe_text.h"
+#include "cli/completion.h"
+#include "records/places.h"
+#include "runners/worker/warden.h"
 
 namespace tunefork {
 namespace {
@@ -18,6 +21,10 @@ void add_selection(CLI::App& verb, Selection& selection) {
   verb.add_option("--profile", selection.profile, "smoke (the default), standard or full")->type_name("P");
   add_repeatable(verb, "--case", selection.cases, "GLOB",
                  "Cases from any profile; * stays inside a segment, ** crosses them");
+}
+
+void add_shard(CLI::App& verb, Selection& selection) {
+  verb.add_option("--shard", selection.shard, "The Ith of N parts of the cases, for one of N CI jobs")->type_name("I/N");
 }
 
 void add_stack(CLI::App& verb, RunOptions& options, const char* help) {
@@ -73,6 +80,7 @@ class Verbs {
     add_repro();
     add_rehearse();
     add_replay();
+    add_housekeeping();
   }
 
   int status = 0;
@@ -92,6 +100,8 @@ class Verbs {
     add_repeatable(run, "--stack", options_.stacks, "S",
                    "An environment, a file of requirements, a checkout, or pins");
     add_run_options(run, options_);
+    add_shard(run, options_.selection);
+    run.add_flag("--resume", options_.resume, "Keep the cases that --out holds, and run the others");
 
     CLI::App& model = verb("model", "Check a tiny copy of one model, from its config.json",
                            "models/gemma-3-4b-it --stack .venv", [this] { return model_verb(subject_, options_); });
@@ -101,9 +111,10 @@ class Verbs {
   }
 
   void add_list_and_report() {
-    add_selection(verb("list", "Print case ids, one a line", "--case 'sharding/**'",
-                       [this] { return list_verb(options_.selection); }),
-                  options_.selection);
+    CLI::App& list = verb("list", "Print case ids, one a line", "--case 'sharding/**'",
+                       [this] { return list_verb(options_.selection); });
+    add_selection(list, options_.selection);
+    add_shard(list, options_.selection);
     CLI::App& report =
         verb("report", "Merge results and render their reports", "old/ new/results.json --out site",
              [this] { return report_verb(names_, options_.out); });
@@ -120,6 +131,7 @@ class Verbs {
         ->type_name("S|RESULTS");
     gate.add_option("--candidate", to_, "A stack, or its stored results")->required()->type_name("S|RESULTS");
     add_run_options(gate, options_);
+    add_shard(gate, options_.selection);
   }
 
   void add_searches() {
@@ -182,6 +194,18 @@ class Verbs {
     add_job_options(replay, options_);
   }
 
+  void add_housekeeping() {
+    CLI::App& cache = verb("cache", "Show what the cache holds, and prune it", "--prune --older-than 7",
+                           [this] { return cache_verb(prunes_, days_); });
+    CLI::Option* prune = cache.add_flag("--prune", prunes_, "Remove what no run is using");
+    cache.add_option("--older-than", days_, "Only what has been unused for this many days")
+        ->needs(prune)->check(CLI::Range(0, most))->type_name("DAYS");
+
+    verb("completion", "Print the script that completes tunefork's words in a shell", "bash >> ~/.bashrc", [this] {
+      return std::fputs(read_file(resource("cli/completion") / subject_).c_str(), stdout) < 0 ? 125 : 0;
+    }).add_option("SHELL", subject_)->required()->check(CLI::IsMember({"bash", "zsh", "fish"}));
+  }
+
   CLI::App& app_;
   RehearsalInput input_;
   RunOptions options_;
@@ -190,7 +214,19 @@ class Verbs {
   std::string from_;
   std::string to_;
   int tries_ = 20;
+  bool prunes_ = false;
+  int days_ = 0;
 };
+
+Grammar grammar_of(const CLI::App& app) {
+  Grammar grammar;
+  for (const CLI::App* verb : app.get_subcommands({})) {
+    for (const CLI::Option* option : verb->get_options()) {
+      for (const std::string& name : option->get_lnames()) grammar[verb->get_name()].push_back("--" + name);
+    }
+  }
+  return grammar;
+}
 
 int dispatch(int count, char** arguments) {
   CLI::App app("Does this set of library versions, on this machine, fine-tune correctly?", "tunefork");
@@ -200,6 +236,11 @@ int dispatch(int count, char** arguments) {
   const bool rehearses = count > 1 && arguments[1] == std::string_view("rehearse");
   char** const dashes = rehearses ? std::find(arguments, end, std::string_view("--")) : end;
   Verbs verbs(app, {std::min(dashes + 1, end), end});
+  // The completion scripts call this with half-typed words, which no parser would take.
+  if (count > 1 && arguments[1] == std::string_view("complete")) {
+    for (const std::string& word : completions(grammar_of(app), {arguments + 2, end})) std::puts(word.c_str());
+    return 0;
+  }
   try {
     app.parse(static_cast<int>(dashes - arguments), arguments);
   } catch (const CLI::ParseError& error) {
@@ -214,6 +255,7 @@ int dispatch(int count, char** arguments) {
 }  // namespace tunefork
 
 int main(int count, char** arguments) try {
+  tunefork::start_warden();
   return tunefork::dispatch(count, arguments);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "tunefork: %s\n",

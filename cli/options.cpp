@@ -7,6 +7,8 @@
 #include "fixtures/stack_file.h"
 #include "judge/causes.h"
 #include "reports/safe_text.h"
+#include "suites/shards.h"
+#include "cli/colour.h"
 
 namespace tunefork {
 namespace {
@@ -62,7 +64,17 @@ BenchSettings settings_of(const RunOptions& options) {
   return settings;
 }
 
+Shards shards_of(const Selection& selection) {
+  return selection.shard.empty() ? Shards{} : shard_named(selection.shard, all_cases_of(selection).size());
+}
+
 std::vector<Case> cases_of(const Selection& selection) {
+  std::vector<Case> cases = cases_in(shards_of(selection), all_cases_of(selection));
+  if (cases.empty()) throw BadInput(fmt::format("shard {} has no case; use fewer shards", selection.shard));
+  return cases;
+}
+
+std::vector<Case> all_cases_of(const Selection& selection) {
   return select_cases(profile_named(selection.profile.value_or("smoke")), selection.cases);
 }
 
@@ -80,6 +92,9 @@ std::vector<StackRequest> requests_of(const RunOptions& options) {
   return requests;
 }
 
-void tell(const std::string& activity) { fmt::print(stderr, "{}\n", without_secrets(printable(activity))); }
+void tell(const std::string& activity) {
+  // Progress that cannot be shown, as on a full disk, must not end the run.
+  std::fputs(coloured(without_secrets(printable(activity)) + "\n", stderr).c_str(), stderr);
+}
 
 }  // namespace tunefork

@@ -7,7 +7,10 @@
 namespace tunefork {
 
 BenchSettings settings_of(const RunOptions& options);
+// Of the whole selection, and of its shard.
+std::vector<Case> all_cases_of(const Selection& selection);
 std::vector<Case> cases_of(const Selection& selection);
+Shards shards_of(const Selection& selection);
 // The default stack, if none is named.
 std::vector<StackRequest> requests_of(const RunOptions& options);
 

@@ -4,21 +4,28 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "judge/causes.h"
 #include "reports/reports.h"
 #include "reports/wording.h"
+#include "cli/colour.h"
+#include "gate/gate.h"
+#include "records/waiver.h"
 
 namespace tunefork {
 namespace {
 
-std::atomic<bool> interrupted = false;
-
-// The first signal ends the run with what it has; a second ends it at once.
-extern "C" void interrupt(int signal) {
-  interrupted = true;
-  std::signal(signal, SIG_DFL);
+// A shard answers for the required cases that are its own.
+std::vector<std::string> required_of(const RunOptions& options) {
+  std::vector<std::string> globs = options.required;
+  if (options.selection.shard.empty()) return globs;
+  const auto matches = [](const std::string& glob, const std::vector<Case>& cases) {
+    return std::ranges::any_of(cases, [&](const Case& entry) { return glob_matches(glob, entry.id); });
+  };
+  std::erase_if(globs, [&](const std::string& glob) {
+    return matches(glob, all_cases_of(options.selection)) && !matches(glob, cases_of(options.selection));
+  });
+  return globs;
 }
 
 // Says why, if the stack's run falls short of what was required of it.
@@ -42,48 +49,95 @@ void check_required(const std::vector<std::string>& globs, StackResult& stack) {
 
 }  // namespace
 
-Recorder::Recorder(const RunOptions& options)
+Recorder::Recorder(const RunOptions& options, const Results& earlier)
     : settings(settings_of(options)),
       plugin(options.plugin.empty() ? fs::path() : fs::absolute(options.plugin)),
       out(options.out),
-      required_(options.required) {
+      required_(required_of(options)),
+      shards_(shards_of(options.selection)),
+      earlier_(earlier.stacks) {
   const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   results = {.tunefork = TUNEFORK_VERSION,
-             .started = fmt::format("{:%FT%TZ}", now),
+             .started = earlier_.empty() ? fmt::format("{:%FT%TZ}", now) : earlier.started,
              .seed = options.seed,
              .complete = false};
   try {
     // At once, so that an earlier run's reports can never stand for this one.
-    write_reports(results, out);
+    write_reports(so_far(), out);
   } catch (const CannotJudge& error) {
+    if (is_about_a_full_disk(error.what())) throw;
     throw BadInput(error.what());
   }
-  std::signal(SIGINT, interrupt);
-  std::signal(SIGTERM, interrupt);
+  catch_interruptions();
 }
 
-const std::atomic<bool>& Recorder::is_interrupted() { return interrupted; }
+Results Recorder::so_far() const {
+  Results all = results;
+  all.stacks.insert(all.stacks.end(), earlier_.begin(), earlier_.end());
+  for (const StackResult& stack : all.stacks) {
+    for (const CaseResult& result : stack.cases) {
+      for (const std::string& id : result.verdict.causes) {
+        if (const Cause* cause = find_cause(id)) all.causes.emplace(id, cause->words);
+      }
+    }
+  }
+  return merge({all});
+}
+
+void Recorder::try_to_store(const std::function<void()>& write) try {
+  write();
+} catch (const CannotJudge& error) {
+  if (!std::exchange(warned_, true)) tell(fmt::format("Going on, although tunefork {}", error.what()));
+}
+
+void Recorder::take_up_earlier(StackResult& stack) {
+  const auto same = std::ranges::find(earlier_, stack.setup, &StackResult::setup);
+  if (same == earlier_.end()) return;
+  stack.cases = std::move(same->cases);
+  stack.machine = same->machine;
+  earlier_.erase(same);
+  std::erase_if(stack.cases, [](const CaseResult& result) { return result.verdict.outcome == Outcome::error; });
+  waive_anew(std::vector(stack.waivers), stack);
+  tell(fmt::format("Resuming after {} of its cases", stack.cases.size()));
+}
+
+void Recorder::begin(StackResult& stack) {
+  stack.shards = shards_;
+  take_up_earlier(stack);
+  stored_ = stack.cases.size();
+  Results growing = so_far();
+  growing.stacks.push_back(stack);
+  for (const Cause& cause : causes()) growing.causes.emplace(cause.id, cause.words);
+  std::string head = to_json_text(redacted(growing));
+  head.resize(head.size() - results_tail.size());
+  try_to_store([&] { growing_.emplace(results_file(out), head, std::string(results_tail)); });
+}
 
 void Recorder::record(RanCase& ran, const std::string& count) {
   CaseResult& result = ran.result;
-  tell(fmt::format("{}{:<5} {}{}", count, label_of(result), result.id, result.waived ? " (waived)" : ""));
   for (const std::string& cause : result.verdict.causes) results.causes[cause] = find_cause(cause)->words;
-  if (ran.log.empty()) return;
-  result.log = fmt::format("logs/{}/{}.log", results.stacks.size() + 1, result.id);
-  write_file(out / result.log, redacted(ran.log));
+  try_to_store([&] {
+    if (ran.log.empty()) return;
+    const std::string log = fmt::format("logs/{}/{}.log", results.stacks.size() + 1, result.id);
+    write_file(out / log, redacted(ran.log));
+    result.log = log;
+  });
+  const char* comma = stored_++ == 0 ? "" : ",";
+  if (growing_) try_to_store([&] { growing_->add(comma + to_json_text(redacted(result))); });
+  tell(fmt::format("{}{:<5} {}{}", count, label_of(result), result.id, result.waived ? " (waived)" : ""));
 }
 
 StackResult Recorder::try_stack(const StackRequest& request, const std::vector<Case>& cases, const Discovery& discover) {
   tell("Stack " + request.name);
-  std::size_t ended = 0;
-  const auto on_case = [&](RanCase& ran) { ++ended; record(ran, fmt::format("[{}/{}] ", ended, std::max(ended, cases.size()))); };
-  return run_campaign(request, settings, {cases, plugin, on_case, interrupted, discover});
+  const auto on_case = [&](RanCase& ran) { record(ran, fmt::format("[{}/{}] ", stored_ + 1, std::max(stored_ + 1, cases.size()))); };
+  return run_campaign(request, settings, {cases, plugin, on_case, discover, [&](StackResult& stack) { begin(stack); }});
 }
 
 StackResult& Recorder::add(StackResult stack) {
-  if (!interrupted) check_required(required_, stack);
+  growing_.reset();
+  if (!interrupted()) check_required(required_, stack);
   results.stacks.push_back(std::move(stack));
-  write_reports(merge({results}), out);
+  try_to_store([&] { write_reports(so_far(), out); });
   return results.stacks.back();
 }
 
@@ -94,20 +148,28 @@ Trial Recorder::trial_of(const std::vector<Case>& cases) {
     if (stack.sources.empty() && !stack.packages.empty())
       stack.argument = fmt::to_string(fmt::join(exact_pins(stack.packages), " "));
     const StackResult& added = add(std::move(stack));
-    if (interrupted) throw CannotJudge("the search was interrupted");
+    if (interrupted()) throw CannotJudge("the search was interrupted");
     return added;
   };
 }
 
 void Recorder::finish(bool complete) {
-  results.complete = complete && !interrupted;
-  write_reports(merge({results}), out);
+  growing_.reset();
+  results.complete = complete && !interrupted() && earlier_.empty();
+  write_reports(so_far(), out);
 }
 
 int Recorder::conclude(bool complete) {
-  finish(complete);
-  fmt::print("{}Report: {}\n", to_terminal(merge({results})), (out / "report.html").string());
-  return exit_status(results);
+  std::string ending = "Report: " + (out / "report.html").string();
+  try {
+    finish(complete);
+  } catch (const CannotJudge& error) {
+    results.complete = false;
+    ending = fmt::format("The reports are not whole: {}.", error.what());
+  }
+  const Results all = so_far();
+  fmt::print("{}{}\n", coloured(to_terminal(all), stdout), ending);
+  return exit_status(all);
 }
 
 }  // namespace tunefork

@@ -1,33 +1,34 @@
 // Runs stacks for a verb, shows the progress, and keeps the reports in --out up to date.
 #pragma once
 
-#include <atomic>
-
 #include "cli/options.h"
 #include "gate/trial.h"
+#include "records/growing_file.h"
+#include "runners/interruption.h"
 #include "suites/campaign.h"
 
 namespace tunefork {
 
 class Recorder {
  public:
-  // Replaces the folder's reports with incomplete ones, and catches Ctrl-C from here on.
-  explicit Recorder(const RunOptions& options);
+  // Replaces the folder's reports with incomplete ones, and catches Ctrl-C from here on. The cases of `earlier`
+  // stay in them, and are not run again on a stack of the same setup.
+  explicit Recorder(const RunOptions& options, const Results& earlier = {});
 
-  static const std::atomic<bool>& is_interrupted();
-
-  // Shows that the case has ended, after `count`, and writes its log.
+  // Puts the stack at the end of results.json, where its cases then follow one by one.
+  void begin(StackResult& stack);
+  // Shows that the case has ended, after `count`, and stores it and its log.
   void record(RanCase& ran, const std::string& count);
-  // Writes the logs, and leaves the result to be added.
+  // Both of those for every case. Leaves the result to be added.
   StackResult try_stack(const StackRequest& request, const std::vector<Case>& cases, const Discovery& discover = {});
   // Holds the stack to --require.
   StackResult& add(StackResult stack);
   // Both of those, for a search.
   Trial trial_of(const std::vector<Case>& cases);
 
-  // Writes the last reports.
+  // Writes the last reports. Throws CannotJudge if it cannot.
   void finish(bool complete = true);
-  // Also prints them. Returns the exit status.
+  // Also prints them, even if they cannot be written. Returns the exit status.
   int conclude(bool complete = true);
 
   const BenchSettings settings;
@@ -36,7 +37,17 @@ class Recorder {
   Results results;
 
  private:
+  void take_up_earlier(StackResult& stack);
+  Results so_far() const;
+  // A run goes on when the disk is full, and says so once.
+  void try_to_store(const std::function<void()>& write);
+
   std::vector<std::string> required_;
+  Shards shards_;
+  std::vector<StackResult> earlier_;  // that no stack of this run has taken up yet
+  std::optional<GrowingFile> growing_;
+  std::size_t stored_ = 0;  // cases of the stack that is running
+  bool warned_ = false;
 };
 
 }  // namespace tunefork

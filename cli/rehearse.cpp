@@ -10,7 +10,7 @@ int rehearse_verb(const RehearsalInput& input, const RunOptions& options) {
   Recorder recorder(options);
   tell("Stack " + request.name);
   const Campaign campaign{
-      {}, recorder.plugin, [&](RanCase& ran) { recorder.record(ran, ""); }, Recorder::is_interrupted()};
+      {}, recorder.plugin, [&](RanCase& ran) { recorder.record(ran, ""); }, {}, [&](StackResult& stack) { recorder.begin(stack); }};
   recorder.add(rehearse(input, launch, request, recorder.settings, campaign));
   return recorder.conclude();
 }

@@ -1,15 +1,36 @@
 #include <fmt/format.h>
 
 #include "cli/recorder.h"
+#include "suites/shards.h"
 
 namespace tunefork {
 namespace {
 
+// What --out holds. Throws, and so leaves it alone, unless all of it can be part of this run.
+Results results_to_resume(const RunOptions& options, const std::vector<StackRequest>& requests) {
+  const fs::path file = fs::path(options.out) / "results.json";
+  if (!fs::exists(file)) return {};
+  Results earlier = read_results(file);
+  std::erase_if(earlier.stacks, [](const StackResult& stack) { return stack.cases.empty(); });
+  if (earlier.stacks.empty()) return {};
+  std::set<std::string> setups;
+  for (const StackRequest& request : requests)
+    setups.insert(Bench(request, settings_of(options), {}).setup(options.plugin));
+  for (const StackResult& stack : earlier.stacks) {
+    if (!earlier.gate && setups.contains(stack.setup) && stack.shards == shards_of(options.selection)) continue;
+    throw BadInput(fmt::format(
+        "cannot resume {}: its stack '{}' ran with other packages, GPUs, options or another build of tunefork. "
+        "Repeat that run's options, or leave out --resume to replace it",
+        file.string(), stack.name));
+  }
+  return earlier;
+}
+
 int run_cases(const std::vector<Case>& cases, const RunOptions& options, const Discovery& discover = {}) {
   const std::vector<StackRequest> requests = requests_of(options);
-  Recorder recorder(options);
+  Recorder recorder(options, options.resume ? results_to_resume(options, requests) : Results{});
   for (const StackRequest& request : requests) {
-    if (!Recorder::is_interrupted()) recorder.add(recorder.try_stack(request, cases, discover));
+    if (!interrupted()) recorder.add(recorder.try_stack(request, cases, discover));
   }
   return recorder.conclude();
 }
@@ -19,7 +40,7 @@ int run_cases(const std::vector<Case>& cases, const RunOptions& options, const D
 int run_verb(const RunOptions& options) {
   const Selection& selection = options.selection;
   return run_cases(cases_of(selection), options, [&](const ModelTypes& offered) {
-    return select_new_cases(profile_named(selection.profile.value_or("smoke")), selection.cases, offered);
+    return cases_in(shards_of(selection), select_new_cases(profile_named(selection.profile.value_or("smoke")), selection.cases, offered));
   });
 }
 

@@ -12,6 +12,7 @@ namespace tunefork {
 struct Selection {
   std::optional<std::string> profile;
   std::vector<std::string> cases;
+  std::string shard;
 };
 
 struct RunOptions {
@@ -28,6 +29,7 @@ struct RunOptions {
   std::string corrupt_copies;
   std::string launcher;
   int nodes = 1;
+  bool resume = false;
 };
 
 int run_verb(const RunOptions& options);
@@ -40,6 +42,7 @@ int bisect_verb(const std::string& package, const std::string& from, const std::
 int recommend_verb(const RunOptions& options, int most_tries);
 int repro_verb(const std::string& id, const std::string& file, const RunOptions& options);
 int replay_verb(const std::vector<std::string>& ids, const RunOptions& options);
+int cache_verb(bool prunes, int days);
 int rehearse_verb(const RehearsalInput& input, const RunOptions& options);
 
 }  // namespace tunefork

@@ -14,21 +14,13 @@ KeptBaseline::KeptBaseline(const StackRequest& request, const BenchSettings& set
   std::string key;
   try {
     const Bench bench(request, settings, {});
-    key = fingerprint(bench.runner().stack());
-    for (const Gpu& gpu : bench.runner().settings().gpus)
-      key += fmt::format("\n{} {} {}", gpu.id, gpu.name, gpu.driver);
+    key = bench.setup(plugin);
+    // A GPU of the same kind may be the one that is faulty.
+    for (const Gpu& gpu : bench.runner().settings().gpus) key += " " + gpu.id;
   } catch (const CannotJudge&) {
     return;  // the run will say why
   }
   for (const Case& entry : cases) key += "\n" + entry.id;
-  key += fmt::format("\n{} {} {} {} {}", settings.devices ? name(*settings.devices) : "auto", settings.seed,
-                     settings.timeout.value_or(std::chrono::seconds(0)).count(), settings.runner.launcher,
-                     settings.runner.nodes);
-  if (const auto& fault = settings.fault)
-    key += fmt::format("\n{} {} {}", fault->source, fault->target, static_cast<int>(fault->corruption));
-  for (const fs::path& part : {fs::read_symlink("/proc/self/exe"), resource("runners"), plugin}) {
-    if (!part.empty()) key += "\n" + digest_of(part);
-  }
   file_ = cache_folder() / "baselines" / fmt::format("{:016x}.json", stable_hash(key));
 }
 

@@ -10,7 +10,7 @@
 namespace tunefork {
 namespace {
 
-bool ran(const CaseResult& result) { return result.verdict.outcome != Outcome::unsupported; }
+bool ran(const CaseResult& result) { return has_run(result.verdict.outcome); }
 
 // A release that lacks a case which both ends ran could be on either side.
 std::string unfit(const StackResult& result, const StackResult& from, const StackResult& to) {

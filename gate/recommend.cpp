@@ -85,7 +85,7 @@ class Search {
     request.name = fmt::to_string(fmt::join(pins, ", "));
     const StackResult& result = results_[set] = trial_(request);
     for (const CaseResult& entry : result.cases) {
-      if (entry.verdict.outcome != Outcome::unsupported) supported_.insert(entry.id);
+      if (has_run(entry.verdict.outcome)) supported_.insert(entry.id);
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include "judge/checks.h"
 #include "records/refusal.h"
+#include "records/errors.h"
 
 namespace tunefork {
 namespace {
@@ -26,7 +27,7 @@ struct Signature {
 
 std::string cause_of(const Job& job, const RankTrace& rank) {
   const Phrases two_devices{"Expected all tensors to be on the same device",
-                            "same device as the indexed tensor"};
+                            "same device as the indexed tensor", "to have the same device"};
   const bool prefix = job.adapter.method == Method::prefix;
   const std::vector<Signature> signatures{
       {"count-on-another-device", two_devices, {"/ num_items_in_batch"}},
@@ -55,7 +56,7 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       {"labels-misfit-logits", {"to match target batch_size"}},
       {"resume-rejects-prompt", {"'method' has no len()"}, {"_load_from_checkpoint"}},
       {"device-side-assert", {"device-side assert"}},
-      {"out-of-memory", {"out of memory", "can't allocate memory"}},
+      {"out-of-memory", {"out of memory", "can't allocate memory", "MemoryError", "std::bad_alloc"}},
   };
   for (const Signature& signature : signatures) {
     if (signature.applies && mentions_any(rank.exception, signature.says) && mentions_any(rank.traceback, signature.where))
@@ -76,6 +77,18 @@ std::string first_line(const std::string& text) {
   return line.size() == longest ? line + "..." : line;
 }
 
+// What ended the job without being the stack's fault.
+std::optional<std::string> trouble_of_the_machine(const Trace& trace) {
+  for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
+    const RankTrace& rank = trace.ranks[index];
+    if (rank.ending == Ending::killed)
+      return fmt::format("rank {} was killed from outside, perhaps for want of memory", index);
+    if (is_about_a_full_disk(rank.exception))
+      return fmt::format("rank {} found the disk full: {}", index, first_line(rank.exception));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Verdict> judge_ending(const Job& job, const Trace& trace) {
@@ -88,6 +101,9 @@ std::optional<Verdict> judge_ending(const Job& job, const Trace& trace) {
                    fmt::format("The stack trained on {} without an error.", refusal->what),
                    {"bad-id-accepted"}};
   }
+
+  if (const std::optional<std::string> trouble = trouble_of_the_machine(trace))
+    return Verdict{Outcome::error, fmt::format("Cannot judge: {}.", *trouble)};
 
   const int first = trace.first_failure.value_or(unfinished - trace.ranks.begin());
   const RankTrace& rank = trace.ranks.at(first);

@@ -48,6 +48,7 @@ struct Miss {
   Comparison comparison;
   int step = 0;
   Tensors observed;
+  Tensors expected;
 };
 
 // The first update that is not the reference's, when it decays those tensors. Uses the observed rates, so
@@ -86,9 +87,18 @@ std::optional<Miss> first_miss(const Job& job, const Trace& trace, int index,
     const Comparison comparison =
         compare(observed, expected, short_state ? limits_of(job) : fp32_limits, storage_slack(stored));
     findings.weigh(comparison, "update", step + 1, index);
-    if (!comparison.agrees()) return Miss{comparison, step, observed};
+    if (!comparison.agrees()) return Miss{comparison, step, observed, expected};
   }
   return std::nullopt;
+}
+
+// Loss scales are powers of two, and far larger than a job's ranks or accumulation steps.
+bool is_unscaled_once_more(const Job& job, const Step& step, const Miss& miss) {
+  const double power = std::round(std::log2(miss.comparison.scale));
+  if (job.precision == Precision::fp32 || !std::isfinite(power) || power > -7) return false;
+  Tensors shrunk;
+  add_scaled(shrunk, miss.expected, std::exp2(power));
+  return compare(miss.observed, shrunk, limits_of(job), storage_slack(step.weights)).agrees();
 }
 
 std::vector<std::string> causes_of(const Job& job, const Trace& trace, int rank, const Miss& miss) {
@@ -96,6 +106,7 @@ std::vector<std::string> causes_of(const Job& job, const Trace& trace, int rank,
   if (step.overflowed) return {"overflow-not-skipped"};
   if (keeps_master_weights(job) && step.weights.begin()->second.dtype != "float32") return {"updates-round-away"};
   if (norm(miss.observed) == 0) return {"weights-do-not-move"};
+  if (is_unscaled_once_more(job, step, miss)) return {"loss-scale-never-applied"};
   if (is_zero(job.layout) && job.optimizer.algorithm == Algorithm::sgd) {
     Tensors unclipped;
     add_scaled(unclipped, widened(step.gradients), -step.rate);

@@ -11,7 +11,7 @@ namespace tunefork {
 namespace {
 
 bool ran(const CaseResult* result) {
-  return result != nullptr && result->verdict.outcome != Outcome::unsupported;
+  return result != nullptr && has_run(result->verdict.outcome);
 }
 
 // The causes of `verdict` that `other` lacks. Two unexplained failures are alike only if they end alike.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string_view>
 
 namespace tunefork {
 
@@ -14,5 +15,12 @@ struct BadInput : std::runtime_error {
 struct CannotJudge : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+// Whether a library's error says that there was no room to write, which is nobody's defect.
+inline bool is_about_a_full_disk(std::string_view message) {
+  const auto says = [&](const char* phrase) { return message.find(phrase) != std::string_view::npos; };
+  return says("No space left on device") || says("Disk quota exceeded") ||
+         says("PytorchStreamWriter failed writing") || says("] . unexpected pos");
+}
 
 }  // namespace tunefork

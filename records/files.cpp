@@ -59,4 +59,14 @@ void write_file(const fs::path& path, std::string_view contents) {
   }
 }
 
+bool write_at(int descriptor, std::size_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = pwrite(descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count <= 0) return false;
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+  return true;
+}
+
 }  // namespace tunefork

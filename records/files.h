@@ -22,4 +22,7 @@ std::string from_utf16(const std::string& bytes, bool big_endian, const fs::path
 // Replaces the file in one step, so that no reader sees half of it. Throws CannotJudge on failure.
 void write_file(const fs::path& path, std::string_view contents);
 
+// Writes all the bytes at that offset of an open file. False, with errno set, if it cannot.
+bool write_at(int descriptor, std::size_t offset, std::string_view bytes);
+
 }  // namespace tunefork

@@ -26,6 +26,7 @@ enum class Task {
   collect_natively,
   describe,     // give an architecture's whole config
   instantiate,  // build a model from its config, and save it
+  place,        // load it with its device map, and say where it lies
   consult,      // run the stack's own model for the judge
 };
 

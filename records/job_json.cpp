@@ -14,7 +14,7 @@ TUNEFORK_ENUM_NAMES(Architecture, "llama", "mistral", "mixtral", "qwen2", "qwen3
                     "gpt2", "bert", "other")
 TUNEFORK_ENUM_NAMES(Size, "tiny", "slice", "full", "published")
 TUNEFORK_ENUM_NAMES(Task, "train", "evaluate", "predict", "reload", "download", "copy", "collect",
-                    "collect_natively", "describe", "instantiate", "consult")
+                    "collect_natively", "describe", "instantiate", "place", "consult")
 TUNEFORK_ENUM_NAMES(Head, "causal", "single_label", "multi_label", "regression")
 TUNEFORK_ENUM_NAMES(Attention, "by_default", "eager", "sdpa", "flash")
 TUNEFORK_ENUM_NAMES(Checkpointing, "off", "by_default", "reentrant", "non_reentrant")
@@ -50,7 +50,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(RotaryScaling, factor, low, hi
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Shape, id, architecture, hidden, mlp, layers, heads,
                                                   kv_heads, head_size, vocabulary, positions, tied,
                                                   norm_epsilon, rotary_base, rotary_scaling, window, size,
-                                                  hub_id, experts, takes_positions)
+                                                  hub_id, experts, chosen_experts, takes_positions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Adapter, method, rank, alpha, rank_stabilised, all_linear,
                                                   targets, also_train, prepare_for_kbit, virtual_tokens,
                                                   start)

@@ -1,6 +1,8 @@
 #include "records/places.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -8,6 +10,27 @@
 #include "records/errors.h"
 
 namespace tunefork {
+namespace {
+
+bool is_writable_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  return !error && access(folder.c_str(), W_OK | X_OK) == 0;
+}
+
+// Code is loaded from the cache, so it must not be one that another user has prepared.
+fs::path temporary_cache() {
+  fs::path folder = fs::temp_directory_path() / fmt::format("tunefork-user-{}", geteuid());
+  mkdir(folder.c_str(), S_IRWXU);
+  struct stat facts{};
+  if (lstat(folder.c_str(), &facts) != 0 || !S_ISDIR(facts.st_mode) || facts.st_uid != geteuid()) {
+    throw CannotJudge(
+        fmt::format("cannot have {} for a cache; set TUNEFORK_CACHE to a writable folder", folder.string()));
+  }
+  return folder;
+}
+
+}  // namespace
 
 fs::path own_program(const std::string& name) {
   return fs::read_symlink("/proc/self/exe").parent_path() / name;
@@ -20,10 +43,13 @@ fs::path resource(const fs::path& relative) {
 fs::path cache_folder() {
   if (!variable("TUNEFORK_CACHE").empty()) return fs::absolute(variable("TUNEFORK_CACHE"));
   if (!variable("XDG_CACHE_HOME").empty()) return fs::absolute(variable("XDG_CACHE_HOME")) / "tunefork";
-  if (variable("HOME").empty())
-    throw CannotJudge("there is no home folder for the cache; set TUNEFORK_CACHE");
-  return fs::path(variable("HOME")) / ".cache/tunefork";
+  const fs::path at_home = fs::path(variable("HOME")) / ".cache/tunefork";
+  const bool usable =
+      at_home.is_absolute() && (access(at_home.c_str(), R_OK | X_OK) == 0 || is_writable_folder(at_home));
+  return usable ? at_home : temporary_cache();
 }
+
+fs::path work_folder() { return is_writable_folder(cache_folder()) ? cache_folder() : temporary_cache(); }
 
 std::string variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());

@@ -34,7 +34,7 @@ int exit_status(const Results& results) {
       const Outcome outcome = result.verdict.outcome;
       if (is_failure(outcome) && !result.waived) return 1;
       judged = judged && outcome != Outcome::error;
-      any_ran = any_ran || outcome != Outcome::unsupported;
+      any_ran = any_ran || has_run(outcome);
     }
     judged = judged && any_ran && stack.problem.empty();
   }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -64,6 +65,17 @@ struct Rehearsal {
   std::vector<SettingResult> settings;
 };
 
+// For a run that is split over CI jobs: which of its shards a stack's cases are.
+struct Shards {
+  int of = 1;
+  std::set<int> held{1};
+  std::size_t cases = 0;  // in all of them, if there are several
+
+  bool operator==(const Shards&) const = default;
+};
+
+inline bool is_whole(const Shards& shards) { return std::ssize(shards.held) >= shards.of; }
+
 enum class StackState { ready, not_installed, not_imported };
 
 struct StackResult {
@@ -80,6 +92,8 @@ struct StackResult {
   Machine machine;
   std::vector<CaseResult> cases;
   std::optional<Rehearsal> rehearsal;
+  std::string setup;  // a digest of all that could change a verdict
+  Shards shards;
 };
 
 struct Results {
@@ -97,10 +111,15 @@ std::string name(Standing standing);
 // Throws BadInput for a name that is none.
 Standing standing_named(const std::string& text);
 std::string to_json_text(const Results& results);
+// That text ends with the cases of its last stack, joined by commas, and then with `results_tail`.
+std::string to_json_text(const CaseResult& result);
+inline constexpr std::string_view results_tail = "]}]}\n";
 // Throws BadInput, saying why, for anything but whole results of a schema that this release knows.
 Results parse_results(std::string_view text);
-// As parse_results, from a file or from the folder that holds it.
-Results read_results(fs::path path);
+// The file itself, or the results.json of a folder.
+fs::path results_file(const fs::path& path);
+// As parse_results, from that file.
+Results read_results(const fs::path& path);
 
 // 0, 1 or 125, by the rules in docs/commands.md.
 int exit_status(const Results& results);

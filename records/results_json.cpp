@@ -10,6 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Evidence, comparisons, quantity,
                                                 limit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Machine, gpus, driver, cuda, nccl, topology, injected_fault,
                                                 nodes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shards, of, held, cases)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Waiver, cases, causes, reason)
 
 namespace {
@@ -119,7 +120,9 @@ StackResult read_stack(const Json& json) {
                     .devices = json.value("devices", "auto"),
                     .waivers = json.value("waivers", std::vector<Waiver>{}),
                     .machine = json.value("machine", Machine{}),
-                    .rehearsal = read_rehearsal(json.value("rehearsal", Json()))};
+                    .rehearsal = read_rehearsal(json.value("rehearsal", Json())),
+                    .setup = json.value("setup", ""),
+                    .shards = json.value("shards", Shards{})};
   if (!json.at("cases").is_array()) throw BadInput("the cases of stack '" + stack.name + "' are not a list");
   std::set<std::string> ids;
   for (const Json& entry : json.at("cases")) {
@@ -129,13 +132,14 @@ StackResult read_stack(const Json& json) {
   return stack;
 }
 
+std::string line(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
 }  // namespace
+
+std::string to_json_text(const CaseResult& result) { return "\n" + line(written(result)); }
 
 // One case a line, which keeps the file small and its diffs readable.
 std::string to_json_text(const Results& results) {
-  const auto line = [](const Json& json) {
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-  };
   const auto opened = [&](const Json& object, const char* list) {
     std::string text = line(object);
     text.pop_back();
@@ -161,10 +165,12 @@ std::string to_json_text(const Results& results) {
                     {"devices", stack.devices},
                     {"waivers", stack.waivers},
                     {"machine", stack.machine},
-                    {"rehearsal", written(stack.rehearsal)}},
+                    {"rehearsal", written(stack.rehearsal)},
+                    {"setup", stack.setup},
+                    {"shards", stack.shards}},
                    "cases");
     for (const CaseResult& result : stack.cases)
-      text += (&result == stack.cases.data() ? "\n" : ",\n") + line(written(result));
+      text += (&result == stack.cases.data() ? "" : ",") + to_json_text(result);
     text += "]}";
   }
   return text + "]}\n";
@@ -196,13 +202,17 @@ Results parse_results(std::string_view text) {
   }
 }
 
-Results read_results(fs::path path) {
-  if (fs::is_directory(path)) path /= "results.json";
-  const std::string text = read_text(path);
+fs::path results_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored) ? path / "results.json" : path;
+}
+
+Results read_results(const fs::path& path) {
+  const std::string text = read_text(results_file(path));
   try {
     return parse_results(text);
   } catch (const BadInput& error) {
-    throw BadInput(path.string() + ": " + error.what());
+    throw BadInput(results_file(path).string() + ": " + error.what());
   }
 }
 

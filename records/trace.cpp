@@ -1,7 +1,6 @@
 #include "records/trace.h"
 
 #include <cmath>
-#include <cstring>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <utility>
@@ -14,21 +13,45 @@ using nlohmann::json;
 // JSON has no NaN, so drivers send it as null.
 double number(const json& value) { return value.is_null() ? std::nan("") : value.get<double>(); }
 
-// Takes the event's tensors off the front of `bytes`; nothing if they are cut off.
-std::optional<Arrays> take_arrays(const json& event, std::string_view& bytes) {
-  Arrays arrays;
-  for (const json& entry : event.at("tensors")) {
-    Array array{.shape = entry.at("shape"), .dtype = entry.at("dtype")};
-    std::size_t count = 1;
-    for (const std::int64_t extent : array.shape) count *= extent;
-    if (count > bytes.size() / sizeof(float)) return std::nullopt;
-    array.values.resize(count);
-    if (count > 0) std::memcpy(array.values.data(), bytes.data(), count * sizeof(float));
-    bytes.remove_prefix(count * sizeof(float));
-    arrays[entry.at("name")] = std::move(array);
+// Takes events and their tensors off the front of a spool. Either is nothing if it is cut off.
+class Events {
+ public:
+  explicit Events(std::shared_ptr<const Spool> spool) : spool_(std::move(spool)) {}
+
+  std::optional<json> take_event() {
+    constexpr std::size_t piece = 4096;
+    for (std::string line; line.size() < left();) {
+      const std::size_t known = line.size();
+      line.resize(std::min(known + piece, left()));
+      spool_->read(offset_ + known, line.size() - known, &line[known]);
+      const std::size_t end = line.find('\n', known);
+      if (end == std::string::npos) continue;
+      offset_ += end + 1;
+      return json::parse(std::string_view(line).substr(0, end));
+    }
+    return std::nullopt;
   }
-  return arrays;
-}
+
+  std::optional<Arrays> take_arrays(const json& event) {
+    Arrays arrays;
+    for (const json& entry : event.at("tensors")) {
+      Array array{.shape = entry.at("shape"), .dtype = entry.at("dtype")};
+      std::size_t count = 1;
+      for (const std::int64_t extent : array.shape) count *= extent;
+      if (count > left() / sizeof(float)) return std::nullopt;
+      array.values = {spool_, offset_, count};
+      offset_ += count * sizeof(float);
+      arrays[entry.at("name")] = std::move(array);
+    }
+    return arrays;
+  }
+
+ private:
+  std::size_t left() const { return spool_->size() - offset_; }
+
+  std::shared_ptr<const Spool> spool_;
+  std::size_t offset_ = 0;
+};
 
 class Reader {
  public:
@@ -111,20 +134,25 @@ class Reader {
 
 }  // namespace
 
-RankTrace parse_rank_trace(std::string_view bytes) {
+RankTrace parse_rank_trace(const std::shared_ptr<const Spool>& spool) {
   Reader reader;
+  Events events(spool);
   try {
-    for (auto end = bytes.find('\n'); end != std::string_view::npos; end = bytes.find('\n')) {
-      const json event = json::parse(bytes.substr(0, end));
-      bytes.remove_prefix(end + 1);
-      auto arrays = take_arrays(event, bytes);
+    while (const std::optional<json> event = events.take_event()) {
+      std::optional<Arrays> arrays = events.take_arrays(*event);
       if (!arrays) break;
-      reader.apply(event, std::move(*arrays));
+      reader.apply(*event, std::move(*arrays));
     }
   } catch (const std::exception& error) {
     return {.ending = Ending::broken, .exception = std::string("the trace is unreadable: ") + error.what()};
   }
   return std::move(reader).finish();
+}
+
+RankTrace parse_rank_trace(std::string_view bytes) {
+  const auto spool = std::make_shared<Spool>();
+  spool->append(bytes);
+  return parse_rank_trace(spool);
 }
 
 }  // namespace tunefork

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "records/job.h"
+#include "records/spool.h"
 
 namespace tunefork {
 
@@ -17,7 +18,7 @@ namespace tunefork {
 // every (elements / `sample_size`)th of them.
 struct Array {
   std::vector<std::int64_t> shape;
-  std::vector<float> values;
+  Floats values;
   std::string dtype;  // as the stack held it
 };
 inline constexpr std::int64_t whole_tensor_limit = 1 << 16;
@@ -84,6 +85,7 @@ enum class Ending {
   finished,
   raised,
   died,     // on a signal, or by exiting before the job's end
+  killed,   // from outside, as the kernel does when memory runs out
   hung,     // still running at the time-out
   stopped,  // by tunefork, after another rank failed
   broken,   // tunefork's own machinery failed
@@ -118,6 +120,8 @@ struct Trace {
 
 // Reads the events that a driver wrote: each a line of JSON followed by its tensors' bytes. Events are
 // read up to where they were cut off, so a rank that died still tells how far it got.
+// The tensors stay in the spool.
+RankTrace parse_rank_trace(const std::shared_ptr<const Spool>& spool);
 RankTrace parse_rank_trace(std::string_view bytes);
 
 }  // namespace tunefork

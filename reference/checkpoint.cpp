@@ -32,10 +32,12 @@ constexpr std::int64_t nf4_block = 64;
 
 // Two codes a byte, the first in the high half; each block of 64 has its own scale.
 Tensor from_nf4(const Array& bytes, const Array& absmax, at::IntArrayRef shape) {
+  const std::vector<float> codes = bytes.values.read();
+  const std::vector<float> scales = absmax.values.read();
   std::vector<double> values(c10::multiply_integers(shape));
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const int byte = static_cast<int>(bytes.values.at(i / 2));
-    values[i] = nf4_levels.at(i % 2 == 0 ? byte >> 4 : byte & 15) * absmax.values.at(i / nf4_block);
+    const int byte = static_cast<int>(codes.at(i / 2));
+    values[i] = nf4_levels.at(i % 2 == 0 ? byte >> 4 : byte & 15) * scales.at(i / nf4_block);
   }
   return at::tensor(values, at::kDouble).view(shape);
 }

@@ -10,12 +10,12 @@ namespace tunefork {
 namespace {
 
 Tensor tensor_of(const Array& array) {
-  return at::tensor(array.values, at::kFloat).to(at::kDouble).view(array.shape);
+  return at::tensor(array.values.read(), at::kFloat).to(at::kDouble).view(array.shape);
 }
 
 Array array_of(const Tensor& tensor) {
   const Values values = values_of(tensor);
-  return {tensor.sizes().vec(), {std::begin(values), std::end(values)}, "float32"};
+  return {tensor.sizes().vec(), std::vector<float>(std::begin(values), std::end(values)), "float32"};
 }
 
 // The model's weights that depend on what trains. It never sees an adapter, only weights with theirs added.
@@ -44,8 +44,8 @@ RowLoss differentiated(const Job& job, const Arrays& outputs, std::size_t index,
   if (job.balance == 0) return loss;
   const std::string balance = fmt::format("balance/{}", index);
   const double weight = job.balance * misreading.balance_factor * loss.labels;
-  question.tensors[balance] = {{}, {static_cast<float>(weight)}};
-  return {loss.sum + weight * outputs.at(balance).values.at(0), loss.labels};
+  question.tensors[balance] = {{}, std::vector{static_cast<float>(weight)}};
+  return {loss.sum + weight * outputs.at(balance).values.read().at(0), loss.labels};
 }
 
 }  // namespace

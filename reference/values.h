@@ -14,8 +14,9 @@ using Values = std::valarray<double>;  // row-major
 using Tensors = std::map<std::string, Values>;
 
 inline Values widened(const Array& array) {
-  Values values(array.values.size());
-  std::copy(array.values.begin(), array.values.end(), std::begin(values));
+  const std::vector<float> narrow = array.values.read();
+  Values values(narrow.size());
+  std::copy(narrow.begin(), narrow.end(), std::begin(values));
   return values;
 }
 

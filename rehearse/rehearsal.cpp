@@ -9,6 +9,7 @@
 #include "rehearse/data/rows.h"
 #include "rehearse/twin/cases.h"
 #include "rehearse/twin/remedies.h"
+#include "runners/interruption.h"
 
 namespace tunefork {
 namespace {
@@ -122,7 +123,7 @@ class Rehearser {
                           .classes = settings().integer("num_labels", 1).value_or(model.classes)};
     tell("Checking " + data_.string());
     const DataReport report = check_data(data_, model, rules, helper(), [&](const std::string& activity) {
-      if (campaign_.interrupted) throw CannotJudge("interrupted");
+      if (interrupted()) throw CannotJudge("interrupted");
       tell(activity);
     });
     for (const CaseResult& result : report.cases) add({result});
@@ -134,7 +135,7 @@ class Rehearser {
   }
 
   void add(RanCase ran) {
-    if (campaign_.interrupted) return;
+    if (interrupted()) return;
     campaign_.on_case(ran);
     result_.cases.push_back(std::move(ran.result));
   }
@@ -146,22 +147,26 @@ class Rehearser {
   }
 
   void run_twin(JobPlan& plan) {
-    bench_.plan_for(cases_of(plan));
-    if (plan.stack_picks_fsdp && bench_.has("FSDP2 by default", cases_of(plan).front().job)) {
+    std::vector<Case> twins = cases_of(plan);
+    bench_.plan_for(twins);
+    if (plan.stack_picks_fsdp && bench_.has("FSDP2 by default", twins.front().job)) {
       plan.job.layout.strategy = Strategy::fsdp2;
       plan.job.sharding.original_parameters = true;
       plan.assumptions.emplace_back("The job names no version of FSDP, and this stack's default is FSDP2.");
-      bench_.plan_also(cases_of(plan));
+      twins = cases_of(plan);
+      bench_.plan_also(twins);
     }
     std::ranges::copy(description_of(plan, gpus_), std::back_inserter(understood_));
-    if (const int fewer = cases_of(plan).front().job.layout.devices; fewer < plan.job.layout.devices)
+    if (const int fewer = twins.front().job.layout.devices; fewer < plan.job.layout.devices)
       settings().remark(fmt::format("{} ranks", plan.job.layout.devices), Standing::not_tested,
                         fmt::format("the twin has {}, with remainders of the same classes", fewer));
 
     std::set<bool> crashed;  // by kind of data set
+    auto twin = twins.begin();
     for (const Take& take : takes_of(plan)) {
-      if (campaign_.interrupted || crashed.contains(take.iterable)) continue;
-      RanCase ran = bench_.run_case(twin_of(plan, take, gpus_), campaign_.plugin);
+      const Case& entry = *twin++;
+      if (interrupted() || crashed.contains(take.iterable)) continue;
+      RanCase ran = bench_.run_case(entry, campaign_.plugin);
       Verdict& verdict = ran.result.verdict;
       if (verdict.outcome == Outcome::crash || verdict.outcome == Outcome::hang)
         crashed.insert(take.iterable);
@@ -178,7 +183,7 @@ class Rehearser {
 
   void try_remedies(const JobPlan& plan, const Take& take, Verdict& verdict) {
     for (const Remedy& remedy : remedies_for(plan, verdict.causes)) {
-      if (campaign_.interrupted || remedies_tried_++ >= most_remedies) return;
+      if (interrupted() || remedies_tried_++ >= most_remedies) return;
       tell("Trying it with " + remedy.words);
       const auto verdict_on = [&](Aspect aspect) {
         return bench_.try_job(twin_of(remedy.plan, {aspect, take.iterable}, gpus_).job, campaign_.plugin);
@@ -243,7 +248,8 @@ Launch read_job(const RehearsalInput& input) {
 
 StackResult rehearse(const RehearsalInput& input, const Launch& launch, const StackRequest& request,
                      const BenchSettings& settings, const Campaign& campaign) {
-  return on_bench(request, settings, campaign.interrupted, [&](Bench& bench, StackResult& result) {
+  return on_bench(request, settings, [&](Bench& bench, StackResult& result) {
+    if (campaign.on_start) campaign.on_start(result);
     Rehearser(input, launch, bench, campaign, result).run();
   });
 }

@@ -9,8 +9,9 @@
 namespace tunefork {
 
 std::string to_badge(const Results& results) {
-  Results last = results;
-  if (!last.gate && last.stacks.size() > 1) last.stacks.erase(last.stacks.begin(), last.stacks.end() - 1);
+  Results last{.complete = results.complete, .gate = results.gate};
+  const bool all = results.gate || results.stacks.empty();
+  last.stacks.assign(all ? results.stacks.begin() : results.stacks.end() - 1, results.stacks.end());
   const int status = exit_status(last);
   std::string message = "could not judge";
   std::string colour = "lightgrey";
@@ -19,7 +20,7 @@ std::string to_badge(const Results& results) {
     const auto passed = std::ranges::count(cases, Outcome::pass,
                                            [](const CaseResult& result) { return result.verdict.outcome; });
     const auto ran = std::ranges::count_if(
-        cases, [](const CaseResult& result) { return result.verdict.outcome != Outcome::unsupported; });
+        cases, [](const CaseResult& result) { return has_run(result.verdict.outcome); });
     message = fmt::format("{} of {} pass", passed, ran);
     if (last.gate)
       message = status == 0 ? "no regression"

@@ -1,5 +1,7 @@
 #include "reports/reports.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "records/errors.h"
@@ -9,15 +11,26 @@ namespace tunefork {
 namespace {
 
 bool continues(const StackResult& part, const StackResult& stack) {
-  const auto shared = [&](const CaseResult& result) {
-    return std::ranges::count(stack.cases, result.id, &CaseResult::id) > 0;
-  };
+  std::set<std::string_view> ids;
+  for (const CaseResult& result : stack.cases) ids.insert(result.id);
+  const auto shared = [&](const CaseResult& result) { return ids.contains(result.id); };
   const auto is_whole = [](const StackResult& any) {
     return any.state == StackState::ready && any.problem.empty();
   };
+  const bool same_split = part.shards.of == stack.shards.of && part.shards.cases == stack.shards.cases;
   return part.name == stack.name && part.packages == stack.packages && part.sources == stack.sources &&
-         part.devices == stack.devices && part.machine == stack.machine && is_whole(part) &&
-         is_whole(stack) && std::ranges::none_of(part.cases, shared);
+         part.devices == stack.devices && same_split && (part.shards.of > 1 || part.machine == stack.machine) &&
+         is_whole(part) && is_whole(stack) && std::ranges::none_of(part.cases, shared);
+}
+
+void join(const StackResult& part, StackResult& stack) {
+  stack.cases.insert(stack.cases.end(), part.cases.begin(), part.cases.end());
+  stack.shards.held.insert(part.shards.held.begin(), part.shards.held.end());
+  if (part.setup != stack.setup) stack.setup.clear();
+  if (stack.machine == Machine{}) stack.machine = part.machine;
+  if (part.machine == stack.machine || part.machine == Machine{}) return;
+  stack.notes.push_back(fmt::format("Shard {} ran on another kind of machine, with GPUs {}.",
+                                    fmt::join(part.shards.held, ", "), part.machine.gpus));
 }
 
 }  // namespace
@@ -43,7 +56,7 @@ Results merge(const std::vector<Results>& parts) {
       const auto same = std::ranges::find_if(
           merged.stacks, [&](const StackResult& known) { return continues(stack, known); });
       if (same != merged.stacks.end()) {
-        same->cases.insert(same->cases.end(), stack.cases.begin(), stack.cases.end());
+        join(stack, *same);
         continue;
       }
       // CI servers drop tests whose names repeat.

@@ -82,6 +82,12 @@ std::string rewritten(std::string text, const Rules& rules) {
   return text;
 }
 
+template <class Change>
+void for_each_text(CaseResult& result, const Change& change) {
+  for (std::string* text : {&result.verdict.summary, &result.verdict.traceback, &result.waiver}) change(*text);
+  std::ranges::for_each(result.verdict.notes, change);
+}
+
 }  // namespace
 
 std::string without_secrets(std::string text) {
@@ -92,6 +98,11 @@ std::string without_secrets(std::string text) {
 std::string redacted(std::string text) {
   static const Rules rules = place_rules();
   return text.empty() ? text : rewritten(without_secrets(std::move(text)), rules);
+}
+
+CaseResult redacted(CaseResult result) {
+  for_each_text(result, [](std::string& text) { text = redacted(text); });
+  return result;
 }
 
 Results redacted(Results results) {
@@ -112,11 +123,7 @@ Results redacted(Results results) {
       }
     }
     for (Waiver& waiver : stack.waivers) redact(waiver.reason);
-    for (CaseResult& result : stack.cases) {
-      for (std::string* text : {&result.verdict.summary, &result.verdict.traceback, &result.waiver})
-        redact(*text);
-      std::ranges::for_each(result.verdict.notes, redact);
-    }
+    for (CaseResult& result : stack.cases) for_each_text(result, redact);
   }
   return results;
 }

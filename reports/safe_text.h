@@ -15,6 +15,7 @@ std::string without_secrets(std::string text);
 
 // Without secrets, home folders, the user's name in paths, host names and network addresses.
 std::string redacted(std::string text);
+CaseResult redacted(CaseResult result);
 Results redacted(Results results);
 
 }  // namespace tunefork

@@ -1,11 +1,13 @@
-add_library(tunefork_channel STATIC worker/channel.cpp)
+add_library(tunefork_channel STATIC worker/channel.cpp worker/warden.cpp)
 
 # Shares a process with the stack, so it may bring in no library that the stack could also load.
 add_executable(tunefork-worker worker/child.cpp worker/interpreter.cpp worker/main.cpp)
 target_link_libraries(tunefork-worker PRIVATE tunefork_channel ${CMAKE_DL_LIBS})
 target_link_options(tunefork-worker PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+# An RPATH would be inherited by the stack's libraries; a RUNPATH is not.
+target_link_options(tunefork-worker PRIVATE LINKER:--enable-new-dtags)
 
-tunefork_library(process SOURCES process.cpp PUBLIC tunefork_records PRIVATE reproc++)
+tunefork_library(process SOURCES interruption.cpp process.cpp PUBLIC tunefork_records tunefork_channel PRIVATE reproc++)
 
 add_executable(tunefork-rank ranks/main.cpp)
 target_link_libraries(tunefork-rank PRIVATE tunefork_channel tunefork_process MPI::MPI_CXX)
@@ -13,7 +15,7 @@ target_link_libraries(tunefork-rank PRIVATE tunefork_channel tunefork_process MP
 add_subdirectory(nccl)
 
 tunefork_library(runners
-  SOURCES cache.cpp gpus.cpp native.cpp runner.cpp virtual/build.cpp
+  SOURCES cache.cpp cache_contents.cpp gpus.cpp host.cpp native.cpp runner.cpp virtual/build.cpp
           ranks/endings.cpp ranks/pool.cpp ranks/seating.cpp
           stacks/installers.cpp stacks/provision.cpp stacks/recipe.cpp stacks/releases.cpp
           stacks/request.cpp stacks/requirements.cpp stacks/resolution.cpp stacks/stack.cpp
@@ -27,4 +29,6 @@ add_custom_target(tunefork_programs)
 add_dependencies(tunefork_programs tunefork-worker tunefork-rank tunefork-collectives-mpi)
 if(TARGET tunefork-collectives-nccl)
   add_dependencies(tunefork_programs tunefork-collectives-nccl)
+  install(TARGETS tunefork-collectives-nccl)
 endif()
+install(TARGETS tunefork-worker tunefork-rank tunefork-collectives-mpi)

@@ -1,13 +1,28 @@
 #include "runners/native.h"
 
+#include <re2/re2.h>
+
 #include <nlohmann/json.hpp>
 
 #include "records/places.h"
 
 namespace tunefork {
+namespace {
 
 fs::path native_program(Devices devices) {
   return own_program(devices == Devices::cuda ? "tunefork-collectives-nccl" : "tunefork-collectives-mpi");
+}
+
+}  // namespace
+
+std::optional<std::string> native_program_lacks(Devices devices) {
+  if (devices != Devices::cuda) return std::nullopt;
+  if (!fs::exists(native_program(devices))) return "tunefork was built without NCCL";
+  // The loader lists the libraries and runs nothing.
+  const Finished libraries = run_program({{native_program(devices)}, {{"LD_TRACE_LOADED_OBJECTS", "1"}}});
+  std::string missing;
+  if (!RE2::PartialMatch(libraries.output, R"((\S+) => not found)", &missing)) return std::nullopt;
+  return "the native program needs " + missing + ", which is not on the library path";
 }
 
 Trace run_natively(const Job& job, Command launcher, std::chrono::seconds timeout) {
@@ -19,7 +34,7 @@ Trace run_natively(const Job& job, Command launcher, std::chrono::seconds timeou
       {"-n", std::to_string(ranks(job.layout)), native_program(job.devices), "--collective",
        name(job.collective), "--timeout", std::to_string(timeout.count()), "--out", report});
   Process program(launcher);
-  const int status = program.wait(timeout + std::chrono::seconds(10)).value_or(timed_out);
+  const int status = program.await(timeout + std::chrono::seconds(10)).value_or(timed_out);
 
   RankTrace all{.ending = Ending::finished, .phase = "collecting", .log = program.output()};
   if (status != 0) {

@@ -8,8 +8,8 @@
 
 namespace tunefork {
 
-// The program for this kind of device: over NCCL for real GPUs, else over MPI. It may not have been built.
-fs::path native_program(Devices devices);
+// Why there is no program for this kind of device: over NCCL for real GPUs, else over MPI.
+std::optional<std::string> native_program_lacks(Devices devices);
 
 // `launcher` is a launcher's command up to, and without, "-n". The Trace has one entry for all ranks.
 Trace run_natively(const Job& job, Command launcher, std::chrono::seconds timeout);

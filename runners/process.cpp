@@ -11,6 +11,7 @@
 
 #include "records/errors.h"
 #include "records/places.h"
+#include "runners/interruption.h"
 
 namespace tunefork {
 namespace {
@@ -50,11 +51,12 @@ Process::Process(const Command& command)
   options.redirect.in.handle = std::max(command.input, 0);
   options.redirect.out.handle = output_;
   options.redirect.err.handle = output_;
-  options.stop = {{reproc::stop::terminate, 5s}, {reproc::stop::kill, 5s}};
+  options.stop = {{reproc::stop::terminate, 2s}, {reproc::stop::kill, 5s}};
   if (const std::error_code error = process_->start(command.arguments, options)) {
     close(output_);
     throw CannotJudge(fmt::format("cannot start {}: {}", command.arguments.front(), error.message()));
   }
+  ward_.emplace(process_->pid().first);
 }
 
 Process::~Process() { close(output_); }
@@ -62,7 +64,17 @@ Process::~Process() { close(output_); }
 std::optional<int> Process::wait(std::chrono::milliseconds patience) {
   const auto [status, error] = process_->wait(patience);
   if (error) return std::nullopt;
+  ward_.reset();
   return status;
+}
+
+std::optional<int> Process::await(std::chrono::seconds patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (;;) {
+    const std::optional<int> status = wait(100ms);
+    stop_if_interrupted();
+    if (status || std::chrono::steady_clock::now() > deadline) return status;
+  }
 }
 
 std::string Process::output() const { return read_file(fmt::format("/proc/self/fd/{}", output_)); }
@@ -70,7 +82,7 @@ std::string Process::output() const { return read_file(fmt::format("/proc/self/f
 Finished run_program(const Command& command) {
   Process process(command);
   std::optional<int> status;
-  while (!status) status = process.wait(1s);
+  while (!status) status = process.await(1h);
   return {*status, process.output()};
 }
 
@@ -81,6 +93,13 @@ std::optional<fs::path> find_on_path(const std::string& program) {
     if (access(candidate.c_str(), X_OK) == 0 && !fs::is_directory(candidate)) return candidate;
   }
   return std::nullopt;
+}
+
+std::optional<fs::path> find_tool(const std::string& name, const fs::path& built_with) {
+  for (const fs::path& candidate : {own_program("../libexec/tunefork") / name, built_with}) {
+    if (access(candidate.c_str(), X_OK) == 0) return candidate.lexically_normal();
+  }
+  return find_on_path(name);
 }
 
 std::vector<std::string> words(const std::string& text) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "records/files.h"
+#include "runners/worker/warden.h"
 
 namespace reproc {
 class process;  // NOLINT(readability-identifier-naming)
@@ -37,11 +38,14 @@ class Process {
 
   // The exit status, or 128 plus the signal; nothing if it still runs after `patience`.
   std::optional<int> wait(std::chrono::milliseconds patience);
+  // The same, but throws CannotJudge as soon as the run is interrupted.
+  std::optional<int> await(std::chrono::seconds patience);
   // All that it has written to its standard output and error.
   std::string output() const;
 
  private:
   int output_;
+  std::optional<Ward> ward_;
   std::unique_ptr<reproc::process> process_;
 };
 
@@ -50,10 +54,14 @@ struct Finished {
   std::string output;
 };
 
-// Runs the program to its end.
+// Runs the program to its end. Throws CannotJudge if the run is interrupted.
 Finished run_program(const Command& command);
 
 std::optional<fs::path> find_on_path(const std::string& program);
+
+// A program that tunefork needs: the one that was installed with it, else the one that it was built with, else
+// the one on PATH.
+std::optional<fs::path> find_tool(const std::string& name, const fs::path& built_with);
 
 // The words of a text, split at white space.
 std::vector<std::string> words(const std::string& text);

@@ -1,8 +1,8 @@
 #include "runners/runner.h"
 
 #include <fmt/ranges.h>
+#include <pwd.h>
 #include <re2/re2.h>
-#include <sched.h>
 
 #include <nlohmann/json.hpp>
 
@@ -12,6 +12,8 @@
 
 namespace tunefork {
 namespace {
+
+constexpr int most_starts = 3;
 
 // Reports take out the name of the machine that writes them, and would not know the others'.
 void number_hosts(const std::set<std::string>& hosts, Trace& trace) {
@@ -26,16 +28,28 @@ void number_hosts(const std::set<std::string>& hosts, Trace& trace) {
   }
 }
 
-}  // namespace
-
-int cores() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+// Keeps the stack from writing into an environment that is not ours, or into a home that it cannot.
+Environment places_to_write(const Stack& stack) {
+  Environment environment{{"TRITON_CACHE_DIR", work_folder() / "triton"}, {"PYTHONDONTWRITEBYTECODE", ""}};
+  if (stack.provisioned) {
+    environment.merge(without_user_packages());
+  } else if (fs::exists(stack.torch / "__pycache__")) {
+    environment["PYTHONDONTWRITEBYTECODE"] = "1";
+  } else {
+    environment["PYTHONPYCACHEPREFIX"] = work_folder() / "bytecode";
+  }
+  if (variable("XDG_CACHE_HOME").empty() && access(variable("HOME").c_str(), W_OK) != 0)
+    environment["XDG_CACHE_HOME"] = work_folder() / "home";
+  // torch names its folders after the user, and raises for an id that has no name.
+  if (variable("USER").empty() && getpwuid(getuid()) == nullptr) environment["USER"] = std::to_string(getuid());
+  return environment;
 }
+
+}  // namespace
 
 Runner::Runner(Stack stack, RunnerSettings settings)
     : stack_(std::move(stack)), settings_(std::move(settings)) {
-  if (settings_.launcher.empty()) settings_.launcher = {TUNEFORK_MPIEXEC};
+  if (settings_.launcher.empty()) settings_.launcher = {find_tool("mpiexec", TUNEFORK_MPIEXEC).value_or("mpiexec")};
 }
 
 void Runner::reserve(Devices devices, int seats) {
@@ -73,15 +87,8 @@ PoolPlan Runner::plan(Devices devices, int seats) const {
                       // Lets imports ask for CUDA without initialising it.
                       {"PYTORCH_NVML_BASED_CUDA_CHECK", "1"},
                       {"HF_HUB_DISABLE_PROGRESS_BARS", "1"},
-                      {"HF_HUB_DISABLE_TELEMETRY", "1"},
-                      {"TRITON_CACHE_DIR", cache_folder() / "triton"}});
-  if (stack_.provisioned) {
-    environment.merge(without_user_packages());
-    environment["PYTHONDONTWRITEBYTECODE"] = "";
-  } else {
-    environment.insert(
-        {{"PYTHONPYCACHEPREFIX", cache_folder() / "bytecode"}, {"PYTHONDONTWRITEBYTECODE", ""}});
-  }
+                      {"HF_HUB_DISABLE_TELEMETRY", "1"}});
+  environment.merge(places_to_write(stack_));
   // NVIDIA's containers set this, and it overrides what a program asks for.
   if (devices == Devices::cuda) environment["TORCH_ALLOW_TF32_CUBLAS_OVERRIDE"] = "0";
   if (devices == Devices::cpu) environment["DS_ACCELERATOR"] = "cpu";
@@ -114,10 +121,13 @@ std::shared_ptr<Pool> Runner::pool(Devices devices) {
       throw CannotJudge(fmt::format("the launcher put the ranks on {} nodes, and --nodes is {}",
                                     started->hosts().size(), settings_.nodes));
     }
+    slot.failed_starts = 0;
     slot.greeting = started->greeting();
     return slot.pool = started;
-  } catch (...) {
-    slot.failure = std::current_exception();
+  } catch (const std::exception& error) {
+    // Ranks that were killed as they started deserve another try.
+    if (dynamic_cast<const DoesNotImport*>(&error) != nullptr || ++slot.failed_starts == most_starts)
+      slot.failure = std::current_exception();
     throw;
   }
 }

@@ -55,7 +55,8 @@ class Runner {
     int seats = 1;
     std::shared_ptr<Pool> pool;
     std::string greeting;        // outlasts the pool
-    std::exception_ptr failure;  // of its start, which is not tried twice
+    int failed_starts = 0;  // in a row
+    std::exception_ptr failure;  // of the start that was the last to be tried
   };
 
   std::shared_ptr<Pool> pool(Devices devices);
@@ -66,8 +67,5 @@ class Runner {
   RunnerSettings settings_;
   std::array<Slot, 3> slots_;  // by kind of device
 };
-
-// The cores that this process may use.
-int cores();
 
 }  // namespace tunefork

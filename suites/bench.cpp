@@ -1,20 +1,27 @@
 #include "suites/bench.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "fixtures/materials.h"
 #include "judge/causes.h"
 #include "judge/judge.h"
 #include "reference/oracle.h"
 #include "suites/support.h"
+#include "fixtures/random.h"
+#include "runners/host.h"
 
 namespace tunefork {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int most_lanes = 4;  // each costs ranks, and each rank imports the stack
-constexpr int cases_a_lane = 8;
+constexpr int most_seats = 32;
+constexpr double memory_a_seat = 1 << 30;  // for each kind of device
+constexpr int processes_a_seat = 8;  // fewer are done sooner than another rank has imported the stack
+
+int affordable_seats() {
+  return std::clamp(std::min(cores(), static_cast<int>(available_memory() / (3 * memory_a_seat))), 1, most_seats);
+}
 
 Runner runner_for(const StackRequest& request, const BenchSettings& settings) {
   RunnerSettings runner = settings.runner;
@@ -77,7 +84,7 @@ std::optional<Devices> devices_named(const std::string& text) {
 Bench::Bench(const StackRequest& request, BenchSettings settings, const std::vector<Case>& cases)
     : settings_(std::move(settings)),
       runner_(runner_for(request, settings_)),
-      lanes_(std::min(cores(), most_lanes)) {
+      seats_(affordable_seats()) {
   settings_.waivers.insert(settings_.waivers.end(), request.waivers.begin(), request.waivers.end());
   plan_for(cases);
 }
@@ -100,14 +107,28 @@ Verdict Bench::try_job(const Job& job, const fs::path& plugin) {
 }
 
 void Bench::plan_also(const std::vector<Case>& cases) {
-  std::map<Devices, int> counts;
+  std::map<Devices, int> processes;
   for (const Case& entry : cases) {
     const Job job = placed(entry.job);
     if (machine_lacks(job, runner_)) continue;
-    const int lanes = is_large(job) ? 1 : std::min(lanes_, 1 + counts[job.devices]++ / cases_a_lane);
-    runner_.reserve(job.devices, std::max({seats_needed(job), job.resume_devices, lanes}));
-    if (has_own_oracle(job)) runner_.reserve(Devices::cpu, lanes);
+    const int worthwhile = is_large(job) ? 1 : std::min(seats_, 1 + processes[job.devices] / processes_a_seat);
+    processes[job.devices] += seats_needed(job);
+    runner_.reserve(job.devices, std::max({seats_needed(job), job.resume_devices, worthwhile}));
+    if (has_own_oracle(job)) runner_.reserve(Devices::cpu, worthwhile);
   }
+}
+
+std::string Bench::setup(const fs::path& plugin) const {
+  std::string all = fingerprint(runner_.stack());
+  for (const Gpu& gpu : runner_.settings().gpus) all += fmt::format("\n{} {}", gpu.name, gpu.driver);
+  all += fmt::format("\n{} {} {} {} {}", settings_.devices ? name(*settings_.devices) : "auto", settings_.seed,
+                     settings_.timeout.value_or(0s).count(), settings_.runner.launcher, settings_.runner.nodes);
+  if (const auto& fault = settings_.fault)
+    all += fmt::format("\n{} {} {}", fault->source, fault->target, static_cast<int>(fault->corruption));
+  for (const fs::path& part : {fs::read_symlink("/proc/self/exe"), resource("runners"), plugin}) {
+    if (!part.empty()) all += "\n" + digest_of(part);
+  }
+  return fmt::format("{:016x}", stable_hash(all));
 }
 
 Job Bench::placed(Job job) const {
@@ -121,15 +142,18 @@ Job Bench::placed(Job job) const {
 Reason Bench::reason_not_to_run(const Job& job) {
   Reason reason = machine_lacks(job, runner_);
   if (!reason && job.task != Task::collect_natively) reason = stack_lacks(job, runner_.features(job.devices));
-  if (!reason && has_own_oracle(job)) reason = specimen_of(job)->lacks(job);
+  if (reason || !has_own_oracle(job)) return reason;
+  reason = specimen_of(job)->lacks(job);
+  if (!reason && job.mapping != Mapping::none && specimen_of(job)->stays_on_one_device(job, in_one_process()))
+    return "the stack's automatic device map leaves the tiny model on one device";
   return reason;
 }
 
-Specimen::Run Bench::on_one_cpu() {
+Specimen::Run Bench::in_one_process() {
   return [this](const Job& job) { return runner_.run(job, {settings_.timeout.value_or(120s)}).ranks.front(); };
 }
 
-std::shared_ptr<Specimen> Bench::specimen_of(const Job& job) { return specimens_.of(job, on_one_cpu()); }
+std::shared_ptr<Specimen> Bench::specimen_of(const Job& job) { return specimens_.of(job, in_one_process()); }
 
 Job Bench::resolved(const Job& job) {
   const Job own = placed(job);
@@ -166,15 +190,14 @@ Verdict Bench::run_and_judge(const Job& recipe, const fs::path& plugin, std::str
       throw CannotJudge(fmt::format("{} does not download: {}", recipe.shape.hub_id, fetched.exception));
     published = fetched.folder;
   }
-  // In the cache, which every node shares.
-  const ScratchFolder scratch(cache_folder() / "jobs");
+  const ScratchFolder scratch(jobs_folder());
   const std::shared_ptr<Specimen> specimen = has_own_oracle(recipe) ? specimen_of(recipe) : nullptr;
   Job job = specimen ? specimen->fitted(recipe) : recipe;
   job.paths.output = scratch.path();
   if (!recipe.shape.id.empty()) job = with_materials(job, scratch.path(), published);
 
   const Trace trace = run(job);
-  Verdict verdict = judge(job, trace, [&](const Question& question) { return specimen->answer(job, question, on_one_cpu()); });
+  Verdict verdict = judge(job, trace, [&](const Question& question) { return specimen->answer(job, question, in_one_process()); });
   if (verdict.outcome != Outcome::pass || job.sequel == Sequel::none) return verdict;
   const Job sequel = sequel_of(job);
   log += "=== the sequel\n";

@@ -57,8 +57,11 @@ class Bench {
   // The architectures that the stack's transformers offers.
   ModelTypes offered_model_types();
 
-  // How many small cases to run at once.
-  int lanes() const { return lanes_; }
+  // A digest of all that could change a verdict: the stack, the GPUs, the settings, the plugin and tunefork.
+  std::string setup(const fs::path& plugin) const;
+
+  // How many small cases to have in hand: one more than can train, so that judging leaves no seat idle.
+  int lanes() const { return seats_ + 1; }
   const Runner& runner() const { return runner_; }
 
  private:
@@ -66,14 +69,14 @@ class Bench {
   // For a placed job.
   std::optional<std::string> reason_not_to_run(const Job& job);
   std::shared_ptr<Specimen> specimen_of(const Job& job);
-  Specimen::Run on_one_cpu();
+  Specimen::Run in_one_process();
   Verdict run_and_judge(const Job& recipe, const fs::path& plugin, std::string& log);
   void try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log);
 
   BenchSettings settings_;
   Runner runner_;
   Specimens specimens_;
-  int lanes_ = 1;
+  int seats_ = 1;  // that the machine affords
 };
 
 }  // namespace tunefork

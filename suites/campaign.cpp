@@ -6,6 +6,7 @@
 #include <future>
 
 #include "suites/support.h"
+#include "runners/interruption.h"
 
 namespace tunefork {
 namespace {
@@ -18,6 +19,8 @@ void compare_drivers(std::vector<CaseResult>& results) {
     id.insert(id.find('/', id.find('/') + 1), "@accelerate");
     const auto twin = std::ranges::find(results, id, &CaseResult::id);
     if (twin == results.end()) continue;
+    // A resumed run may have said it already.
+    std::erase_if(result.verdict.notes, [](const std::string& note) { return note.starts_with("A plain loop"); });
     if (twin->verdict.outcome == Outcome::pass) {
       result.verdict.notes.emplace_back(
           "A plain loop over Accelerator passes this job, so the fault is on Trainer's side.");
@@ -29,19 +32,19 @@ void compare_drivers(std::vector<CaseResult>& results) {
 }
 
 void run_all(Bench& bench, const Campaign& campaign, std::vector<CaseResult>& results) {
-  const auto& [cases, plugin, on_case, interrupted, discover] = campaign;
+  const std::vector<Case>& cases = campaign.cases;
   std::mutex mutex;
   const auto run_lanes = [&](bool large, int count) {
     std::atomic<std::size_t> next = 0;
     const auto lane = [&] {
-      for (std::size_t i = next++; i < cases.size() && !interrupted; i = next++) {
+      for (std::size_t i = next++; i < cases.size() && !interrupted(); i = next++) {
         if (is_large(cases[i].job) != large) continue;
-        RanCase ran = bench.run_case(cases[i], plugin);
+        RanCase ran = bench.run_case(cases[i], campaign.plugin);
         // The signal has reached the ranks too, so what they last did says nothing about the stack.
-        if (interrupted) return;
+        if (interrupted()) return;
         const std::scoped_lock lock(mutex);
-        on_case(ran);
-        results[i] = std::move(ran.result);
+        campaign.on_case(ran);
+        results.push_back(std::move(ran.result));
       }
     };
     std::vector<std::future<void>> lanes(count);
@@ -57,10 +60,24 @@ void run_all(Bench& bench, const Campaign& campaign, std::vector<CaseResult>& re
   run_lanes(true, 1);
 }
 
+std::vector<Case> without_results(std::vector<Case> cases, const StackResult& stack) {
+  std::set<std::string_view> ended;
+  for (const CaseResult& result : stack.cases) ended.insert(result.id);
+  std::erase_if(cases, [&](const Case& entry) { return ended.contains(entry.id); });
+  return cases;
+}
+
+void sort_like(const std::vector<Case>& cases, std::vector<CaseResult>& results) {
+  std::map<std::string, std::size_t> places;
+  for (const Case& entry : cases) places.try_emplace(entry.id, places.size());
+  std::ranges::stable_sort(results, {}, [&](const CaseResult& result) {
+    return places.contains(result.id) ? places.at(result.id) : places.size();
+  });
+}
+
 }  // namespace
 
 StackResult on_bench(const StackRequest& request, const BenchSettings& settings,
-                     const std::atomic<bool>& interrupted,
                      const std::function<void(Bench&, StackResult&)>& work) {
   StackResult result{.name = request.name,
                      .argument = request.argument,
@@ -75,14 +92,15 @@ StackResult on_bench(const StackRequest& request, const BenchSettings& settings,
     result.sources = stack.sources;
     result.notes = stack.notes;
     work(*bench, result);
-    result.machine = bench->runner().machine();
+    // A resumed run may have needed no GPU for what was left.
+    if (const Machine used = bench->runner().machine(); !used.gpus.empty() || result.machine.gpus.empty()) result.machine = used;
   } catch (const DoesNotImport& error) {
-    if (!interrupted) result.state = StackState::not_imported;
+    if (!interrupted()) result.state = StackState::not_imported;
     result.problem = std::string("the stack installs but does not import: ") + error.what();
   } catch (const DemandNotMet& error) {
     result.problem = error.what();
   } catch (const CannotJudge& error) {
-    if (!bench) result.state = StackState::not_installed;
+    if (!bench && !interrupted()) result.state = StackState::not_installed;
     result.problem = error.what();
   }
   if (const auto& fault = settings.fault) {
@@ -95,16 +113,16 @@ StackResult on_bench(const StackRequest& request, const BenchSettings& settings,
 
 StackResult run_campaign(const StackRequest& request, const BenchSettings& settings,
                          const Campaign& campaign) {
-  StackResult result =
-      on_bench(request, settings, campaign.interrupted, [&](Bench& bench, StackResult& stack) {
-        Campaign whole = campaign;
-        bench.plan_for(whole.cases);
-        if (whole.discover && std::ranges::any_of(whole.cases, has_own_oracle, &Case::job))
-          std::ranges::copy(whole.discover(bench.offered_model_types()), std::back_inserter(whole.cases));
-        stack.cases.resize(whole.cases.size());
-        run_all(bench, whole, stack.cases);
-      });
-  std::erase_if(result.cases, [](const CaseResult& entry) { return entry.id.empty(); });
+  std::vector<Case> all = campaign.cases;
+  StackResult result = on_bench(request, settings, [&](Bench& bench, StackResult& stack) {
+    stack.setup = bench.setup(campaign.plugin);
+    if (campaign.on_start) campaign.on_start(stack);
+    bench.plan_for(without_results(all, stack));
+    if (campaign.discover && std::ranges::any_of(all, has_own_oracle, &Case::job))
+      std::ranges::copy(campaign.discover(bench.offered_model_types()), std::back_inserter(all));
+    run_all(bench, {without_results(all, stack), campaign.plugin, campaign.on_case}, stack.cases);
+  });
+  sort_like(all, result.cases);
   compare_drivers(result.cases);
   return result;
 }

@@ -1,7 +1,6 @@
 // Runs a list of cases on one stack, several at a time.
 #pragma once
 
-#include <atomic>
 #include <functional>
 
 #include "suites/bench.h"
@@ -16,18 +15,17 @@ struct Campaign {
   fs::path plugin;
   // Called once for each case as it ends, never by two threads at once. It may add to the result.
   std::function<void(RanCase&)> on_case;
-  // Once this is set, the cases that have not ended are left out.
-  const std::atomic<bool>& interrupted;
   Discovery discover;  // may be empty
+  // Called when the stack is ready, before any case. The cases that it adds are not run again. May be empty.
+  std::function<void(StackResult&)> on_start;
 };
 
 // Sets up the stack's bench for `work`, which adds the cases. A stack that does not install or import is a
 // result, not an exception.
 StackResult on_bench(const StackRequest& request, const BenchSettings& settings,
-                     const std::atomic<bool>& interrupted,
                      const std::function<void(Bench&, StackResult&)>& work);
 
-// The result's cases are in the campaign's order.
+// The result's cases are in the campaign's order. If the run is interrupted, those that have not ended are left out.
 StackResult run_campaign(const StackRequest& request, const BenchSettings& settings,
                          const Campaign& campaign);
 

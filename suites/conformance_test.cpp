@@ -72,6 +72,7 @@ INSTANTIATE_TEST_SUITE_P(Stack, Conformance, testing::ValuesIn(chosen_cases()), 
 }  // namespace tunefork
 
 int main(int count, char** arguments) try {
+  tunefork::start_warden();
   testing::InitGoogleTest(&count, arguments);
   if (tunefork::chosen_cases().empty()) {
     std::puts("The profile has no case of this suite.");

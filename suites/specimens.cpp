@@ -11,6 +11,7 @@
 #include "fixtures/rows.h"
 #include "fixtures/safetensors.h"
 #include "records/errors.h"
+#include "runners/cache.h"
 
 namespace tunefork {
 namespace {
@@ -33,7 +34,7 @@ bool has_parameter(const Shape& shape, const char* pattern) {
 // The attention's input projections if they have the usual names, and otherwise the first of any layer.
 std::vector<std::string> lora_targets(const Shape& shape) {
   for (const char* pattern :
-       {R"((.*\.(?:q_proj|v_proj|q|v|query|value|query_key_value|c_attn|qkv_proj|Wqkv|in_proj))\.weight)",
+       {R"((.*\.(?:q_proj|v_proj|q|v|query|value|query_key_value|c_attn|qkv_proj|Wqkv|in_proj|q_b_proj))\.weight)",
         R"((.*\.\d+\..*)\.weight)"}) {
     std::vector<std::string> targets;
     for (const Parameter& parameter : shape.parameters) {
@@ -59,7 +60,7 @@ Job plain_job(const Job& job, Task task) {
 
 }  // namespace
 
-Specimen::Specimen(const Job& job, const Run& run) : folder_(cache_folder() / "jobs"), shape_(job.shape) {
+Specimen::Specimen(const Job& job, const Run& run) : folder_(jobs_folder()), shape_(job.shape) {
   Job asked = plain_job(fitted(job), Task::describe);
   asked.data = make_rows(asked);
   const fs::path config = fs::path(asked.paths.checkpoint) / "config.json";
@@ -95,10 +96,10 @@ void Specimen::take_in(const RankTrace& built) {
   balances_ = built.outputs.contains("balance/0");
   write_safetensors(fitted({}).paths.loaded, built.initial);
 
-  const std::vector<float>& logits = built.outputs.at("logits/0").values;
+  const std::vector<float> logits = built.outputs.at("logits/0").values.read();
   if (!std::ranges::all_of(logits, [](float logit) { return std::isfinite(logit); })) {
     problem_ = "its logits are not finite";
-  } else if (logits != built.outputs.at("logits/1").values) {
+  } else if (logits != built.outputs.at("logits/1").values.read()) {
     problem_ = "it draws random numbers even without dropout";
   }
 }
@@ -114,6 +115,13 @@ std::optional<std::string> Specimen::lacks(const Job& job) const {
   if (!shape_.takes_positions && has_parameter(shape_, "embed_positions|position_embed"))
     return "its positions are absolute and it takes no position_ids, so it cannot be padded on the left";
   return std::nullopt;
+}
+
+bool Specimen::stays_on_one_device(Job job, const Run& run) const {
+  job = fitted(job);
+  job.task = Task::place;
+  const RankTrace rank = run(job);
+  return rank.ending == Ending::finished && nlohmann::json::parse(rank.description).size() == 1;
 }
 
 Job Specimen::fitted(Job job) const {
@@ -137,8 +145,8 @@ Arrays Specimen::answer(const Job& job, const Question& question, const Run& run
 
   std::string key = to_json_text(asked);
   for (const auto& [name, array] : question.tensors) {
-    const std::string_view bytes(reinterpret_cast<const char*>(array.values.data()),
-                                 array.values.size() * sizeof(float));
+    const std::vector<float> values = array.values.read();
+    const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
     key += fmt::format("{} {}", name, std::hash<std::string_view>()(bytes));
   }
   const std::scoped_lock lock(asking_);

@@ -21,6 +21,8 @@ class Specimen {
 
   // Why the job cannot be judged on this model.
   std::optional<std::string> lacks(const Job& job) const;
+  // Whether the job's automatic map would not split this model, as when one layer is most of it.
+  bool stays_on_one_device(Job job, const Run& run) const;
   // The job with this model's config, parameters, files and LoRA targets.
   Job fitted(Job job) const;
   // An OwnModel for a fitted job. A question that was asked before is not run again.

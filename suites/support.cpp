@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <cstring>
-#include <fstream>
 
 #include "fixtures/parameters.h"
 #include "fixtures/shapes.h"
 #include "runners/native.h"
+#include "runners/virtual/build.h"
+#include "runners/host.h"
 
 namespace tunefork {
 namespace {
@@ -44,18 +45,6 @@ int usable_gpus(const Job& job, const Runner& runner) {
   return runner.stack().cuda_build ? static_cast<int>(runner.settings().gpus.size()) * nodes : 0;
 }
 
-double available_memory() {
-  double bytes = 0;
-  std::ifstream meminfo("/proc/meminfo");
-  for (std::string word; meminfo >> word;) {
-    if (word == "MemAvailable:" && meminfo >> bytes) bytes *= 1024;
-  }
-  for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
-}
-
 // Every rank loads the whole model in fp32 before it shards it, beside the bf16 checkpoint's pages.
 Reason lacks_memory(const Job& job, const Runner& runner) {
   const auto count = static_cast<double>(elements(checkpoint_parameters(job.shape)));
@@ -73,7 +62,7 @@ Reason lacks_memory(const Job& job, const Runner& runner) {
   if (Reason reason = short_of("memory", ranks(job.layout) * copy + 2 * count, available_memory()))
     return reason;
   std::error_code unknown;
-  return short_of("disk", 2 * count + gib, static_cast<double>(fs::space(cache_folder(), unknown).available));
+  return short_of("disk", 2 * count + gib, static_cast<double>(fs::space(work_folder(), unknown).available));
 }
 
 std::vector<std::string> features_needed(const Job& job) {
@@ -144,12 +133,13 @@ Reason machine_lacks(const Job& job, const Runner& runner) {
     return *needs_gpus(job, runner.stack()) + " needs GPUs, real or virtual";
   if (job.devices == Devices::virtual_gpus) {
     if (runner.stack().cuda_build) return "virtual GPUs need a CPU build of torch, and this is a CUDA build";
+    if (!backend_compiler()) return "virtual GPUs are compiled for each torch, and there is no g++";
     if (job.adapter.method == Method::qlora) return "virtual GPUs cannot run bitsandbytes' CUDA kernels";
     if (job.task == Task::collect_natively)
       return "virtual GPUs exist only inside torch, which the native program does not use";
   }
-  if (job.task == Task::collect_natively && !fs::exists(native_program(job.devices)))
-    return "tunefork was built without NCCL";
+  if (Reason reason = job.task == Task::collect_natively ? native_program_lacks(job.devices) : std::nullopt)
+    return reason;
   return is_large(job) ? lacks_memory(job, runner) : std::nullopt;
 }
 

@@ -38,9 +38,10 @@ TEST(Sensitivity, AThousandthIsCaughtInAnyTensorThatHoldsAHundredthOfTheNorm) {
         << name;
 
     Trace trace = faultless;
-    std::vector<float>& after = trace.ranks[0].steps[0].weights[name].values;
+    std::vector<float> after = trace.ranks[0].steps[0].weights[name].values.read();
     for (std::size_t i = 0; i < after.size(); ++i)
       after[i] -= static_cast<float>(0.001 * staged.job.optimizer.rate * gradient[i]);
+    trace.ranks[0].steps[0].weights[name].values = after;
     trace.ranks[0].final = trace.ranks[0].steps[0].weights;
     EXPECT_THAT(judge(staged.job, trace).summary, HasSubstr("Updates")) << name;
   }
@@ -64,17 +65,23 @@ TEST_F(Judge, SaysWhenTheEvidenceFitsTwoCauses) {
   EXPECT_THAT(verdict().notes, ElementsAre(HasSubstr("times-ranks")));
 }
 
+void nudge(Array& array, float amount) {
+  std::vector<float> values = array.values.read();
+  values.at(3) += amount;
+  array.values = values;
+}
+
 TEST_F(Judge, LocatesWhatItCannotExplain) {
-  trace.ranks[1].steps[1].gradients["model.norm.weight"].values[3] += 0.01F;
+  nudge(trace.ranks[1].steps[1].gradients["model.norm.weight"], 0.01F);
   EXPECT_THAT(verdict().causes, ElementsAre(unexplained));
   EXPECT_THAT(verdict().summary, HasSubstr("from step 2, most in model.norm.weight on rank 1"));
 }
 
 TEST_F(Judge, FailsANaN) {
-  trace.ranks[1].steps[1].gradients["model.norm.weight"].values[0] = NAN;
+  nudge(trace.ranks[1].steps[1].gradients["model.norm.weight"], NAN);
   EXPECT_THAT(verdict().causes, ElementsAre("not-finite"));
   trace = staged.trace();
-  trace.ranks[0].steps[1].weights["model.norm.weight"].values[0] = NAN;
+  nudge(trace.ranks[0].steps[1].weights["model.norm.weight"], NAN);
   EXPECT_EQ(verdict().outcome, Outcome::fail);
 }
 

@@ -12,7 +12,7 @@ Finished run_reproducer(const Job& job, const Stack& stack, const fs::path& file
   Command command{{stack.python},
                   {{"TMPDIR", scratch.path()},
                    {"PYTHONDONTWRITEBYTECODE", "1"},
-                   {"TRITON_CACHE_DIR", cache_folder() / "triton"}}};
+                   {"TRITON_CACHE_DIR", work_folder() / "triton"}}};
   if (stack.provisioned) command.environment.merge(without_user_packages());
   std::vector<std::string>& arguments = command.arguments;
   if (job.devices != Devices::cuda) command.environment["GLOO_SOCKET_IFNAME"] = "lo";

@@ -205,7 +205,8 @@ Json training_arguments(const Job& job) {
   set(job.precision != Precision::fp32 && job.precision != Precision::bf16,
       word(job.precision, {"", "tf32", "bf16", "", "fp16"}), true);
   set(job.autocast_too, "bf16", true);
-  set(job.checkpointing != Checkpointing::off, "gradient_checkpointing", true);
+  const bool checkpoints = job.checkpointing != Checkpointing::off;
+  set(checkpoints || (job.driver == Driver::trl && job.balance > 0), "gradient_checkpointing", checkpoints);
   set(job.checkpointing > Checkpointing::by_default, "gradient_checkpointing_kwargs",
       {{"use_reentrant", job.checkpointing == Checkpointing::reentrant}});
   set(job.workaround == Workaround::average_tokens, "average_tokens_across_devices", true);

@@ -10,6 +10,7 @@
 #include "records/errors.h"
 #include "records/places.h"
 #include "runners/process.h"
+#include "records/text.h"
 
 namespace tunefork {
 namespace {
@@ -42,11 +43,6 @@ const Glossary& glossary() {
     return read;
   }();
   return known;
-}
-
-std::string lowered(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
-  return text;
 }
 
 bool is_off(const std::string& value) {

@@ -6,6 +6,7 @@
 
 #include "records/errors.h"
 #include "rehearse/twin/plan.h"
+#include "records/text.h"
 
 namespace tunefork {
 namespace {
@@ -60,8 +61,7 @@ bool plan_fsdp_mode(Settings& settings, const Words& options, Sharding& sharding
 void plan_fsdp(Settings& settings, bool by_launcher, JobPlan& plan) {
   Sharding& sharding = plan.job.sharding;
   Words options = settings.list("fsdp");
-  for (std::string& option : options)
-    std::ranges::transform(option, option.begin(), [](unsigned char c) { return std::tolower(c); });
+  for (std::string& option : options) option = lowered(option);
   for (const std::string& option : options) {
     if (!RE2::FullMatch(
             option, "true|1|false|full_shard|shard_grad_op|no_shard|hybrid_shard(_zero2)?|offload|auto_wrap"))

@@ -6,6 +6,7 @@
 #include "reports/gate_wording.h"
 #include "reports/page/views.h"
 #include "reports/wording.h"
+#include "records/text.h"
 
 namespace tunefork {
 namespace {
@@ -15,13 +16,7 @@ using nlohmann::json;
 constexpr std::size_t changes_listed = 200;  // the matrix has them all
 
 std::string link_to(const std::string& id, std::size_t stack) {
-  std::string link = "#case=";
-  for (const unsigned char c : id) {
-    const bool plain = std::isalnum(c) != 0 ||
-                       std::string_view("/-_.@").find(static_cast<char>(c)) != std::string_view::npos;
-    link += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
-  }
-  return fmt::format("{}&stack={}", link, stack);
+  return fmt::format("#case={}&stack={}", percent_encoded(id), stack);
 }
 
 // "4.44 to 4.47, 4.49", for stacks that are neighbours on the page.

@@ -27,16 +27,17 @@ std::string stacks_in(const std::string& log) {
 
 }  // namespace
 
-RankTrace trace_of(const Message& done, std::optional<Ending> if_stopped) {
-  RankTrace trace = parse_rank_trace(done.at(2));
-  trace.log = done.at(3);
+RankTrace trace_of(const Mailbox& mail, std::optional<Ending> if_stopped) {
+  RankTrace trace = parse_rank_trace(mail.trace);
+  trace.log = mail.log;
   if (trace.ending != Ending::died) return trace;
   trace.traceback = stacks_in(trace.log);
-  const int status = std::stoi(done.at(1));
+  const int status = mail.status;
   if (if_stopped) {
     trace.ending = *if_stopped;
   } else if (WIFSIGNALED(status)) {
     trace.exception = fmt::format("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
+    if (WTERMSIG(status) == SIGKILL) trace.ending = Ending::killed;
   } else {
     trace.exception = fmt::format("exit status {}", WEXITSTATUS(status));
     // The driver announces a phase before it calls the stack.

@@ -5,12 +5,18 @@
 #include <vector>
 
 #include "records/trace.h"
-#include "runners/worker/channel.h"
 
 namespace tunefork {
 
-// The trace in a worker's "done" message. `if_stopped` is the ending of a rank that was told to stop.
-RankTrace trace_of(const Message& done, std::optional<Ending> if_stopped);
+// What a worker has sent about its job.
+struct Mailbox {
+  std::shared_ptr<Spool> trace;
+  int status = 0;  // as waitpid gives it
+  std::string log;
+};
+
+// `if_stopped` is the ending of a rank that was told to stop.
+RankTrace trace_of(const Mailbox& mail, std::optional<Ending> if_stopped);
 
 // The first rank in `order` that failed by itself, rather than because a neighbour had gone.
 std::optional<int> first_failure(const std::vector<RankTrace>& ranks, const std::vector<int>& order);

@@ -3,9 +3,11 @@
 // One MPI rank. It starts a worker and relays its messages; rank 0 also relays those of the runner, which
 // listens at SOCKET. It sleeps between looks, because MPI's blocking calls spin.
 #include <mpi.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include <array>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <list>
@@ -104,6 +106,7 @@ void relay(Process& worker, int channel, const std::string& socket) {
 int main(int count, char** arguments) try {
   using namespace tunefork;
   if (count < 3) throw BadInput("usage: tunefork-rank SOCKET WORKER...");
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // a launcher that is killed cannot end its ranks
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw CannotJudge(std::strerror(errno));

@@ -4,10 +4,12 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 #include <set>
 
-#include "runners/ranks/endings.h"
+#include "runners/cache.h"
+#include "runners/interruption.h"
 
 namespace tunefork {
 namespace {
@@ -17,7 +19,13 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto time_to_start = 15min;  // a first import from a network file system can take minutes
 constexpr auto grace = 5s;
-constexpr auto time_to_stop = 30s;
+constexpr auto time_to_stop = 20s;
+
+// A socket's path holds about 100 bytes.
+fs::path place_for_sockets() {
+  fs::path usual = fs::temp_directory_path();
+  return usual.string().size() < 80 ? usual : "/tmp";
+}
 
 Descriptor listener_in(const fs::path& folder) {
   Descriptor listener = listen_at(folder / "socket");
@@ -43,12 +51,25 @@ std::string gpu_among(std::string visible, std::size_t index) {
   return index < names.size() ? names[index] : "";
 }
 
+// A worker that is killed, or finds the disk full, has not shown that the stack does not import.
+[[noreturn]] void blame_start(const std::string& output) {
+  stop_if_interrupted();
+  const std::string last = last_lines(output, 1);
+  for (const int signal : {SIGKILL, SIGTERM, SIGINT, SIGHUP}) {
+    if (last == strsignal(signal)) throw CannotJudge("a worker was ended from outside as it started: " + last);
+  }
+  if (is_about_a_full_disk(last)) throw CannotJudge("a worker could not start: " + last);
+  throw DoesNotImport(last_lines(output, 40));
+}
+
 }  // namespace
 
 Pool::Pool(const PoolPlan& plan)
-    : listener_(listener_in(folder_.path())),
+    : folder_(place_for_sockets()),
+      listener_(listener_in(folder_.path())),
       launcher_(launch_command(plan, folder_.path())),
-      seats_(plan.size) {
+      seats_(plan.size),
+      mail_(plan.size) {
   await_workers();
   sorter_ = std::thread([this] { sort_mail(); });
 }
@@ -56,7 +77,7 @@ Pool::Pool(const PoolPlan& plan)
 Pool::~Pool() {
   shutdown(socket_.get(), SHUT_RDWR);
   sorter_.join();
-  launcher_.wait(5s);
+  launcher_.wait(3s);
 }
 
 void Pool::await_workers() {
@@ -66,16 +87,18 @@ void Pool::await_workers() {
   };
   const auto await = [&](const Descriptor& descriptor) {
     while (!readable(descriptor.get(), 100)) {
+      stop_if_interrupted();
       if (launcher_.wait(0ms) || Clock::now() > deadline) throw not_started();
     }
   };
   await(listener_);
   socket_ = Descriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  fs::remove_all(folder_.path());  // now, in case this process is killed
   for (std::size_t ready = 0; ready < seats_.size(); ++ready) {
     await(socket_);
     const std::optional<Message> message = receive_message(socket_.get());
     if (!message) throw not_started();
-    if (message->at(1) == "lost") throw DoesNotImport(last_lines(message->at(2), 40));
+    if (message->at(1) == "lost") blame_start(message->at(2));
     greeting_ = message->at(2);
     seats_.at(std::stoi(message->at(0))) = {
         .host = message->at(3), .port = message->at(4), .gpu = message->at(5)};
@@ -86,17 +109,28 @@ void Pool::await_workers() {
 
 void Pool::sort_mail() {
   for (bool open = true; open; changed_.notify_all()) {
-    std::optional<Message> message = receive_message(socket_.get());
+    const std::optional<Message> message = receive_message(socket_.get());
     const std::scoped_lock lock(mutex_);
     open = message.has_value();
-    if (open && message->at(1) == "done") {
-      const int seat = std::stoi(message->front());
-      message->erase(message->begin());
-      mail_.emplace_back(seat, std::move(*message));
-    } else if (fault_.empty()) {
-      fault_ = open ? "a worker died: " + last_lines(message->at(2), 1) : "the MPI ranks died";
+    if (!fault_.empty()) continue;
+    try {
+      if (!message) throw CannotJudge("the MPI ranks died");
+      deliver(*message);
+    } catch (const std::exception& error) {
+      fault_ = error.what();
     }
   }
+}
+
+void Pool::deliver(const Message& message) {
+  if (message.at(1) == "lost") throw CannotJudge("a worker died: " + last_lines(message.at(2), 1));
+  const int seat = std::stoi(message.at(0));
+  Mailbox& mail = mail_.at(seat);
+  if (!mail.trace) mail.trace = std::make_shared<Spool>(jobs_folder());
+  if (message.at(1) == "trace") return mail.trace->append(message.at(2));
+  mail.status = std::stoi(message.at(2));
+  mail.log = message.at(3);
+  done_.push_back(seat);
 }
 
 void Pool::tell(int seat, Message message) {
@@ -131,19 +165,18 @@ Trace Pool::await_trace(const std::vector<int>& seats, std::chrono::seconds time
   std::optional<Ending> stopping;
   auto deadline = Clock::now() + timeout;
   while (ended.size() < seats.size()) {
-    auto letter = mail_.end();
-    changed_.wait_until(lock, deadline, [&] {
-      letter = std::ranges::find_if(
-          mail_, [&](const auto& entry) { return std::ranges::count(seats, entry.first) > 0; });
-      return letter != mail_.end() || !fault_.empty();
-    });
-    if (letter != mail_.end()) {
-      const int rank = static_cast<int>(std::ranges::find(seats, letter->first) - seats.begin());
-      trace.ranks[rank] = trace_of(letter->second, stopping);
-      mail_.erase(letter);
+    if (const auto done = std::ranges::find_first_of(done_, seats); done != done_.end()) {
+      const int rank = static_cast<int>(std::ranges::find(seats, *done) - seats.begin());
+      trace.ranks[rank] = trace_of(std::exchange(mail_[*done], {}), stopping);
+      done_.erase(done);
       ended.push_back(rank);
       if (!stopping && trace.ranks[rank].ending != Ending::finished)
         deadline = std::min(deadline, Clock::now() + grace);
+      continue;
+    }
+    if (interrupted()) fault_ = "the run was interrupted";
+    if (fault_.empty() && Clock::now() < deadline) {
+      changed_.wait_for(lock, 100ms);
       continue;
     }
     if (stopping && fault_.empty()) fault_ = "a rank or its worker has stopped answering";

@@ -11,6 +11,7 @@
 #include "records/errors.h"
 #include "records/places.h"
 #include "records/trace.h"
+#include "runners/ranks/endings.h"
 #include "runners/ranks/seating.h"
 #include "runners/worker/channel.h"
 
@@ -35,7 +36,7 @@ class Pool {
   ~Pool();
 
   // Waits its turn for seats, then runs the job. Any number of threads may call it. When a rank fails the
-  // others get a few seconds, as under torchrun. Throws CannotJudge if the pool itself breaks.
+  // others get a few seconds, as under torchrun. Throws CannotJudge if the pool itself breaks, or the run is interrupted.
   Trace run(const Job& job, const Environment& extra, std::chrono::seconds timeout);
 
   // What the first worker said of the stack, as JSON.
@@ -47,6 +48,7 @@ class Pool {
  private:
   void await_workers();
   void sort_mail();
+  void deliver(const Message& message);
   void tell(int seat, Message message);
   std::vector<int> take_seats(const Job& job, std::unique_lock<std::mutex>& lock);
   Trace await_trace(const std::vector<int>& seats, std::chrono::seconds timeout,
@@ -62,7 +64,8 @@ class Pool {
   mutable std::mutex mutex_;  // guards all below
   std::condition_variable changed_;
   std::vector<Seat> seats_;
-  std::deque<std::pair<int, Message>> mail_;  // in order of arrival
+  std::vector<Mailbox> mail_;  // by seat
+  std::deque<int> done_;  // the seats whose mail is whole, in order of arrival
   std::string fault_;
   std::uint64_t next_ticket_ = 0;
   std::uint64_t now_serving_ = 0;

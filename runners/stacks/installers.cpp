@@ -32,7 +32,7 @@ std::string between(const std::string& line, const std::string& before, const ch
 
 Finished uv(const Arguments& arguments) {
   // Beside the stacks, so that files are linked into them instead of copied.
-  return run_program({Arguments{TUNEFORK_UV, "--quiet", "--color", "never"} + arguments,
+  return run_program({Arguments{find_tool("uv", TUNEFORK_UV).value_or("uv"), "--quiet", "--color", "never"} + arguments,
                       {{"UV_CACHE_DIR", cache_folder() / "uv"}}});
 }
 

@@ -8,6 +8,7 @@
 
 #include "records/errors.h"
 #include "runners/stacks/request.h"
+#include "records/text.h"
 
 namespace tunefork {
 namespace {
@@ -130,16 +131,13 @@ std::string package_of(const std::string& pin) {
   std::string package;
   if (!RE2::PartialMatch(pin, R"(^([[:alnum:]][\w.-]*)(?:$|[^\w.+:/-]))", &package)) return "";
   RE2::GlobalReplace(&package, "[-_.]+", "-");
-  std::ranges::transform(package, package.begin(), [](unsigned char c) { return std::tolower(c); });
-  return package;
+  return lowered(package);
 }
 
 std::string file_url(const fs::path& path) {
-  std::string url = "file://";
-  for (const unsigned char c : fs::weakly_canonical(fs::absolute(path)).string()) {
-    const bool plain = std::isalnum(c) != 0 || c == '/' || c == '.' || c == '-' || c == '_';
-    url += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
-  }
+  // In a requirement, an @ would start a revision.
+  std::string url = "file://" + percent_encoded(fs::weakly_canonical(fs::absolute(path)).string());
+  RE2::GlobalReplace(&url, "@", "%40");
   return url;
 }
 

@@ -20,9 +20,10 @@ bool uses_new_strings(const Stack& stack) {
 // docs/virtual-gpus.md gives the reason for each option.
 void compile(const Stack& stack, const fs::path& source, const fs::path& library) {
   const fs::path specs = source.parent_path() / "builtin.specs";
-  write_file(specs, run_program({{TUNEFORK_COMPILER, "-dumpspecs"}}).output);
+  const fs::path compiler = backend_compiler().value_or("g++");
+  write_file(specs, run_program({{compiler, "-dumpspecs"}}).output);
   const Finished compiled =
-      run_program({{TUNEFORK_COMPILER,
+      run_program({{compiler,
                     "-specs=" + specs.string(),
                     "-std=c++20",
                     "-O1",
@@ -52,6 +53,8 @@ void compile(const Stack& stack, const fs::path& source, const fs::path& library
 }
 
 }  // namespace
+
+std::optional<fs::path> backend_compiler() { return find_tool("g++", TUNEFORK_COMPILER); }
 
 fs::path virtual_gpu_library(const Stack& stack, const Progress& progress) {
   const std::set<fs::path> files(fs::directory_iterator(resource("runners/virtual/backend")), {});

@@ -10,4 +10,7 @@ namespace tunefork {
 // not compile.
 fs::path virtual_gpu_library(const Stack& stack, const Progress& progress);
 
+// What compiles that library, if this machine has it.
+std::optional<fs::path> backend_compiler();
+
 }  // namespace tunefork

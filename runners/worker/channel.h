@@ -13,7 +13,7 @@
 namespace tunefork {
 
 // To a worker:    {"run", job, "NAME=value"...}, {"stop"}
-// From a worker:  {"ready", greeting, host, port, visible GPUs}, {"done", wait status, trace, log}
+// From a worker:  {"ready", greeting, host, port, visible GPUs}, {"trace", its next bytes}, {"done", wait status, log}
 // From its rank:  {"lost", the worker's output}
 // Between the runner and rank 0, the number of the rank concerned comes first.
 using Message = std::vector<std::string>;

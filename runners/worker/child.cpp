@@ -13,12 +13,15 @@
 #include <sstream>
 #include <system_error>
 
+#include "runners/worker/warden.h"
+
 namespace tunefork {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t log_bytes = 1 << 16;
+constexpr std::streamsize part_bytes = 1 << 20;
 constexpr auto time_to_dump_stacks = std::chrono::milliseconds(500);
 
 // Adds what the pipe holds to the log, of which only the end is kept. False once every writer has gone.
@@ -30,10 +33,19 @@ bool drain(int pipe, std::string& log) {
   return count != 0;
 }
 
+void send_in_parts(const MemoryFile& trace, int channel) {
+  std::ifstream file(trace.path(), std::ios::binary);
+  std::string part(part_bytes, '\0');
+  while (file.read(part.data(), part_bytes).gcount() > 0)
+    send_message(channel, {"trace", part.substr(0, file.gcount())});
+}
+
 [[noreturn]] void be_child(const Interpreter& interpreter, const Message& order, int output,
                            const MemoryFile& job, const MemoryFile& trace) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // If memory runs out, the kernel should take the job, and not its worker or the runner.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
   // An interpreter that is already running has its own copy of the environment, and reads this list.
@@ -62,7 +74,7 @@ std::string MemoryFile::contents() const {
   return std::move(bytes).str();
 }
 
-Message run_in_child(const Interpreter& interpreter, const Message& order, int channel) {
+void run_in_child(const Interpreter& interpreter, const Message& order, int channel) {
   const MemoryFile job(order.at(1));
   const MemoryFile trace;
   std::array<int, 2> ends{};
@@ -72,6 +84,7 @@ Message run_in_child(const Interpreter& interpreter, const Message& order, int c
   if (child == 0) be_child(interpreter, order, ends[1], job, trace);
   close(ends[1]);
   if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
+  const Ward group(-child);
 
   std::string log;
   std::array<pollfd, 2> watched{{{.fd = output.get(), .events = POLLIN}, {.fd = channel, .events = POLLIN}}};
@@ -89,7 +102,8 @@ Message run_in_child(const Interpreter& interpreter, const Message& order, int c
   }
   kill(-child, SIGKILL);
   if (readable(output.get(), 0)) drain(output.get(), log);
-  return {"done", std::to_string(status), trace.contents(), log};
+  send_in_parts(trace, channel);
+  send_message(channel, {"done", std::to_string(status), log});
 }
 
 }  // namespace tunefork

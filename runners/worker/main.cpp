@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "runners/worker/child.h"
+#include "runners/worker/warden.h"
 
 namespace tunefork {
 namespace {
@@ -66,6 +67,7 @@ std::string host_name() {
 
 int serve(Interpreter& interpreter) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  start_warden();
   const int channel = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
   dup2(Descriptor(open("/dev/null", O_RDONLY)).get(), STDIN_FILENO);
   forget_launcher();
@@ -78,7 +80,7 @@ int serve(Interpreter& interpreter) {
   send_message(channel, {"ready", greeting.contents(), host_name(), std::to_string(port), visible});
   while (const auto order = receive_message(channel)) {
     // A "stop" is for a job that has ended by now.
-    if (order->at(0) == "run") send_message(channel, run_in_child(interpreter, *order, channel));
+    if (order->at(0) == "run") run_in_child(interpreter, *order, channel);
   }
   return 0;
 }

@@ -37,7 +37,8 @@ Suite trl() {
        {"short-window", "short-window", {.rows = {.count = 5, .windows = 1, .ragged = true}, .accumulation = 3}}});
   const Scenarios routers = in_sft_trainer(
       {{"balance", "balance", {.balance = 0.5}},
-       {"balance-accumulation", "balance", {.accumulation = 3, .balance = 0.5}}});
+       {"balance-accumulation", "balance", {.accumulation = 3, .balance = 0.5}},
+       {"balance-checkpointing", "balance", {.balance = 0.5, .checkpointing = Checkpointing::by_default}}});
   return {"trl",
           {cases(masks, llama, {full}, {single, ddp(2)}), cases(joined, llama, {full}, {single, ddp(2)}),
            cases(accumulation, llama, {full, lora, prompt}, {single, ddp(2)}),

@@ -14,7 +14,8 @@ from . import versions
 
 @contextlib.contextmanager
 def meeting() -> Iterator[None]:
-    if "RANK" not in os.environ:
+    # Without a worker there is a launcher, which has made the store.
+    if "RANK" not in os.environ or "TUNEFORK_MEETING_POINT" not in os.environ:
         yield
         return
     rank, ranks = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])

@@ -62,6 +62,11 @@ def instantiate(job: Job, trace: Trace) -> None:
     trace.write("outputs", {name: array(output) for name, output in _outputs(job, model).items()})
 
 
+def place(job: Job, trace: Trace) -> None:
+    devices = {str(parameter.device) for parameter in load_base(job, job.paths.checkpoint).parameters()}
+    trace.write("described", text=json.dumps(sorted(devices)))
+
+
 def consult(job: Job, trace: Trace) -> None:
     transformers.set_seed(job.seed)
     model = load_base(job, job.paths.checkpoint).train()
@@ -77,19 +82,16 @@ def consult(job: Job, trace: Trace) -> None:
     answers: dict[str, Array] = {}
     for row in range(len(job.data)):
         names = [name for name in (f"logits/{row}", f"balance/{row}") if name in asked]
-        gradients = torch.autograd.grad(
-            [outputs[name] for name in names],
-            list(weights.values()),
-            [asked[name] for name in names],
-            retain_graph=True,
-            allow_unused=True,
-        )
-        answers.update({f"{row}/{name}": array(own) for name, own in zip(weights, gradients) if own is not None})
+        # Not autograd.grad, which misses what a reversible layer adds to `.grad` by itself.
+        model.zero_grad()
+        torch.autograd.backward([outputs[n] for n in names], [asked[n] for n in names], retain_graph=True)
+        answers.update({f"{row}/{n}": array(w.grad) for n, w in weights.items() if w.grad is not None})
     trace.write("outputs", answers)
 
 
 def _outputs(job: Job, model: Any) -> dict[str, Any]:
     """Each row's logits without its padding, from passes that get no labels."""
+    model.config.use_cache = False
     rows, outputs = data.rows_of(job, job.data), {}
     for first in range(0, len(rows), job.batch):
         batch = data.Collator(job, positions=job.shape.takes_positions)(rows[first : first + job.batch])

@@ -32,6 +32,9 @@ def _example(job: Job, row: Any, tokenizer: Any) -> dict[str, Any]:
 
 def _options(job: Job) -> dict[str, Any]:
     options = {"bf16": False, **training_options(job)}
+    if job.balance:
+        # On by default. Where it is reentrant it drops the balancing loss, and would hide what else is wrong.
+        options.setdefault("gradient_checkpointing", False)
     if job.writing == "conversation":
         options["assistant_only_loss"] = True
     if job.joining == "flattened":

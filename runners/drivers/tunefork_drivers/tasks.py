@@ -51,6 +51,7 @@ def run(job: Job, trace: Trace) -> None:
         "collect": fabric.collect,
         "describe": own_model.describe,
         "instantiate": own_model.instantiate,
+        "place": own_model.place,
         "consult": own_model.consult,
     }[job.task]
     with meeting():
