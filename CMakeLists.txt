@@ -32,6 +32,14 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 add_link_options(LINKER:--disable-new-dtags)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
+option(TUNEFORK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+if(TUNEFORK_SANITIZE)
+  # Not the worker, whose process the stack shares.
+  set(sanitized "$<NOT:$<IN_LIST:$<TARGET_PROPERTY:NAME>,tunefork-worker$<SEMICOLON>tunefork_channel>>")
+  add_compile_options(-g1 "$<${sanitized}:-fsanitize=address,undefined>" -fno-sanitize-recover=all)
+  add_link_options("$<${sanitized}:-fsanitize=address,undefined>")
+endif()
+
 function(tunefork_library name)
   cmake_parse_arguments(PARSE_ARGV 1 library "" "" "SOURCES;PUBLIC;PRIVATE")
   add_library(tunefork_${name} STATIC ${library_SOURCES})

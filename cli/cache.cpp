@@ -16,12 +16,16 @@ int cache_verb(bool prunes, int days) {
     const bool due = prunes && entry.prunable && entry.unused.count() >= days;
     const bool gone = due && prune(entry);
     fmt::print("{:6.2f} GB  {:3} days unused  {:<24} {}{}\n", gigabytes(entry.bytes), entry.unused.count(),
-               entry.path.lexically_relative(cache_folder()).string(), without_secrets(printable(entry.holds)),
-               gone ? ": removed" : due ? ": in use or read-only, so kept" : "");
+               entry.path.lexically_relative(cache_folder()).string(),
+               without_secrets(printable(entry.holds)),
+               gone  ? ": removed"
+               : due ? ": in use or read-only, so kept"
+                     : "");
     total += gone ? 0 : entry.bytes;
     removed += gone ? 1 : 0;
   }
-  fmt::print("{:6.2f} GB  in all{}\n", gigabytes(total), prunes ? fmt::format(", after removing {}", removed) : "");
+  fmt::print("{:6.2f} GB  in all{}\n", gigabytes(total),
+             prunes ? fmt::format(", after removing {}", removed) : "");
   return 0;
 }
 

@@ -20,7 +20,8 @@ std::vector<std::string> candidates(const Grammar& grammar, const std::vector<st
   if (before == "--dataset") return {"map", "iterable"};
   if (before == "completion") return {"bash", "zsh", "fish"};
   if (before == "replay") {
-    for (const KnownDefect& defect : read_defects(resource("fixtures/defects.yml"))) words.push_back(defect.id);
+    for (const KnownDefect& defect : read_defects(resource("fixtures/defects.yml")))
+      words.push_back(defect.id);
   }
   if (before == "--case" || before == "--require" || before == "repro") {
     for (const Case& entry : all_cases()) {

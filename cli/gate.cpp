@@ -41,7 +41,8 @@ int gate_verb(const std::string& baseline_argument, const std::string& candidate
   check_waivers(baseline.request.waivers);
 
   // Unless cases are chosen, stored results say which are compared.
-  const bool chosen = options.selection.profile || !options.selection.cases.empty() || !options.selection.shard.empty();
+  const bool chosen =
+      options.selection.profile || !options.selection.cases.empty() || !options.selection.shard.empty();
   const std::optional<Results>& stored = baseline.stored ? baseline.stored : candidate.stored;
   std::vector<Case> cases = chosen || !stored ? cases_of(options.selection) : cases_in(stored->stacks[0]);
   if (stored) cases = placed_like(stored->stacks[0], cases);
@@ -49,8 +50,7 @@ int gate_verb(const std::string& baseline_argument, const std::string& candidate
     // Its reports would replace them before the gate has an answer.
     const fs::path path = flag == std::string("--baseline") ? baseline_argument : candidate_argument;
     std::error_code ignored;
-    if (fs::equivalent(results_file(path),
-                       fs::path(options.out) / "results.json", ignored))
+    if (fs::equivalent(results_file(path), fs::path(options.out) / "results.json", ignored))
       throw BadInput(
           fmt::format("--out would overwrite the results that {} names; choose another folder", flag));
   }

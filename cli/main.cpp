@@ -1,11 +1,11 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
+#include "cli/completion.h"
 #include "cli/verbs.h"
 #include "records/errors.h"
-#include "reports/safe_text.h"
-#include "cli/completion.h"
 #include "records/places.h"
+#include "reports/safe_text.h"
 #include "runners/worker/warden.h"
 
 namespace tunefork {
@@ -24,7 +24,8 @@ void add_selection(CLI::App& verb, Selection& selection) {
 }
 
 void add_shard(CLI::App& verb, Selection& selection) {
-  verb.add_option("--shard", selection.shard, "The Ith of N parts of the cases, for one of N CI jobs")->type_name("I/N");
+  verb.add_option("--shard", selection.shard, "The Ith of N parts of the cases, for one of N CI jobs")
+      ->type_name("I/N");
 }
 
 void add_stack(CLI::App& verb, RunOptions& options, const char* help) {
@@ -103,8 +104,9 @@ class Verbs {
     add_shard(run, options_.selection);
     run.add_flag("--resume", options_.resume, "Keep the cases that --out holds, and run the others");
 
-    CLI::App& model = verb("model", "Check a tiny copy of one model, from its config.json",
-                           "models/gemma-3-4b-it --stack .venv", [this] { return model_verb(subject_, options_); });
+    CLI::App& model =
+        verb("model", "Check a tiny copy of one model, from its config.json",
+             "models/gemma-3-4b-it --stack .venv", [this] { return model_verb(subject_, options_); });
     model.add_option("CONFIG", subject_, "A config.json, or the folder that holds it")->required();
     add_stack(model, options_, "The stack to check it on");
     add_job_options(model, options_);
@@ -112,7 +114,7 @@ class Verbs {
 
   void add_list_and_report() {
     CLI::App& list = verb("list", "Print case ids, one a line", "--case 'sharding/**'",
-                       [this] { return list_verb(options_.selection); });
+                          [this] { return list_verb(options_.selection); });
     add_selection(list, options_.selection);
     add_shard(list, options_.selection);
     CLI::App& report =
@@ -199,11 +201,17 @@ class Verbs {
                            [this] { return cache_verb(prunes_, days_); });
     CLI::Option* prune = cache.add_flag("--prune", prunes_, "Remove what no run is using");
     cache.add_option("--older-than", days_, "Only what has been unused for this many days")
-        ->needs(prune)->check(CLI::Range(0, most))->type_name("DAYS");
+        ->needs(prune)
+        ->check(CLI::Range(0, most))
+        ->type_name("DAYS");
 
-    verb("completion", "Print the script that completes tunefork's words in a shell", "bash >> ~/.bashrc", [this] {
-      return std::fputs(read_file(resource("cli/completion") / subject_).c_str(), stdout) < 0 ? 125 : 0;
-    }).add_option("SHELL", subject_)->required()->check(CLI::IsMember({"bash", "zsh", "fish"}));
+    verb("completion", "Print the script that completes tunefork's words in a shell", "bash >> ~/.bashrc",
+         [this] {
+           return std::fputs(read_file(resource("cli/completion") / subject_).c_str(), stdout) < 0 ? 125 : 0;
+         })
+        .add_option("SHELL", subject_)
+        ->required()
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}));
   }
 
   CLI::App& app_;
@@ -238,7 +246,8 @@ int dispatch(int count, char** arguments) {
   Verbs verbs(app, {std::min(dashes + 1, end), end});
   // The completion scripts call this with half-typed words, which no parser would take.
   if (count > 1 && arguments[1] == std::string_view("complete")) {
-    for (const std::string& word : completions(grammar_of(app), {arguments + 2, end})) std::puts(word.c_str());
+    for (const std::string& word : completions(grammar_of(app), {arguments + 2, end}))
+      std::puts(word.c_str());
     return 0;
   }
   try {

@@ -4,11 +4,11 @@
 
 #include <sstream>
 
+#include "cli/colour.h"
 #include "fixtures/stack_file.h"
 #include "judge/causes.h"
 #include "reports/safe_text.h"
 #include "suites/shards.h"
-#include "cli/colour.h"
 
 namespace tunefork {
 namespace {

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
-#include "judge/causes.h"
-#include "reports/reports.h"
-#include "reports/wording.h"
 #include "cli/colour.h"
 #include "gate/gate.h"
+#include "judge/causes.h"
 #include "records/waiver.h"
+#include "reports/reports.h"
+#include "reports/wording.h"
 
 namespace tunefork {
 namespace {
@@ -96,7 +96,8 @@ void Recorder::take_up_earlier(StackResult& stack) {
   stack.cases = std::move(same->cases);
   stack.machine = same->machine;
   earlier_.erase(same);
-  std::erase_if(stack.cases, [](const CaseResult& result) { return result.verdict.outcome == Outcome::error; });
+  std::erase_if(stack.cases,
+                [](const CaseResult& result) { return result.verdict.outcome == Outcome::error; });
   waive_anew(std::vector(stack.waivers), stack);
   tell(fmt::format("Resuming after {} of its cases", stack.cases.size()));
 }
@@ -127,10 +128,14 @@ void Recorder::record(RanCase& ran, const std::string& count) {
   tell(fmt::format("{}{:<5} {}{}", count, label_of(result), result.id, result.waived ? " (waived)" : ""));
 }
 
-StackResult Recorder::try_stack(const StackRequest& request, const std::vector<Case>& cases, const Discovery& discover) {
+StackResult Recorder::try_stack(const StackRequest& request, const std::vector<Case>& cases,
+                                const Discovery& discover) {
   tell("Stack " + request.name);
-  const auto on_case = [&](RanCase& ran) { record(ran, fmt::format("[{}/{}] ", stored_ + 1, std::max(stored_ + 1, cases.size()))); };
-  return run_campaign(request, settings, {cases, plugin, on_case, discover, [&](StackResult& stack) { begin(stack); }});
+  const auto on_case = [&](RanCase& ran) {
+    record(ran, fmt::format("[{}/{}] ", stored_ + 1, std::max(stored_ + 1, cases.size())));
+  };
+  return run_campaign(request, settings,
+                      {cases, plugin, on_case, discover, [&](StackResult& stack) { begin(stack); }});
 }
 
 StackResult& Recorder::add(StackResult stack) {

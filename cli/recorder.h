@@ -11,8 +11,8 @@ namespace tunefork {
 
 class Recorder {
  public:
-  // Replaces the folder's reports with incomplete ones, and catches Ctrl-C from here on. The cases of `earlier`
-  // stay in them, and are not run again on a stack of the same setup.
+  // Replaces the folder's reports with incomplete ones, and catches Ctrl-C from here on. The cases of
+  // `earlier` stay in them, and are not run again on a stack of the same setup.
   explicit Recorder(const RunOptions& options, const Results& earlier = {});
 
   // Puts the stack at the end of results.json, where its cases then follow one by one.
@@ -20,7 +20,8 @@ class Recorder {
   // Shows that the case has ended, after `count`, and stores it and its log.
   void record(RanCase& ran, const std::string& count);
   // Both of those for every case. Leaves the result to be added.
-  StackResult try_stack(const StackRequest& request, const std::vector<Case>& cases, const Discovery& discover = {});
+  StackResult try_stack(const StackRequest& request, const std::vector<Case>& cases,
+                        const Discovery& discover = {});
   // Holds the stack to --require.
   StackResult& add(StackResult stack);
   // Both of those, for a search.

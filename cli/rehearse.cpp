@@ -9,8 +9,11 @@ int rehearse_verb(const RehearsalInput& input, const RunOptions& options) {
   request.waivers.clear();  // they accept what the suites find, not what this job will meet
   Recorder recorder(options);
   tell("Stack " + request.name);
-  const Campaign campaign{
-      {}, recorder.plugin, [&](RanCase& ran) { recorder.record(ran, ""); }, {}, [&](StackResult& stack) { recorder.begin(stack); }};
+  const Campaign campaign{{},
+                          recorder.plugin,
+                          [&](RanCase& ran) { recorder.record(ran, ""); },
+                          {},
+                          [&](StackResult& stack) { recorder.begin(stack); }};
   recorder.add(rehearse(input, launch, request, recorder.settings, campaign));
   return recorder.conclude();
 }

@@ -26,7 +26,8 @@ std::vector<KnownDefect> defects_named(const std::vector<std::string>& ids) {
 bool reproduces(const KnownDefect& defect, const CaseResult& result, const Recorder& recorder) {
   const std::vector<Case> cases = select_cases(Profile::full, {defect.case_id});
   Bench bench(parse_stack_argument(defect.stack_with(defect.bad)), recorder.settings, cases);
-  return reproduce(bench, cases.front(), result, recorder.out / "reproducers" / (defect.id + ".py")).doubt.empty();
+  return reproduce(bench, cases.front(), result, recorder.out / "reproducers" / (defect.id + ".py"))
+      .doubt.empty();
 }
 
 }  // namespace

@@ -17,11 +17,13 @@ Results results_to_resume(const RunOptions& options, const std::vector<StackRequ
   for (const StackRequest& request : requests)
     setups.insert(Bench(request, settings_of(options), {}).setup(options.plugin));
   for (const StackResult& stack : earlier.stacks) {
-    if (!earlier.gate && setups.contains(stack.setup) && stack.shards == shards_of(options.selection)) continue;
-    throw BadInput(fmt::format(
-        "cannot resume {}: its stack '{}' ran with other packages, GPUs, options or another build of tunefork. "
-        "Repeat that run's options, or leave out --resume to replace it",
-        file.string(), stack.name));
+    if (!earlier.gate && setups.contains(stack.setup) && stack.shards == shards_of(options.selection))
+      continue;
+    throw BadInput(
+        fmt::format("cannot resume {}: its stack '{}' ran with other packages, GPUs, options or another "
+                    "build of tunefork. "
+                    "Repeat that run's options, or leave out --resume to replace it",
+                    file.string(), stack.name));
   }
   return earlier;
 }
@@ -40,7 +42,8 @@ int run_cases(const std::vector<Case>& cases, const RunOptions& options, const D
 int run_verb(const RunOptions& options) {
   const Selection& selection = options.selection;
   return run_cases(cases_of(selection), options, [&](const ModelTypes& offered) {
-    return cases_in(shards_of(selection), select_new_cases(profile_named(selection.profile.value_or("smoke")), selection.cases, offered));
+    return cases_in(shards_of(selection), select_new_cases(profile_named(selection.profile.value_or("smoke")),
+                                                           selection.cases, offered));
   });
 }
 

@@ -69,6 +69,7 @@ constexpr auto catalogue = std::to_array<Cause>({
     {"weights-do-not-move", "the optimizer's update never reaches the model"},
     {"updates-round-away", "mixed precision keeps no fp32 weights, so small updates are lost to rounding"},
     {"loss-scale-never-applied", "the update is divided by a loss scale that the loss was never multiplied by"},
+    {"tied-weights-in-two-units", "FSDP2 is asked to shard one tied tensor in two units"},
     {"logged-loss-wrong", "the logged loss is not the loss that was trained on"},
     {"logged-norm-wrong", "the logged norm is not that of the gradients before clipping"},
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "judge/checks.h"
-#include "records/refusal.h"
 #include "records/errors.h"
+#include "records/refusal.h"
 
 namespace tunefork {
 namespace {
@@ -46,12 +46,19 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       {"unsharded-gradient", {"Expects tensor to be sharded"}},
       {"count-cannot-be-scattered", {"at least a 1-dimensional tensor"}, {"scatter_gather.py"}},
       {"no-sync-under-zero", {"no_sync context manager"}},
+      {"tied-weights-in-two-units", {"is shared with a parameter already managed"}},
       {"wraps-a-container", {"does not support containers"}},
       {"reads-partitioned-weight", {"'weight' must be 2-D"}},
-      {"checkpointing-drops-prefix", {"size of tensor", "size of the tensor"}, {""}, prefix && job.checkpointing != Checkpointing::off},
+      {"checkpointing-drops-prefix",
+       {"size of tensor", "size of the tensor"},
+       {""},
+       prefix && job.checkpointing != Checkpointing::off},
       {"prefix-misfits-cache", {"Sizes of tensors must match"}, {"cache_utils.py"}, prefix},
       {"prefix-is-no-cache", {"'tuple' object has no attribute"}, {"past_key_value"}, prefix},
-      {"prompt-classifier-not-built", {"add_adapter() got an unexpected keyword", "has no attribute 'modules_to_save'"}, {"peft_model.py"}, job.head != Head::causal && uses_virtual_tokens(job.adapter)},
+      {"prompt-classifier-not-built",
+       {"add_adapter() got an unexpected keyword", "has no attribute 'modules_to_save'"},
+       {"peft_model.py"},
+       job.head != Head::causal && uses_virtual_tokens(job.adapter)},
       {"labels-column-dropped", {"did not return a loss"}},
       {"labels-misfit-logits", {"to match target batch_size"}},
       {"resume-rejects-prompt", {"'method' has no len()"}, {"_load_from_checkpoint"}},
@@ -59,7 +66,8 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       {"out-of-memory", {"out of memory", "can't allocate memory", "MemoryError", "std::bad_alloc"}},
   };
   for (const Signature& signature : signatures) {
-    if (signature.applies && mentions_any(rank.exception, signature.says) && mentions_any(rank.traceback, signature.where))
+    if (signature.applies && mentions_any(rank.exception, signature.says) &&
+        mentions_any(rank.traceback, signature.where))
       return signature.cause;
   }
   return unexplained;

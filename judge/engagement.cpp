@@ -15,7 +15,8 @@ namespace {
 using Complaint = std::optional<std::string>;
 
 Complaint wrong_wrapper(const Job& job, const Engagement& seen) {
-  constexpr std::array wrappers{"none", "ddp", "fsdp1", "fsdp2", "zero0", "zero1", "zero2", "zero3", "none", "dp"};
+  constexpr std::array wrappers{"none",  "ddp",   "fsdp1", "fsdp2", "zero0",
+                                "zero1", "zero2", "zero3", "none",  "dp"};
   if (seen.processes != ranks(job.layout)) return fmt::format("it counts {} processes", seen.processes);
   // A lone rank has nothing to synchronise, and accelerate may leave its model unwrapped.
   if (job.layout.strategy == Strategy::ddp && job.layout.devices == 1 && seen.wrapper == "none")

@@ -10,7 +10,8 @@ namespace {
 
 bool is_resumed(const Job& job) { return job.sequel == Sequel::resume || job.sequel == Sequel::resume_rows; }
 
-std::string check_training(const Job& job, const Trace& trace, const OwnModel& own_model, Findings& findings) {
+std::string check_training(const Job& job, const Trace& trace, const OwnModel& own_model,
+                           Findings& findings) {
   const Oracle oracle(job, trace.ranks.front().initial, own_model);
   if (!check_start(job, trace, oracle, findings)) return {};
   std::optional<Ledger> ledger = read_ledger(job, trace, findings);
@@ -29,7 +30,8 @@ std::string check_training(const Job& job, const Trace& trace, const OwnModel& o
   for (int rank = 0; rank < std::ssize(trace.ranks); ++rank)
     check_frozen(job, trace.ranks[rank].final, rank, oracle, findings);
   if (has_own_oracle(job)) {
-    findings.note("The oracle is the stack's own model, so this says nothing about its forward pass or pooling.");
+    findings.note(
+        "The oracle is the stack's own model, so this says nothing about its forward pass or pooling.");
     return "Consistent with itself: the gradients are those of its own model, run one row at a time.";
   }
   return fmt::format("The ledger and the {} of {} match the reference.",
@@ -49,7 +51,8 @@ std::string check(const Job& job, const Trace& trace, const OwnModel& own_model,
     check_evaluation(job, trace, Oracle(job), findings);
     return "Every row was scored once, in order, as the reference scores it.";
   }
-  if (!is_resumed(job) && job.sequel != Sequel::reseed) return check_training(job, trace, own_model, findings);
+  if (!is_resumed(job) && job.sequel != Sequel::reseed)
+    return check_training(job, trace, own_model, findings);
   findings.count(std::ssize(trace.ranks.front().steps));
   return "The uninterrupted run ended.";
 }

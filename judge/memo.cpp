@@ -41,7 +41,8 @@ Digest digest_of(const Job& job, const Tensors& weights, const std::vector<Row>&
   asked.data = rows;
   std::string bytes = to_json_text(asked);
   for (const auto& [name, values] : weights)
-    bytes.append(name).append(reinterpret_cast<const char*>(std::begin(values)), values.size() * sizeof(double));
+    bytes.append(name).append(reinterpret_cast<const char*>(std::begin(values)),
+                              values.size() * sizeof(double));
   return {stable_hash(bytes), std::hash<std::string>()(bytes)};
 }
 
@@ -78,8 +79,8 @@ class Memo {
 
 }  // namespace
 
-Score remembered_score(const Job& job, const Oracle& oracle, const Tensors& weights, const std::vector<Row>& rows,
-                       std::int64_t width, const Misreading& misreading) {
+Score remembered_score(const Job& job, const Oracle& oracle, const Tensors& weights,
+                       const std::vector<Row>& rows, std::int64_t width, const Misreading& misreading) {
   // These depend on what the stack supplies: its own model, or its 4-bit codes.
   if (has_own_oracle(job) || job.adapter.method == Method::qlora)
     return oracle.score(weights, rows, width, misreading);

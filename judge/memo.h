@@ -6,8 +6,9 @@
 
 namespace tunefork {
 
-// What `oracle`, which is the job's, scores. The latest answers are kept, up to a fixed size, for all threads.
-Score remembered_score(const Job& job, const Oracle& oracle, const Tensors& weights, const std::vector<Row>& rows,
-                       std::int64_t width, const Misreading& misreading);
+// What `oracle`, which is the job's, scores. The latest answers are kept, up to a fixed size, for all
+// threads.
+Score remembered_score(const Job& job, const Oracle& oracle, const Tensors& weights,
+                       const std::vector<Row>& rows, std::int64_t width, const Misreading& misreading);
 
 }  // namespace tunefork

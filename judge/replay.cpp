@@ -33,7 +33,8 @@ const Replay::Scored& Replay::scored(int step, const Tensors& weights, const Mis
   for (const Round& round : ledger_.steps.at(step)) {
     std::vector<Score>& scores = entry.scores.emplace_back();
     for (const Batch& batch : round.batches)
-      scores.push_back(remembered_score(job_, oracle_, weights, data_of(job_, batch.rows), batch.width, misreading));
+      scores.push_back(
+          remembered_score(job_, oracle_, weights, data_of(job_, batch.rows), batch.width, misreading));
   }
   return entry;
 }

@@ -26,15 +26,15 @@ constexpr std::array cause_names{"rank-mean",
                                  "packed-rows-leak",
                                  "padding-shifts-positions",
                                  "labels-not-shifted",
-"end-token-masked",
-"prompt-trained-on",
-"balance-not-divided",
-"balance-times-ranks",
-"balance-added-twice",
-"balance-dropped",
-"balance-counts-padding",
-"batch-changes-rows",
-"kernels-disagree"};
+                                 "end-token-masked",
+                                 "prompt-trained-on",
+                                 "balance-not-divided",
+                                 "balance-times-ranks",
+                                 "balance-added-twice",
+                                 "balance-dropped",
+                                 "balance-counts-padding",
+                                 "batch-changes-rows",
+                                 "kernels-disagree"};
 
 bool could_matter(const Job& job, Rule rule) {
   using enum Rule;
@@ -58,7 +58,8 @@ bool could_matter(const Job& job, Rule rule) {
     case pools_last_position: return job.head != Head::causal && !has_own_oracle(job);
     case documents_attend: return job.rows.oddity == Oddity::packed || job.joining != Joining::none;
     case padding_shifts_positions: return job.padding == Side::left && uses_virtual_tokens(job.adapter);
-    case labels_not_shifted: return job.head == Head::causal && (job.label_smoothing > 0 || has_own_oracle(job));
+    case labels_not_shifted:
+      return job.head == Head::causal && (job.label_smoothing > 0 || has_own_oracle(job));
     case end_masked: return job.head == Head::causal && job.pad_token == PadToken::eos;
     case mask_ignored: return job.driver == Driver::trl;
     case balance_not_divided: return job.balance > 0 && job.accumulation > 1;
@@ -131,11 +132,11 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
   Misreading misreading{.documents_attend = rules.contains(Rule::documents_attend),
                         .padding_shifts_positions = rules.contains(Rule::padding_shifts_positions),
                         .labels_not_shifted = rules.contains(Rule::labels_not_shifted),
-.masks_end = rules.contains(Rule::end_masked),
-.ignores_mask = rules.contains(Rule::mask_ignored),
-.balances_padding = rules.contains(Rule::balance_counts_padding),
-.batched = rules.contains(Rule::batched),
-.default_attention = rules.contains(Rule::default_attention)};
+                        .masks_end = rules.contains(Rule::end_masked),
+                        .ignores_mask = rules.contains(Rule::mask_ignored),
+                        .balances_padding = rules.contains(Rule::balance_counts_padding),
+                        .batched = rules.contains(Rule::batched),
+                        .default_attention = rules.contains(Rule::default_attention)};
   if (rules.contains(Rule::balance_not_divided)) misreading.balance_factor *= job.accumulation;
   if (rules.contains(Rule::balance_times_ranks)) misreading.balance_factor *= replicas(job.layout);
   if (rules.contains(Rule::balance_twice)) misreading.balance_factor *= 2;

@@ -41,7 +41,9 @@ void check_rates(const Job& job, const RankTrace& rank, Findings& findings) {
   const bool too_slow = !first_wrong_rate(job, rank, 1.0 / ranks(job.layout));
   findings.fault(fmt::format("Step {} has a learning rate of {:.6g}, and should have {:.6g}.", *step + 1,
                              rank.steps[*step].rate, due_rate(job, static_cast<double>(updates))),
-                 {too_fast ? "schedule-too-fast" : too_slow ? "schedule-too-slow" : "schedule-wrong"});
+                 {too_fast   ? "schedule-too-fast"
+                  : too_slow ? "schedule-too-slow"
+                             : "schedule-wrong"});
 }
 
 struct Miss {
@@ -104,7 +106,8 @@ bool is_unscaled_once_more(const Job& job, const Step& step, const Miss& miss) {
 std::vector<std::string> causes_of(const Job& job, const Trace& trace, int rank, const Miss& miss) {
   const Step& step = trace.ranks[rank].steps[miss.step];
   if (step.overflowed) return {"overflow-not-skipped"};
-  if (keeps_master_weights(job) && step.weights.begin()->second.dtype != "float32") return {"updates-round-away"};
+  if (keeps_master_weights(job) && step.weights.begin()->second.dtype != "float32")
+    return {"updates-round-away"};
   if (norm(miss.observed) == 0) return {"weights-do-not-move"};
   if (is_unscaled_once_more(job, step, miss)) return {"loss-scale-never-applied"};
   if (is_zero(job.layout) && job.optimizer.algorithm == Algorithm::sgd) {

@@ -10,9 +10,7 @@
 namespace tunefork {
 namespace {
 
-bool ran(const CaseResult* result) {
-  return result != nullptr && has_run(result->verdict.outcome);
-}
+bool ran(const CaseResult* result) { return result != nullptr && has_run(result->verdict.outcome); }
 
 // The causes of `verdict` that `other` lacks. Two unexplained failures are alike only if they end alike.
 std::vector<std::string> causes_beyond(const Verdict& verdict, const Verdict& other) {

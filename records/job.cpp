@@ -70,7 +70,8 @@ std::optional<std::int64_t> pad_id(const Job& job) {
 
 std::string name(const Layout& layout) {
   if (layout.strategy == Strategy::single) return "single";
-  constexpr std::array prefixes{"", "ddp", "fsdp1x", "fsdp2x", "zero0x", "zero1x", "zero2x", "zero3x", "split", "dp"};
+  constexpr std::array prefixes{"",       "ddp",    "fsdp1x", "fsdp2x", "zero0x",
+                                "zero1x", "zero2x", "zero3x", "split",  "dp"};
   return prefixes.at(static_cast<int>(layout.strategy)) + std::to_string(layout.devices);
 }
 

@@ -198,7 +198,7 @@ struct Job {
   PadToken pad_token = PadToken::own;
   bool int32_labels = false;
   double label_smoothing = 0;
-  double balance = 0;  // the weight of the routers' balancing loss
+  double balance = 0;                  // the weight of the routers' balancing loss
   std::optional<bool> average_tokens;  // across devices; unset is the stack's default
   Adapter adapter;
   Optimizer optimizer;

@@ -10,8 +10,8 @@ namespace tunefork {
     json = std::array{__VA_ARGS__}.at(static_cast<int>(value)); \
   }
 
-TUNEFORK_ENUM_NAMES(Architecture, "llama", "mistral", "mixtral", "qwen2", "qwen3", "falcon", "falcon2", "gpt_bigcode",
-                    "gpt2", "bert", "other")
+TUNEFORK_ENUM_NAMES(Architecture, "llama", "mistral", "mixtral", "qwen2", "qwen3", "falcon", "falcon2",
+                    "gpt_bigcode", "gpt2", "bert", "other")
 TUNEFORK_ENUM_NAMES(Size, "tiny", "slice", "full", "published")
 TUNEFORK_ENUM_NAMES(Task, "train", "evaluate", "predict", "reload", "download", "copy", "collect",
                     "collect_natively", "describe", "instantiate", "place", "consult")

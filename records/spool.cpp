@@ -30,7 +30,8 @@ void Spool::read(std::size_t offset, std::size_t count, void* into) const {
   for (std::size_t done = 0; done < count;) {
     const ssize_t got =
         pread(descriptor_, static_cast<char*>(into) + done, count - done, static_cast<off_t>(offset + done));
-    if (got <= 0) throw CannotJudge(fmt::format("cannot read the job's trace back: {}", std::strerror(errno)));
+    if (got <= 0)
+      throw CannotJudge(fmt::format("cannot read the job's trace back: {}", std::strerror(errno)));
     done += got;
   }
 }

@@ -11,7 +11,8 @@
 
 namespace tunefork {
 
-// A file without a name, which nothing can leave behind. All members throw CannotJudge if the disk fails them.
+// A file without a name, which nothing can leave behind. All members throw CannotJudge if the disk fails
+// them.
 class Spool {
  public:
   explicit Spool(const fs::path& folder = fs::temp_directory_path());

@@ -89,7 +89,8 @@ struct FrozenProduct : torch::autograd::Function<FrozenProduct> {
 }  // namespace
 
 Checkpoint::Checkpoint(const Job& job, const Arrays& loaded) : files_(read_safetensors(job.paths.seeded)) {
-  files_.merge(has_own_oracle(job) ? read_safetensors(job.paths.loaded) : read_checkpoint(job.paths.checkpoint));
+  files_.merge(has_own_oracle(job) ? read_safetensors(job.paths.loaded)
+                                   : read_checkpoint(job.paths.checkpoint));
   for (const auto& [name, file] : files_) {
     const Tensor view = view_of(name, file);
     if (view.defined()) stored_[modern_name(name)] = view;

@@ -13,8 +13,8 @@ struct Pass {
   const Job& job;
   const Checkpoint& checkpoint;
   const std::map<std::string, Tensor>& trainable;
-  Tensor positions;  // [tokens]
-  Tensor allowed;    // [tokens, tokens]: whether the first may attend to the second
+  Tensor positions;                       // [tokens]
+  Tensor allowed;                         // [tokens, tokens]: whether the first may attend to the second
   std::vector<Tensor>* routes = nullptr;  // collects each router's probabilities: [tokens, experts]
 
   bool has(const std::string& name) const;

@@ -16,8 +16,7 @@ Tensors clipped(const Tensors& gradients, double limit) {
 double scheduled_rate(const Job& job, double updates) {
   const Optimizer& optimizer = job.optimizer;
   if (updates < optimizer.warmup) return optimizer.rate * updates / optimizer.warmup;
-  const double progress =
-      (updates - optimizer.warmup) / std::max(1, total_steps(job) - optimizer.warmup);
+  const double progress = (updates - optimizer.warmup) / std::max(1, total_steps(job) - optimizer.warmup);
   switch (optimizer.schedule) {
     case Schedule::linear: return optimizer.rate * std::max(0.0, 1 - progress);
     case Schedule::cosine: return optimizer.rate * (1 + std::cos(std::numbers::pi * progress)) / 2;

@@ -31,7 +31,8 @@ Row joined(const std::vector<Row>& rows) {
   return all;
 }
 
-Score score_by_definition(Pass pass, std::vector<Row> rows, std::int64_t width, const Misreading& misreading) {
+Score score_by_definition(Pass pass, std::vector<Row> rows, std::int64_t width,
+                          const Misreading& misreading) {
   const Job& job = pass.job;
   if (job.joining != Joining::none && misreading.documents_attend) rows = {joined(rows)};
   std::vector<Tensor> routes;

@@ -18,9 +18,9 @@ struct Misreading {
   bool documents_attend = false;          // to earlier ones in a packed row
   bool padding_shifts_positions = false;  // left padding lies between virtual and real tokens
   bool labels_not_shifted = false;
-  bool masks_end = false;      // the end token is taken for padding
-  bool ignores_mask = false;   // every token is a label
-  double balance_factor = 1;   // on the routers' balancing loss
+  bool masks_end = false;     // the end token is taken for padding
+  bool ignores_mask = false;  // every token is a label
+  double balance_factor = 1;  // on the routers' balancing loss
   bool balances_padding = false;
   bool batched = false;            // the stack's own model gets the rows padded and together
   bool default_attention = false;  // and runs its default kernel, not the eager one
@@ -37,7 +37,8 @@ struct Score {
   Tensors gradients;  // of that sum
 };
 
-// For an architecture that the reference lacks, the stack's own model supplies logits and their backward pass.
+// For an architecture that the reference lacks, the stack's own model supplies logits and their backward
+// pass.
 struct Question {
   // The weights to use, by name. For a backward pass, also the loss's gradient for each of the outputs.
   Arrays tensors;

@@ -54,8 +54,8 @@ Score score_through(const OwnModel& model, const Pass& pass, const std::vector<R
                     const Misreading& misreading) {
   const std::map<std::string, Tensor> weights = merged_weights(pass);
   // All the job's rows, so that every micro-batch of a step asks the same and one answer serves.
-  Question question{{}, misreading.batched ? rows : pass.job.data, misreading.batched,
-                    misreading.default_attention};
+  Question question{
+      {}, misreading.batched ? rows : pass.job.data, misreading.batched, misreading.default_attention};
   for (const auto& [name, weight] : weights) question.tensors[name] = array_of(weight);
   const Arrays outputs = model(question);
   std::vector<RowLoss> losses;

@@ -1,5 +1,5 @@
-// The second oracle. The stack's own model stands in for the forward and backward pass of an architecture that
-// the reference lacks. The loss and LoRA stay ours.
+// The second oracle. The stack's own model stands in for the forward and backward pass of an architecture
+// that the reference lacks. The loss and LoRA stay ours.
 #pragma once
 
 #include "reference/layers.h"

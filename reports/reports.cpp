@@ -19,8 +19,9 @@ bool continues(const StackResult& part, const StackResult& stack) {
   };
   const bool same_split = part.shards.of == stack.shards.of && part.shards.cases == stack.shards.cases;
   return part.name == stack.name && part.packages == stack.packages && part.sources == stack.sources &&
-         part.devices == stack.devices && same_split && (part.shards.of > 1 || part.machine == stack.machine) &&
-         is_whole(part) && is_whole(stack) && std::ranges::none_of(part.cases, shared);
+         part.devices == stack.devices && same_split &&
+         (part.shards.of > 1 || part.machine == stack.machine) && is_whole(part) && is_whole(stack) &&
+         std::ranges::none_of(part.cases, shared);
 }
 
 void join(const StackResult& part, StackResult& stack) {

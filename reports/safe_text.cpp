@@ -84,7 +84,8 @@ std::string rewritten(std::string text, const Rules& rules) {
 
 template <class Change>
 void for_each_text(CaseResult& result, const Change& change) {
-  for (std::string* text : {&result.verdict.summary, &result.verdict.traceback, &result.waiver}) change(*text);
+  for (std::string* text : {&result.verdict.summary, &result.verdict.traceback, &result.waiver})
+    change(*text);
   std::ranges::for_each(result.verdict.notes, change);
 }
 

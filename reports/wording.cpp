@@ -119,8 +119,9 @@ std::string tally_of(const StackResult& stack) {
 std::vector<std::string> warnings_of(const StackResult& stack) {
   std::vector<std::string> warnings;
   if (!is_whole(stack.shards)) {
-    warnings.push_back(fmt::format("These are the cases of shard {} of {}, and the other shards' are not here.",
-                                   fmt::join(stack.shards.held, ", "), stack.shards.of));
+    warnings.push_back(
+        fmt::format("These are the cases of shard {} of {}, and the other shards' are not here.",
+                    fmt::join(stack.shards.held, ", "), stack.shards.of));
   }
   const auto broken = std::ranges::find_if(stack.cases, [](const CaseResult& result) {
     return is_failure(result.verdict.outcome) &&

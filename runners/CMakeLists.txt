@@ -21,8 +21,13 @@ tunefork_library(runners
           stacks/request.cpp stacks/requirements.cpp stacks/resolution.cpp stacks/stack.cpp
   PUBLIC tunefork_fixtures tunefork_channel tunefork_process Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json re2::re2)
-target_compile_definitions(tunefork_runners PRIVATE
-  TUNEFORK_COMPILER="${CMAKE_CXX_COMPILER}" TUNEFORK_MPIEXEC="${MPIEXEC_EXECUTABLE}" TUNEFORK_UV="${TUNEFORK_UV}")
+option(TUNEFORK_REMEMBER_TOOLS "Use this build's g++, mpiexec and uv at run time; a package brings its own" ON)
+if(TUNEFORK_REMEMBER_TOOLS)
+  target_compile_definitions(tunefork_runners PRIVATE
+    TUNEFORK_COMPILER="${CMAKE_CXX_COMPILER}" TUNEFORK_MPIEXEC="${MPIEXEC_EXECUTABLE}" TUNEFORK_UV="${TUNEFORK_UV}")
+else()
+  target_compile_definitions(tunefork_runners PRIVATE TUNEFORK_COMPILER="" TUNEFORK_MPIEXEC="" TUNEFORK_UV="")
+endif()
 
 # What a Runner starts.
 add_custom_target(tunefork_programs)

@@ -15,8 +15,8 @@
 #include "fixtures/random.h"
 #include "records/errors.h"
 #include "records/places.h"
-#include "runners/worker/channel.h"
 #include "runners/interruption.h"
+#include "runners/worker/channel.h"
 
 namespace tunefork {
 namespace {

@@ -17,8 +17,8 @@ using Progress = std::function<void(const std::string&)>;
 fs::path cached_folder(const std::string& kind, const std::string& key,
                        const std::function<void(const fs::path&)>& make);
 
-// This process's folder for the files of jobs, which every node can reach. It goes when the process ends, or if
-// that is killed, when the next one asks for its own.
+// This process's folder for the files of jobs, which every node can reach. It goes when the process ends, or
+// if that is killed, when the next one asks for its own.
 fs::path jobs_folder();
 
 // Removes a folder of the cache unless some process has it in use. Returns whether it did.

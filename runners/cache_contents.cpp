@@ -44,8 +44,12 @@ class Survey {
     if (place.path != std::string_view("stacks")) return;
     const fs::path key = folder / ".complete";
     std::vector<std::string> pins = words(fs::exists(key) ? read_file(key) : "");
-    std::erase_if(pins, [](const std::string& pin) { return !pin.starts_with("torch==") && !pin.starts_with("transformers=="); });
-    entry.holds = fs::exists(key) ? fmt::format("a stack {}", fmt::join(std::set(pins.begin(), pins.end()), " ")) : "an unfinished stack";
+    std::erase_if(pins, [](const std::string& pin) {
+      return !pin.starts_with("torch==") && !pin.starts_with("transformers==");
+    });
+    entry.holds = fs::exists(key)
+                      ? fmt::format("a stack {}", fmt::join(std::set(pins.begin(), pins.end()), " "))
+                      : "an unfinished stack";
   }
 
   std::vector<CacheEntry> entries;
@@ -54,9 +58,11 @@ class Survey {
   std::uintmax_t bytes_in(const fs::path& folder) {
     std::uintmax_t bytes = 0;
     std::error_code error;  // other runs may be changing it
-    for (fs::recursive_directory_iterator file(folder, error), end; !error && file != end; file.increment(error)) {
+    for (fs::recursive_directory_iterator file(folder, error), end; !error && file != end;
+         file.increment(error)) {
       struct stat facts{};
-      if (lstat(file->path().c_str(), &facts) == 0 && (facts.st_nlink == 1 || seen_.insert(facts.st_ino).second))
+      if (lstat(file->path().c_str(), &facts) == 0 &&
+          (facts.st_nlink == 1 || seen_.insert(facts.st_ino).second))
         bytes += facts.st_blocks * S_BLKSIZE;
     }
     return bytes;
@@ -93,7 +99,8 @@ std::vector<CacheEntry> cache_contents() {
 bool prune(const CacheEntry& entry) {
   // The shared folders have no lock of their own, and any run that installs or trains may be using them.
   const bool shared = entry.path.parent_path() == (cache_folder() / "").parent_path();
-  if (shared && (has_unfinished(cache_folder() / "stacks") || has_unfinished(cache_folder() / "jobs"))) return false;
+  if (shared && (has_unfinished(cache_folder() / "stacks") || has_unfinished(cache_folder() / "jobs")))
+    return false;
   return entry.prunable && remove_unless_in_use(entry.path);
 }
 

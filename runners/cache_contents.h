@@ -10,7 +10,7 @@ namespace tunefork {
 
 struct CacheEntry {
   fs::path path;
-  std::string holds;  // in a few words
+  std::string holds;         // in a few words
   std::uintmax_t bytes = 0;  // a file with several names counts for the first entry that has it
   std::chrono::days unused{0};
   bool prunable = true;

@@ -59,8 +59,8 @@ Finished run_program(const Command& command);
 
 std::optional<fs::path> find_on_path(const std::string& program);
 
-// A program that tunefork needs: the one that was installed with it, else the one that it was built with, else
-// the one on PATH.
+// A program that tunefork needs: the one that was installed with it, else the one that it was built with,
+// else the one on PATH.
 std::optional<fs::path> find_tool(const std::string& name, const fs::path& built_with);
 
 // The words of a text, split at white space.

@@ -41,7 +41,8 @@ Environment places_to_write(const Stack& stack) {
   if (variable("XDG_CACHE_HOME").empty() && access(variable("HOME").c_str(), W_OK) != 0)
     environment["XDG_CACHE_HOME"] = work_folder() / "home";
   // torch names its folders after the user, and raises for an id that has no name.
-  if (variable("USER").empty() && getpwuid(getuid()) == nullptr) environment["USER"] = std::to_string(getuid());
+  if (variable("USER").empty() && getpwuid(getuid()) == nullptr)
+    environment["USER"] = std::to_string(getuid());
   return environment;
 }
 
@@ -49,7 +50,8 @@ Environment places_to_write(const Stack& stack) {
 
 Runner::Runner(Stack stack, RunnerSettings settings)
     : stack_(std::move(stack)), settings_(std::move(settings)) {
-  if (settings_.launcher.empty()) settings_.launcher = {find_tool("mpiexec", TUNEFORK_MPIEXEC).value_or("mpiexec")};
+  if (settings_.launcher.empty())
+    settings_.launcher = {find_tool("mpiexec", TUNEFORK_MPIEXEC).value_or("mpiexec")};
 }
 
 void Runner::reserve(Devices devices, int seats) {
@@ -67,6 +69,13 @@ void Runner::release() {
 
 Command Runner::launcher(Devices devices) const {
   Command command{settings_.launcher};
+  // Open MPI would refuse more ranks than cores, and tie each rank's job to one of them.
+  for (const auto& [key, value] : {std::pair{"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
+                                   {"PRTE_MCA_hwloc_default_binding_policy", "none"},
+                                   {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
+                                   {"OMPI_MCA_hwloc_base_binding_policy", "none"}}) {
+    if (variable(key).empty()) command.environment[key] = value;
+  }
   if (devices != Devices::virtual_gpus) {
     std::vector<std::string> ids;
     for (const Gpu& gpu : settings_.gpus) ids.push_back(gpu.id);

@@ -55,7 +55,7 @@ class Runner {
     int seats = 1;
     std::shared_ptr<Pool> pool;
     std::string greeting;        // outlasts the pool
-    int failed_starts = 0;  // in a row
+    int failed_starts = 0;       // in a row
     std::exception_ptr failure;  // of the start that was the last to be tried
   };
 

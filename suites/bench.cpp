@@ -3,12 +3,12 @@
 #include <fmt/ranges.h>
 
 #include "fixtures/materials.h"
+#include "fixtures/random.h"
 #include "judge/causes.h"
 #include "judge/judge.h"
 #include "reference/oracle.h"
-#include "suites/support.h"
-#include "fixtures/random.h"
 #include "runners/host.h"
+#include "suites/support.h"
 
 namespace tunefork {
 namespace {
@@ -17,10 +17,11 @@ using namespace std::chrono_literals;
 
 constexpr int most_seats = 32;
 constexpr double memory_a_seat = 1 << 30;  // for each kind of device
-constexpr int processes_a_seat = 8;  // fewer are done sooner than another rank has imported the stack
+constexpr int processes_a_seat = 8;        // fewer are done sooner than another rank has imported the stack
 
 int affordable_seats() {
-  return std::clamp(std::min(cores(), static_cast<int>(available_memory() / (3 * memory_a_seat))), 1, most_seats);
+  return std::clamp(std::min(cores(), static_cast<int>(available_memory() / (3 * memory_a_seat))), 1,
+                    most_seats);
 }
 
 Runner runner_for(const StackRequest& request, const BenchSettings& settings) {
@@ -82,9 +83,7 @@ std::optional<Devices> devices_named(const std::string& text) {
 }
 
 Bench::Bench(const StackRequest& request, BenchSettings settings, const std::vector<Case>& cases)
-    : settings_(std::move(settings)),
-      runner_(runner_for(request, settings_)),
-      seats_(affordable_seats()) {
+    : settings_(std::move(settings)), runner_(runner_for(request, settings_)), seats_(affordable_seats()) {
   settings_.waivers.insert(settings_.waivers.end(), request.waivers.begin(), request.waivers.end());
   plan_for(cases);
 }
@@ -111,7 +110,8 @@ void Bench::plan_also(const std::vector<Case>& cases) {
   for (const Case& entry : cases) {
     const Job job = placed(entry.job);
     if (machine_lacks(job, runner_)) continue;
-    const int worthwhile = is_large(job) ? 1 : std::min(seats_, 1 + processes[job.devices] / processes_a_seat);
+    const int worthwhile =
+        is_large(job) ? 1 : std::min(seats_, 1 + processes[job.devices] / processes_a_seat);
     processes[job.devices] += seats_needed(job);
     runner_.reserve(job.devices, std::max({seats_needed(job), job.resume_devices, worthwhile}));
     if (has_own_oracle(job)) runner_.reserve(Devices::cpu, worthwhile);
@@ -121,8 +121,9 @@ void Bench::plan_also(const std::vector<Case>& cases) {
 std::string Bench::setup(const fs::path& plugin) const {
   std::string all = fingerprint(runner_.stack());
   for (const Gpu& gpu : runner_.settings().gpus) all += fmt::format("\n{} {}", gpu.name, gpu.driver);
-  all += fmt::format("\n{} {} {} {} {}", settings_.devices ? name(*settings_.devices) : "auto", settings_.seed,
-                     settings_.timeout.value_or(0s).count(), settings_.runner.launcher, settings_.runner.nodes);
+  all +=
+      fmt::format("\n{} {} {} {} {}", settings_.devices ? name(*settings_.devices) : "auto", settings_.seed,
+                  settings_.timeout.value_or(0s).count(), settings_.runner.launcher, settings_.runner.nodes);
   if (const auto& fault = settings_.fault)
     all += fmt::format("\n{} {} {}", fault->source, fault->target, static_cast<int>(fault->corruption));
   for (const fs::path& part : {fs::read_symlink("/proc/self/exe"), resource("runners"), plugin}) {
@@ -150,7 +151,8 @@ Reason Bench::reason_not_to_run(const Job& job) {
 }
 
 Specimen::Run Bench::in_one_process() {
-  return [this](const Job& job) { return runner_.run(job, {settings_.timeout.value_or(120s)}).ranks.front(); };
+  return
+      [this](const Job& job) { return runner_.run(job, {settings_.timeout.value_or(120s)}).ranks.front(); };
 }
 
 std::shared_ptr<Specimen> Bench::specimen_of(const Job& job) { return specimens_.of(job, in_one_process()); }
@@ -197,7 +199,9 @@ Verdict Bench::run_and_judge(const Job& recipe, const fs::path& plugin, std::str
   if (!recipe.shape.id.empty()) job = with_materials(job, scratch.path(), published);
 
   const Trace trace = run(job);
-  Verdict verdict = judge(job, trace, [&](const Question& question) { return specimen->answer(job, question, in_one_process()); });
+  Verdict verdict = judge(job, trace, [&](const Question& question) {
+    return specimen->answer(job, question, in_one_process());
+  });
   if (verdict.outcome != Outcome::pass || job.sequel == Sequel::none) return verdict;
   const Job sequel = sequel_of(job);
   log += "=== the sequel\n";

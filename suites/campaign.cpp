@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <future>
 
-#include "suites/support.h"
 #include "runners/interruption.h"
+#include "suites/support.h"
 
 namespace tunefork {
 namespace {
@@ -20,7 +20,8 @@ void compare_drivers(std::vector<CaseResult>& results) {
     const auto twin = std::ranges::find(results, id, &CaseResult::id);
     if (twin == results.end()) continue;
     // A resumed run may have said it already.
-    std::erase_if(result.verdict.notes, [](const std::string& note) { return note.starts_with("A plain loop"); });
+    std::erase_if(result.verdict.notes,
+                  [](const std::string& note) { return note.starts_with("A plain loop"); });
     if (twin->verdict.outcome == Outcome::pass) {
       result.verdict.notes.emplace_back(
           "A plain loop over Accelerator passes this job, so the fault is on Trainer's side.");
@@ -93,7 +94,8 @@ StackResult on_bench(const StackRequest& request, const BenchSettings& settings,
     result.notes = stack.notes;
     work(*bench, result);
     // A resumed run may have needed no GPU for what was left.
-    if (const Machine used = bench->runner().machine(); !used.gpus.empty() || result.machine.gpus.empty()) result.machine = used;
+    if (const Machine used = bench->runner().machine(); !used.gpus.empty() || result.machine.gpus.empty())
+      result.machine = used;
   } catch (const DoesNotImport& error) {
     if (!interrupted()) result.state = StackState::not_imported;
     result.problem = std::string("the stack installs but does not import: ") + error.what();

@@ -25,7 +25,8 @@ struct Campaign {
 StackResult on_bench(const StackRequest& request, const BenchSettings& settings,
                      const std::function<void(Bench&, StackResult&)>& work);
 
-// The result's cases are in the campaign's order. If the run is interrupted, those that have not ended are left out.
+// The result's cases are in the campaign's order. If the run is interrupted, those that have not ended are
+// left out.
 StackResult run_campaign(const StackRequest& request, const BenchSettings& settings,
                          const Campaign& campaign);
 

@@ -27,7 +27,8 @@ const std::vector<Case>& all_cases();
 std::vector<Case> select_cases(Profile profile, const std::vector<std::string>& globs);
 
 // The same choice among the `architectures` cases of the offered types that all_cases() does not know.
-std::vector<Case> select_new_cases(Profile profile, const std::vector<std::string>& globs, ModelTypes offered);
+std::vector<Case> select_new_cases(Profile profile, const std::vector<std::string>& globs,
+                                   ModelTypes offered);
 
 // The `architectures` cases of one model, from the text of its config.json. Throws BadInput if it is none.
 std::vector<Case> cases_of_config(const std::string& config);

@@ -53,7 +53,8 @@ bool is_in(Profile profile, const Case& candidate) {
   return size == Size::tiny || size == Size::slice || candidate.job.shape.id.empty();
 }
 
-std::vector<Case> chosen_among(const std::vector<Case>& cases, Profile profile, const std::vector<std::string>& globs) {
+std::vector<Case> chosen_among(const std::vector<Case>& cases, Profile profile,
+                               const std::vector<std::string>& globs) {
   std::vector<Case> chosen;
   std::ranges::copy_if(cases, std::back_inserter(chosen), [&](const Case& entry) {
     return globs.empty() ? is_in(profile, entry) : matches_any(globs, entry);
@@ -108,7 +109,8 @@ std::vector<Case> select_cases(Profile profile, const std::vector<std::string>& 
   return chosen_among(all_cases(), profile, globs);
 }
 
-std::vector<Case> select_new_cases(Profile profile, const std::vector<std::string>& globs, ModelTypes offered) {
+std::vector<Case> select_new_cases(Profile profile, const std::vector<std::string>& globs,
+                                   ModelTypes offered) {
   for (const auto head : {&ModelTypes::causal, &ModelTypes::classifiers}) {
     std::erase_if(offered.*head, [&](const std::string& type) {
       return std::ranges::count(known_model_types().*head, type) > 0;

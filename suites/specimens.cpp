@@ -27,15 +27,17 @@ std::string failure_of(const RankTrace& rank) {
 
 bool has_parameter(const Shape& shape, const char* pattern) {
   const RE2 wanted(pattern);
-  return std::ranges::any_of(
-      shape.parameters, [&](const Parameter& parameter) { return RE2::PartialMatch(parameter.name, wanted); });
+  return std::ranges::any_of(shape.parameters, [&](const Parameter& parameter) {
+    return RE2::PartialMatch(parameter.name, wanted);
+  });
 }
 
 // The attention's input projections if they have the usual names, and otherwise the first of any layer.
 std::vector<std::string> lora_targets(const Shape& shape) {
-  for (const char* pattern :
-       {R"((.*\.(?:q_proj|v_proj|q|v|query|value|query_key_value|c_attn|qkv_proj|Wqkv|in_proj|q_b_proj))\.weight)",
-        R"((.*\.\d+\..*)\.weight)"}) {
+  for (
+      const char* pattern :
+      {R"((.*\.(?:q_proj|v_proj|q|v|query|value|query_key_value|c_attn|qkv_proj|Wqkv|in_proj|q_b_proj))\.weight)",
+       R"((.*\.\d+\..*)\.weight)"}) {
     std::vector<std::string> targets;
     for (const Parameter& parameter : shape.parameters) {
       std::string module;
@@ -64,7 +66,8 @@ Specimen::Specimen(const Job& job, const Run& run) : folder_(jobs_folder()), sha
   Job asked = plain_job(fitted(job), Task::describe);
   asked.data = make_rows(asked);
   const fs::path config = fs::path(asked.paths.checkpoint) / "config.json";
-  write_file(config, shape_.config.empty() ? nlohmann::json{{"model_type", shape_.id}}.dump() : shape_.config);
+  write_file(config,
+             shape_.config.empty() ? nlohmann::json{{"model_type", shape_.id}}.dump() : shape_.config);
   RankTrace rank = run(asked);
   if (rank.ending == Ending::finished) {
     shape_.config = tiny_config(job, rank.description);
@@ -106,7 +109,8 @@ void Specimen::take_in(const RankTrace& built) {
 
 std::optional<std::string> Specimen::lacks(const Job& job) const {
   if (!problem_.empty()) return fmt::format("{} cannot be made tiny: {}", shape_.id, problem_);
-  if (job.mapping != Mapping::none && !splits_) return "the stack has no automatic device map for " + shape_.id;
+  if (job.mapping != Mapping::none && !splits_)
+    return "the stack has no automatic device map for " + shape_.id;
   if (job.balance > 0 && !balances_) return "the stack has no balancing loss for " + shape_.id;
   if (uses_lora(job.adapter) && lora_targets(shape_).empty()) return "it has no linear layer for LoRA";
   if (job.padding == Side::right) return std::nullopt;
@@ -165,8 +169,9 @@ std::shared_ptr<Specimen> Specimens::of(const Job& job, const Specimen::Run& run
   auto found = std::ranges::find(kept_, key, &Kept::first);
   if (found == kept_.end()) {
     if (kept_.size() == specimens_kept) kept_.erase(kept_.begin());
-    found = kept_.emplace(kept_.end(), key,
-                          std::async(std::launch::deferred, [=] { return std::make_shared<Specimen>(job, run); }));
+    found = kept_.emplace(kept_.end(), key, std::async(std::launch::deferred, [=] {
+                            return std::make_shared<Specimen>(job, run);
+                          }));
   }
   const auto specimen = found->second;
   lock.unlock();

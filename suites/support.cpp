@@ -6,9 +6,9 @@
 
 #include "fixtures/parameters.h"
 #include "fixtures/shapes.h"
+#include "runners/host.h"
 #include "runners/native.h"
 #include "runners/virtual/build.h"
-#include "runners/host.h"
 
 namespace tunefork {
 namespace {
@@ -89,7 +89,8 @@ std::vector<std::string> features_needed(const Job& job) {
       {job.workaround == Workaround::average_tokens || job.average_tokens, "average_tokens_across_devices"},
       {job.driver == Driver::trl, "trl"},
       {job.driver == Driver::trl, "max_length in SFTConfig"},
-      {job.driver == Driver::trl && job.writing == Writing::prompt_and_completion, "completion_only_loss in SFTConfig"},
+      {job.driver == Driver::trl && job.writing == Writing::prompt_and_completion,
+       "completion_only_loss in SFTConfig"},
       {job.writing == Writing::conversation, "assistant_only_loss in SFTConfig"},
       {job.joining == Joining::flattened, "padding_free in SFTConfig"},
       {job.joining == Joining::packed, "packing_strategy in SFTConfig"},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include "runners/cache.h"
 
 namespace tunefork {
 namespace {
@@ -87,6 +88,100 @@ TEST(Command, CatchesAPairThatCorruptsOnlyTheBackwardCopy) {
       HasSubstr(
           "suspect the machine before the libraries. Copies from cuda:1 to cuda:0 deliver wrong data."));
   EXPECT_THAT(run.stack().cases.at(1).verdict.summary, HasSubstr("Gradients differ"));
+}
+
+TEST(Command, ShardsMakeAWholeRunOnlyTogether) {
+  const std::vector<std::string> all = words(tunefork_command({"list", "--profile", "full"}).output);
+  std::vector<std::string> dealt;
+  for (const char* shard : {"1/3", "2/3", "3/3"})
+    std::ranges::copy(words(tunefork_command({"list", "--profile", "full", "--shard", shard}).output),
+                      std::back_inserter(dealt));
+  EXPECT_EQ(std::multiset(dealt.begin(), dealt.end()), std::multiset(all.begin(), all.end()));
+  expect_refusal({"--shard", "3/2"}, 2, "--shard is '3/2'");
+  expect_refusal({"--shard", "99/99"}, 2, "has no case");
+
+  const auto shard = [](const char* which) {
+    return std::vector<std::string>{"--case",    "fabric/*@native/-/-/ddp2",
+                                    "--require", "fabric/broadcast@native/-/-/ddp2",
+                                    "--shard",   which};
+  };
+  const CommandRun first(shard("1/2"), no_gpu);
+  const CommandRun second(shard("2/2"), no_gpu);
+  EXPECT_EQ(first.finished.status + second.finished.status, 0)
+      << first.finished.output << second.finished.output;
+  const ScratchFolder merged;
+  tunefork_command({"report", first.out.path(), "--out", merged.path()});
+  EXPECT_EQ(exit_status(read_results(merged.path())), 125);
+  tunefork_command({"report", first.out.path(), second.out.path(), "--out", merged.path()});
+  EXPECT_EQ(exit_status(read_results(merged.path())), 0);
+  EXPECT_EQ(read_results(merged.path()).stacks.at(0).cases.size(), 4);
+}
+
+TEST(Command, ChecksOneModelFromItsConfig) {
+  const ScratchFolder folder;
+  const auto model = [&](const char* config) {
+    write_file(folder.path() / "config.json", config);
+    return tunefork_command({"model", folder.path(), "--out", folder.path() / "out"}, no_gpu);
+  };
+  EXPECT_EQ(model(R"({"hidden_size": 8})").status, 2);
+  EXPECT_EQ(model(R"({"model_type": "no-such-model"})").status, 125);
+  const Finished sound = model(R"({"model_type": "gemma2", "hidden_size": 3584, "num_hidden_layers": 42})");
+  EXPECT_EQ(sound.status, 0) << sound.output;
+  EXPECT_THAT(sound.output, HasSubstr("6 passed"));
+  EXPECT_THAT(read_results(folder.path() / "out").stacks.at(0).cases.at(0).verdict.summary,
+              HasSubstr("Consistent with itself"));
+}
+
+TEST(Command, PrunesOnlyWhatIsOldAndNotInUse) {
+  const ScratchFolder cache;
+  for (const char* entry : {"stacks/old", "stacks/busy", "stacks/new", "tools/own"}) {
+    write_file(cache.path() / entry / ".complete", "torch==2.5.1\n");
+    write_file(lock_of(cache.path() / entry), "");
+    if (entry != std::string("stacks/new"))
+      fs::last_write_time(lock_of(cache.path() / entry),
+                          fs::file_time_type::clock::now() - std::chrono::days(9));
+  }
+  write_file(cache.path() / "stacks/foreign/notes.txt", "");
+  const Finished pruned = run_program({{"flock", "--shared", lock_of(cache.path() / "stacks/busy"),
+                                        own_program("tunefork"), "cache", "--prune", "--older-than", "7"},
+                                       {{"TUNEFORK_CACHE", cache.path()}}});
+  EXPECT_THAT(pruned.output, HasSubstr("torch==2.5.1: removed"));
+  EXPECT_FALSE(fs::exists(cache.path() / "stacks/old"));
+  for (const char* entry : {"stacks/busy", "stacks/new", "stacks/foreign", "tools/own"})
+    EXPECT_TRUE(fs::exists(cache.path() / entry)) << entry;
+}
+
+TEST(Command, CompletesVerbsFlagsAndIdsInBash) {
+  const auto offers = [](const std::string& typed) {
+    return run_program({{"bash", "-c", R"sh(eval "$("$0" completion bash)"; COMP_WORDS=("$0" $1)
+      COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _tunefork 2>/dev/null; echo -n "${COMPREPLY[*]}")sh",
+                         own_program("tunefork"), typed}})
+        .output;
+  };
+  EXPECT_EQ(offers("rep"), "replay report repro");
+  EXPECT_EQ(offers("run --re"), "--require --resume");
+  EXPECT_EQ(offers("list --case accumulation/rag"),
+            "accumulation/ragged-rows/ accumulation/ragged-rows@accelerate/");
+  for (const std::string& verb : words(tunefork_command({"complete", ""}).output))
+    EXPECT_THAT(tunefork_command({verb, "--help"}).output, HasSubstr("Example: tunefork " + verb));
+}
+
+TEST(Command, ColoursOnlyATerminalThatAllowsIt) {
+  const ScratchFolder out;
+  const auto is_coloured = [&](const char* wrapper, const char* no_color) {
+    const Finished shown =
+        run_program({{wrapper, "-c", R"("$program" report "$results" --out "$out")", "/dev/null"},
+                     {{"program", own_program("tunefork")},
+                      {"results", TUNEFORK_TESTS "/stored/results-1.json"},
+                      {"out", out.path()},
+                      {"NO_COLOR", no_color},
+                      {"TERM", "xterm"}}});
+    EXPECT_THAT(shown.output, HasSubstr("FAIL"));
+    return shown.output.find('\x1b') != std::string::npos;
+  };
+  EXPECT_TRUE(is_coloured("script", ""));
+  EXPECT_FALSE(is_coloured("script", "1"));
+  EXPECT_FALSE(is_coloured("sh", ""));
 }
 
 TEST(Conformance, FailsWhenNothingRan) {

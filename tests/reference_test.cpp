@@ -39,6 +39,7 @@ TEST(Reference, GradientsOfEveryArchitectureMatchFiniteDifferences) {
     expect_finite_differences_agree({.rows = {.count = 2, .ragged = true}}, model);
   }
   expect_finite_differences_agree({.head = Head::single_label}, "bert-base");
+  expect_finite_differences_agree({.rows = {.count = 2, .ragged = true}, .balance = 0.5}, "mixtral-8x7b");
 }
 
 TEST(Reference, GradientsOfEveryHeadAndMethodMatchFiniteDifferences) {

@@ -1,8 +1,11 @@
 // Real ranks on the default stack, made to fail in every way that a job can.
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include "judge/judge.h"
 #include "suites/bench.h"
+#include "tests/processes.h"
 #include "tests/staged_job.h"
 
 namespace tunefork {
@@ -23,8 +26,14 @@ std::unique_ptr<Bench> bench_on(const std::string& stack,
 
 class Ranks : public testing::Test {
  protected:
-  static void SetUpTestSuite() { bench = bench_on("", std::chrono::seconds(12)); }
-  static void TearDownTestSuite() { bench.reset(); }
+  static void SetUpTestSuite() {
+    setenv(mark_variable, std::to_string(getpid()).c_str(), 1);
+    bench = bench_on("", std::chrono::seconds(12));
+  }
+  static void TearDownTestSuite() {
+    bench.reset();
+    EXPECT_THAT(left_behind(std::to_string(getpid())), testing::IsEmpty());
+  }
 
   // Rank 1 runs the statement in its first step, while rank 0 goes on to wait for it.
   static RanCase with_mishap(const std::string& statement) {
@@ -69,16 +78,48 @@ TEST_F(Ranks, OneThatHangsShowsWhere) {
 }
 
 TEST_F(Ranks, OneThatFloodsItsOutputCostsNothing) {
-  const RanCase ran = with_mishap("print('x' * 50_000_000)");
+  const RanCase ran = with_mishap("for _ in range(2048): os.write(1, b'x' * 2**20)");
   EXPECT_EQ(ran.result.verdict.outcome, Outcome::pass);
   EXPECT_LT(ran.log.size(), 200'000);
 }
 
 TEST_F(Ranks, AWorkerThatIsKilledCostsOneCase) {
   const Verdict verdict =
-      with_mishap("os.kill(os.getppid(), 9); __import__('time').sleep(600)").result.verdict;
+      with_mishap("os.system('sleep 600 &'); os.kill(os.getppid(), 9); __import__('time').sleep(600)")
+          .result.verdict;
   EXPECT_EQ(verdict.outcome, Outcome::error);
   EXPECT_THAT(verdict.summary, HasSubstr("a worker died"));
+}
+
+TEST_F(Ranks, AnMpiRankOrTheLauncherThatIsKilledOrStoppedCostsOneCase) {
+  for (const std::string target :
+       {"ancestor('tunefork-rank'), 9", "ancestor('mpiexec'), 9", "ancestor('tunefork-rank'), 19"}) {
+    const Verdict verdict =
+        with_mishap("os.kill(" + target + "); __import__('time').sleep(600)").result.verdict;
+    EXPECT_EQ(verdict.outcome, Outcome::error) << target << ": " << verdict.summary;
+  }
+}
+
+TEST_F(Ranks, OneThatTheKernelKillsIsNotTheStacksFault) {
+  const Verdict verdict =
+      with_mishap("assert int(open('/proc/self/oom_score_adj').read()) == 1000; os.kill(os.getpid(), 9)")
+          .result.verdict;
+  EXPECT_EQ(verdict.outcome, Outcome::error);
+  EXPECT_THAT(verdict.summary, HasSubstr("rank 1 was killed from outside"));
+}
+
+TEST_F(Ranks, OneThatRunsOutOfMemorySaysSo) {
+  const Verdict verdict =
+      with_mishap(
+          "import resource; resource.setrlimit(resource.RLIMIT_DATA, (2**32, 2**32)); bytearray(2**33)")
+          .result.verdict;
+  EXPECT_THAT(verdict.causes, testing::ElementsAre("out-of-memory")) << verdict.summary;
+}
+
+TEST_F(Ranks, OneThatFindsTheDiskFullIsNotTheStacksFault) {
+  const Verdict verdict = with_mishap("os.write(os.open('/dev/full', os.O_WRONLY), b'x')").result.verdict;
+  EXPECT_EQ(verdict.outcome, Outcome::error);
+  EXPECT_THAT(verdict.summary, HasSubstr("found the disk full"));
 }
 
 TEST(Worker, WithoutASharedLibraryRunsPythonAsAProgram) {
@@ -101,6 +142,20 @@ TEST(Worker, RunsAloneFromAJobFileToATraceFile) {
   ASSERT_EQ(worker.status, 0) << worker.output;
   const Verdict verdict = judge(staged.job, {{parse_rank_trace(read_file(trace))}});
   EXPECT_EQ(verdict.outcome, Outcome::pass) << verdict.summary;
+}
+
+TEST(Worker, RunsAStoredJobFileOfSchemaOne) {
+  const Stack stack = prepare_stack(parse_stack_argument(""), false, [](const std::string&) {});
+  const StagedJob staged({});
+  auto job = nlohmann::json::parse(read_file(TUNEFORK_TESTS "/stored/job-1.json"));
+  job["paths"] = nlohmann::json::parse(to_json_text(staged.job))["paths"];
+  const std::string stem = staged.job.paths.output;
+  write_file(stem + ".json", job.dump());
+  run_program({{own_program("tunefork-worker"), stack.python, stack.library, resource("runners/drivers"),
+                stem + ".json", stem + ".trace"}});
+  const RankTrace rank = parse_rank_trace(read_file(stem + ".trace"));
+  EXPECT_EQ(rank.ending, Ending::finished) << rank.exception;
+  EXPECT_EQ(rank.steps.size(), 1);
 }
 
 class Venv : public testing::Test {

@@ -58,7 +58,8 @@ class StagedJob {
     tensors.merge(more);
     Arrays arrays;
     for (const auto& [name, values] : tensors)
-      arrays[name] = {{std::ssize(values)}, std::vector<float>(std::begin(values), std::end(values)), "float32"};
+      arrays[name] = {
+          {std::ssize(values)}, std::vector<float>(std::begin(values), std::end(values)), "float32"};
     return arrays;
   }
 

@@ -62,7 +62,8 @@ Json deepspeed_config(const Job& job) {
   if (sharding.fp32_accumulation) config["data_types"] = {{"grad_accum_dtype", "fp32"}};
   if (stage == 3) {
     config["zero_optimization"].update(
-        {{"stage3_param_persistence_threshold", 0}, {"stage3_gather_16bit_weights_on_model_save", sharding.gather_to_save}});
+        {{"stage3_param_persistence_threshold", 0},
+         {"stage3_gather_16bit_weights_on_model_save", sharding.gather_to_save}});
   }
   if (sharding.offload) {
     config["zero_optimization"]["offload_optimizer"] = {{"device", "cpu"}};

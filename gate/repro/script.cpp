@@ -53,7 +53,8 @@ json settings_of(const Job& job) {
           {"loader", python_keywords(loader_arguments(job), 8)},
           {"deepspeed", python_literal(training_arguments(job).value("deepspeed", nlohmann::ordered_json()))},
           {"chat_template", read_file(resource("fixtures/chat_template.jinja"))},
-          {"positions", job.padding == Side::left && (has_own_oracle(job) ? job.shape.takes_positions : job.shape.rotary_base == 0)},
+          {"positions", job.padding == Side::left &&
+                            (has_own_oracle(job) ? job.shape.takes_positions : job.shape.rotary_base == 0)},
           {"vocabulary", vocabulary(job)},
           {"batches", batches_per_epoch(job)},
           {"global_batch", global_batch(job)},

@@ -9,8 +9,8 @@
 
 #include "records/errors.h"
 #include "records/places.h"
-#include "runners/process.h"
 #include "records/text.h"
+#include "runners/process.h"
 
 namespace tunefork {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "records/errors.h"
-#include "rehearse/twin/plan.h"
 #include "records/text.h"
+#include "rehearse/twin/plan.h"
 
 namespace tunefork {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "records/text.h"
 #include "reports/gate_wording.h"
 #include "reports/page/views.h"
 #include "reports/wording.h"
-#include "records/text.h"
 
 namespace tunefork {
 namespace {

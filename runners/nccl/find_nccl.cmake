@@ -2,6 +2,11 @@
 # why if not.
 # CUDAToolkit_ROOT and NCCL_ROOT, as variables or in the environment, point to unusual places.
 
+option(TUNEFORK_NCCL "Build the native NCCL checks if NCCL and the CUDA runtime are found" ON)
+if(NOT TUNEFORK_NCCL)
+  return()
+endif()
+
 find_package(CUDAToolkit 11 QUIET)
 if(NOT CUDAToolkit_FOUND OR NOT CUDA_cudart_LIBRARY)
   message(STATUS "No CUDA toolkit 11 or later: tunefork-collectives-nccl will not be built")

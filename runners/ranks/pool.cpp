@@ -56,7 +56,8 @@ std::string gpu_among(std::string visible, std::size_t index) {
   stop_if_interrupted();
   const std::string last = last_lines(output, 1);
   for (const int signal : {SIGKILL, SIGTERM, SIGINT, SIGHUP}) {
-    if (last == strsignal(signal)) throw CannotJudge("a worker was ended from outside as it started: " + last);
+    if (last == strsignal(signal))
+      throw CannotJudge("a worker was ended from outside as it started: " + last);
   }
   if (is_about_a_full_disk(last)) throw CannotJudge("a worker could not start: " + last);
   throw DoesNotImport(last_lines(output, 40));

@@ -36,7 +36,8 @@ class Pool {
   ~Pool();
 
   // Waits its turn for seats, then runs the job. Any number of threads may call it. When a rank fails the
-  // others get a few seconds, as under torchrun. Throws CannotJudge if the pool itself breaks, or the run is interrupted.
+  // others get a few seconds, as under torchrun. Throws CannotJudge if the pool itself breaks, or the run is
+  // interrupted.
   Trace run(const Job& job, const Environment& extra, std::chrono::seconds timeout);
 
   // What the first worker said of the stack, as JSON.
@@ -65,7 +66,7 @@ class Pool {
   std::condition_variable changed_;
   std::vector<Seat> seats_;
   std::vector<Mailbox> mail_;  // by seat
-  std::deque<int> done_;  // the seats whose mail is whole, in order of arrival
+  std::deque<int> done_;       // the seats whose mail is whole, in order of arrival
   std::string fault_;
   std::uint64_t next_ticket_ = 0;
   std::uint64_t now_serving_ = 0;

@@ -17,7 +17,7 @@ namespace {
 fs::path conda_client() {
   for (const std::string& name :
        {variable("TUNEFORK_CONDA"), std::string("micromamba"), std::string("mamba"), std::string("conda")}) {
-    if (const auto client = find_on_path(name)) return *client;
+    if (const auto client = name.empty() ? std::nullopt : find_tool(name, "")) return *client;
   }
   throw CannotJudge("making a stack needs micromamba, mamba or conda, and none is on PATH");
 }
@@ -32,8 +32,9 @@ std::string between(const std::string& line, const std::string& before, const ch
 
 Finished uv(const Arguments& arguments) {
   // Beside the stacks, so that files are linked into them instead of copied.
-  return run_program({Arguments{find_tool("uv", TUNEFORK_UV).value_or("uv"), "--quiet", "--color", "never"} + arguments,
-                      {{"UV_CACHE_DIR", cache_folder() / "uv"}}});
+  return run_program(
+      {Arguments{find_tool("uv", TUNEFORK_UV).value_or("uv"), "--quiet", "--color", "never"} + arguments,
+       {{"UV_CACHE_DIR", cache_folder() / "uv"}}});
 }
 
 Finished conda_create(const fs::path& prefix, const CondaPackages& packages, Arguments options) {

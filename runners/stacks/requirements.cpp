@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "records/errors.h"
-#include "runners/stacks/request.h"
 #include "records/text.h"
+#include "runners/stacks/request.h"
 
 namespace tunefork {
 namespace {

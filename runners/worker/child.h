@@ -19,8 +19,8 @@ class MemoryFile {
   Descriptor descriptor_;
 };
 
-// Carries out a "run" message and answers with the trace and "done". Anything that arrives on `channel` meanwhile,
-// its closing included, stops the job. No process that the job started outlives the call.
+// Carries out a "run" message and answers with the trace and "done". Anything that arrives on `channel`
+// meanwhile, its closing included, stops the job. No process that the job started outlives the call.
 void run_in_child(const Interpreter& interpreter, const Message& order, int channel);
 
 }  // namespace tunefork

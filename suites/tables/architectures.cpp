@@ -7,23 +7,28 @@ namespace tunefork::suites {
 
 namespace {
 
-// Large enough to show beside the labels' loss. Three micro-batches tell a sum from a loss that is added twice.
+// Large enough to show beside the labels' loss. Three micro-batches tell a sum from a loss that is added
+// twice.
 constexpr double heavy_balance = 0.5;
 
 Cases for_head(const Shape& shape, Head head) {
   const std::string prefix = head == Head::causal ? "causal-" : "classifier-";
-  // Encoder-decoders classify at the end token. Scenarios share rows, so that they share the oracle's answers.
+  // Encoder-decoders classify at the end token. Scenarios share rows, so that they share the oracle's
+  // answers.
   const RowPlan one{.count = 1, .oddity = Oddity::ends_with_eos};
   const RowPlan ragged{.count = 3, .ragged = true, .oddity = Oddity::ends_with_eos};
   const Job row{.head = head, .rows = one, .batch = 1};
   Job split_row = row;
   split_row.mapping = Mapping::automatic;
-  Cases table = cases_on(
-      {{prefix + "loss", head == Head::causal ? "counted-labels" : "heads", row},
-       {prefix + "accumulation", "accumulation", {.head = head, .rows = ragged, .batch = 1, .accumulation = 3}},
-       {prefix + "right-padding", "padding", {.head = head, .rows = ragged, .batch = 3}},
-       {prefix + "left-padding", "padding", {.head = head, .rows = ragged, .batch = 3, .padding = Side::left}}},
-      shape, full, single);
+  Cases table = cases_on({{prefix + "loss", head == Head::causal ? "counted-labels" : "heads", row},
+                          {prefix + "accumulation",
+                           "accumulation",
+                           {.head = head, .rows = ragged, .batch = 1, .accumulation = 3}},
+                          {prefix + "right-padding", "padding", {.head = head, .rows = ragged, .batch = 3}},
+                          {prefix + "left-padding",
+                           "padding",
+                           {.head = head, .rows = ragged, .batch = 3, .padding = Side::left}}},
+                         shape, full, single);
   table.push_back(cases_on({{prefix + "adapter", "lora", row}}, shape, lora, single).front());
   table.push_back(cases_on({{prefix + "split", "placement", split_row}}, shape, full, split(2)).front());
   return table;
@@ -44,7 +49,8 @@ Cases cases_for(const ModelTypes& types, const std::string& config) {
   Cases table;
   const auto add = [&](const Cases& more) { table.insert(table.end(), more.begin(), more.end()); };
   for (const std::string& type : types.causal) add(for_head(other_shape(type, config), Head::causal));
-  for (const std::string& type : types.classifiers) add(for_head(other_shape(type, config), Head::single_label));
+  for (const std::string& type : types.classifiers)
+    add(for_head(other_shape(type, config), Head::single_label));
   // The second oracle has the balancing loss of one row at a time.
   for (const std::string& type : types.balanced) add(for_routers(other_shape(type, config), 1));
   return table;

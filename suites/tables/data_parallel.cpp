@@ -10,7 +10,8 @@ Suite data_parallel() {
                        {"split-batches",
                         "data-parallel",
                         {.rows = equal_windows(2), .batch = 6, .loader = {.split_batches = true}}}};
-  const Scenario shuffled{"shuffling", "shuffling", {.rows = equal_rows(16), .batch = 4, .epochs = 2, .sequel = Sequel::reseed}};
+  const Scenario shuffled{
+      "shuffling", "shuffling", {.rows = equal_rows(16), .batch = 4, .epochs = 2, .sequel = Sequel::reseed}};
   return {"data_parallel",
           {cases({equal, ragged}, llama, {full, lora, prompt}, {ddp(1), ddp(2), ddp(3), ddp(4)}),
            cases({equal, ragged}, llama, {prefix}, {ddp(2)}),

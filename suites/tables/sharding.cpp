@@ -119,13 +119,17 @@ std::vector<Cases> for_zero() {
       {"below-the-clip", "clipping", {.optimizer = {.clip = 100}}},
       {"bf16", "short-floats", {.rows = equal_windows(2), .precision = Precision::bf16_autocast}}};
   // Early releases of accelerate start DeepSpeed on NCCL, whatever the devices.
-  const Scenario scheduled{
-      "linear-schedule", "schedule", {.rows = equal_windows(4), .optimizer = {.schedule = Schedule::linear}, .devices = Devices::virtual_gpus}};
+  const Scenario scheduled{"linear-schedule",
+                           "schedule",
+                           {.rows = equal_windows(4),
+                            .optimizer = {.schedule = Schedule::linear},
+                            .devices = Devices::virtual_gpus}};
   return {
-      cases(settings, llama, {full}, {zero1(2), zero2(2), zero3(2)}), cases(unsharded, llama, {full}, {zero0(2)}),
+      cases(settings, llama, {full}, {zero1(2), zero2(2), zero3(2)}),
+      cases(unsharded, llama, {full}, {zero0(2)}),
       cases(in_plain_loop({unsharded[0], scheduled}), llama, {full}, {zero2(2)}),
-      cases({{"reload-ungathered", "saving", {.sharding = {.gather_to_save = false}, .sequel = reload}}}, llama,
-            {lora}, {zero3(2)}),
+      cases({{"reload-ungathered", "saving", {.sharding = {.gather_to_save = false}, .sequel = reload}}},
+            llama, {lora}, {zero3(2)}),
       cases(
           {{"zero-init", "sharding", {.accumulation = 2, .sharding = {.zero_init = true}, .sequel = reload}}},
           llama, {full, lora}, {zero3(2), zero3(3)}),

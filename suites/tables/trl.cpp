@@ -23,7 +23,9 @@ Suite trl() {
   const Scenarios masks = in_sft_trainer(
       {{"whole-text", "counted-labels", {.rows = whole, .writing = text}},
        {"completion-only", "masks", {.rows = {.windows = 1, .labels = Labels::completion}}},
-       {"assistant-only", "masks", {.rows = {.windows = 1, .labels = Labels::scattered}, .writing = conversation}},
+       {"assistant-only",
+        "masks",
+        {.rows = {.windows = 1, .labels = Labels::scattered}, .writing = conversation}},
        {"pad-is-eos", "end-token", {.rows = ragged_whole, .pad_token = PadToken::eos, .writing = text}},
        {"completion-pad-is-eos", "end-token", {.rows = ragged_windows(1), .pad_token = PadToken::eos}}});
   const Scenarios joined = in_sft_trainer(
@@ -34,7 +36,9 @@ Suite trl() {
       in_sft_trainer({{"accumulation", "accumulation", {.rows = ragged_windows(1), .accumulation = 2}}});
   const Scenarios ends = in_sft_trainer(
       {{"last-batch", "every-row", {.rows = {.count = 1, .windows = 1, .ragged = true}, .epochs = 2}},
-       {"short-window", "short-window", {.rows = {.count = 5, .windows = 1, .ragged = true}, .accumulation = 3}}});
+       {"short-window",
+        "short-window",
+        {.rows = {.count = 5, .windows = 1, .ragged = true}, .accumulation = 3}}});
   const Scenarios routers = in_sft_trainer(
       {{"balance", "balance", {.balance = 0.5}},
        {"balance-accumulation", "balance", {.accumulation = 3, .balance = 0.5}},

@@ -29,7 +29,7 @@ class Rehearse : public Planned {
   // A Llama with a table of 100, whose tokenizer has the words t0 to t99 and then a pad token.
   std::string model(bool with_pad = true) const {
     file("model/config.json", R"({"model_type": "llama", "vocab_size": 100})");
-    write_tokenizer(folder.path() / "model");
+    write_tokenizer({}, folder.path() / "model");
     nlohmann::json config{{"tokenizer_class", "PreTrainedTokenizerFast"},
                           {"eos_token", "t2"},
                           {"chat_template", "{% for m in messages %}t3 {{ m.content }} {% endfor %}"}};

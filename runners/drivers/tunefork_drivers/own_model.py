@@ -1,4 +1,4 @@
-"""For the architectures that the reference lacks: their configs, their tiny models, and those models' answers.
+"""For architectures that the reference lacks: their configs, their tiny models, and those models' answers.
 
 reference/oracle.h names the tensors of a question and of its answer.
 """
@@ -51,7 +51,9 @@ def instantiate(job: Job, trace: Trace) -> None:
     trace.write("initial", {name: array(parameter) for name, parameter in named.items()}, trainable=trainable)
     kinds = {f"{name}.weight": type(module).__name__ for name, module in model.named_modules()}
     facts = {
-        "linear": {name: kind for name, kind in kinds.items() if kind in ("Linear", "Conv1D", "FalconLinear")},
+        "linear": {
+            name: kind for name, kind in kinds.items() if kind in ("Linear", "Conv1D", "FalconLinear")
+        },
         "base": model.base_model_prefix,
         "takes_positions": "position_ids" in inspect.signature(model.forward).parameters,
         "splits": versions.can_be_split(model),

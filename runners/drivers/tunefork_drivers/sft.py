@@ -41,7 +41,9 @@ def _options(job: Job) -> dict[str, Any]:
         options.update(padding_free=True, max_length=None)
     if job.joining == "packed":
         # The job's rows are equal, and each pack holds one of its micro-batches.
-        options.update(packing=True, per_device_train_batch_size=1, max_length=job.batch * len(job.data[0].tokens))
+        options.update(
+            packing=True, per_device_train_batch_size=1, max_length=job.batch * len(job.data[0].tokens)
+        )
     return options
 
 

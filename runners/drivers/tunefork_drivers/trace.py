@@ -21,7 +21,10 @@ class Array(NamedTuple):
     def matrices(self, count: int) -> list[Array]:
         """Its rows, dealt in order into equal matrices."""
         size, rows = len(self.data) // count, math.prod(self.shape[:-1]) // count
-        return [Array([rows, self.shape[-1]], self.dtype, self.data[i * size : (i + 1) * size]) for i in range(count)]
+        return [
+            Array([rows, self.shape[-1]], self.dtype, self.data[i * size : (i + 1) * size])
+            for i in range(count)
+        ]
 
 
 def array(tensor: Any, sampled: bool = False) -> Array:

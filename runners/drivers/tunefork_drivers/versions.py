@@ -45,7 +45,9 @@ def features() -> Iterator[str]:
     )
     for kind in MODEL_TYPES:
         if kind in transformers.CONFIG_MAPPING:
-            classifier = transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING[transformers.CONFIG_MAPPING[kind]]
+            classifier = transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING[
+                transformers.CONFIG_MAPPING[kind]
+            ]
             if getattr(classifier, "_supports_sdpa", False):
                 yield f"SDPA for {kind}"
             if can_be_split(classifier):
@@ -125,7 +127,7 @@ def fsdp_option(version: int, shard: str, wraps: bool, offload: bool) -> Any:
 
 
 def deepspeed_operators() -> Any:
-    """Which of its operators DeepSpeed may compile. Newer releases take seconds to find out; these get none."""
+    """The operators that DeepSpeed may compile. Newer releases take seconds to find out; these get none."""
     import deepspeed
 
     return vars(deepspeed.ops).setdefault("__compatible_ops__", collections.defaultdict(bool))

@@ -1,0 +1,8 @@
+# What ci/package runs.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - patchelf=0.18
+  - pigz=2.8
+  - rattler-build=0.63

@@ -1,0 +1,5 @@
+schema: 1
+waivers:
+  - cases: loss/first-label/**
+    causes: first-label-counted
+    reason: Known.
