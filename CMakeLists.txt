@@ -31,6 +31,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # An RPATH comes before LD_LIBRARY_PATH, which in a training image leads to another libtorch and another MPI.
 add_link_options(LINKER:--disable-new-dtags)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# CMake would pad a build's own path with empty entries, which the loader takes for the working folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 option(TUNEFORK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 if(TUNEFORK_SANITIZE)

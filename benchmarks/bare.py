@@ -1,13 +1,19 @@
 """Trains Job files one after another, with nothing watching: torchrun --nproc-per-node 2 bare.py JOB..."""
 
+import gc
 import sys
 
 import torch
 import transformers
-from tunefork_drivers import data
+from tunefork_drivers import data, imports
 from tunefork_drivers.arguments import training_arguments
 from tunefork_drivers.job import read_job
 from tunefork_drivers.model import load_base, with_adapter
+
+if len(sys.argv) > 2:
+    # To be the limit, a warm process must have all that a worker has.
+    imports.import_libraries()
+    gc.freeze()
 
 for path in sys.argv[1:]:
     job = read_job(path)

@@ -3,6 +3,6 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - patchelf=0.18
+  - patchelf=0.19
   - pigz=2.8
   - rattler-build=0.63

@@ -27,7 +27,7 @@ environment() (
       echo "Installing the tools of ${1#"$root"/} (once)" >&2
       rm -rf "$prefix"
       MAMBA_ROOT_PREFIX=$cache/conda CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-        "$client" env create --quiet --prefix "$prefix" --file "$1" >"$prefix.log" 2>&1 ||
+        "$client" env create --prefix "$prefix" --file "$1" >"$prefix.log" 2>&1 ||
         give_up "the tools did not install: $(tail -n 20 "$prefix.log")"
       touch "$prefix/.complete"
     fi

@@ -62,6 +62,7 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       {"labels-column-dropped", {"did not return a loss"}},
       {"labels-misfit-logits", {"to match target batch_size"}},
       {"resume-rejects-prompt", {"'method' has no len()"}, {"_load_from_checkpoint"}},
+      {"zero3-counter-missing", {"no attribute 'ds_grads_remaining'"}},
       {"device-side-assert", {"device-side assert"}},
       {"out-of-memory", {"out of memory", "can't allocate memory", "MemoryError", "std::bad_alloc"}},
   };

@@ -46,6 +46,7 @@ TEST(Command, Exits125WhenItCannotJudgeAndNamesWhy) {
   expect_refusal({"--stack", "transformers==4.46.99"}, 125, "transformers==4.46.99");
   expect_refusal({"--stack", "transformers-misspelt-by-tunefork==4.46.2"}, 125,
                  "transformers-misspelt-by-tunefork");
+  expect_refusal({"--stack", "python==3.99 transformers==4.46.3"}, 125, "3.99 * does not exist");
   expect_refusal({"--devices", "cuda"}, 125, "--devices cuda needs a GPU");
   expect_refusal({"--expect-gpus", "2"}, 125, "--expect-gpus is 2, and this run can use 0");
   expect_refusal({"--devices", "cpu", "--case", "placement/**"}, 125, "no case is supported");

@@ -17,4 +17,5 @@ if(TARGET tunefork_nccl)
 
   add_executable(tunefork-collectives-nccl)
   target_link_libraries(tunefork-collectives-nccl PRIVATE tunefork_nccl_main tunefork_nccl)
+  set_target_properties(tunefork-collectives-nccl PROPERTIES INSTALL_RPATH ${links})
 endif()

@@ -40,8 +40,8 @@ Finished uv(const Arguments& arguments) {
 Finished conda_create(const fs::path& prefix, const CondaPackages& packages, Arguments options) {
   for (const std::string& channel : packages.channels.empty() ? Arguments{"conda-forge"} : packages.channels)
     options.insert(options.end(), {"--channel", channel});
-  const Arguments command{conda_client(),       "create", "--yes", "--quiet", "--prefix", prefix,
-                          "--override-channels"};
+  // With --quiet, micromamba would not say why it failed.
+  const Arguments command{conda_client(), "create", "--yes", "--prefix", prefix, "--override-channels"};
   return run_program(
       {command + options + packages.specifications, {{"MAMBA_ROOT_PREFIX", cache_folder() / "conda"}}});
 }
@@ -89,12 +89,15 @@ std::string export_lock(const fs::path& project) {
 
 Finished create_environment(const fs::path& prefix, const CondaPackages& packages) {
   fs::remove_all(prefix);
-  return conda_create(prefix, packages, {});
+  Finished created = conda_create(prefix, packages, {});
+  if (const std::size_t error = created.output.find("\nerror "); error != std::string::npos)
+    created.output.erase(0, error + 1);  // the progress before it
+  return created;
 }
 
 std::string solve_environment(const CondaPackages& packages) {
   const ScratchFolder scratch;
-  const Finished answer = conda_create(scratch.path() / "environment", packages, {"--dry-run", "--json"});
+  const Finished answer = conda_create(scratch.path() / "environment", packages, {"--dry-run", "--json", "--quiet"});
   const std::size_t start = answer.output.starts_with('{') ? 0 : answer.output.find("\n{");
   const auto plan =
       nlohmann::json::parse(answer.output.substr(std::min(start, answer.output.size())), nullptr, false);
