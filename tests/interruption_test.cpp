@@ -15,22 +15,28 @@ using testing::IsEmpty;
 
 class Signals : public testing::Test {
  protected:
-  // While the file `hold` exists, the second case waits in its job with a child process.
+  // While the folder `hold` exists, whichever case comes second waits in its job with a child process.
   void SetUp() override {
-    write_file(plugin, "import os, subprocess\nif os.environ.get('RANK') and os.path.exists('" +
-                           hold.string() + "'):\n    subprocess.run(['sleep', '600'])\n");
+    write_file(plugin, "hold = '" + hold.string() + R"('
+import os, subprocess
+if os.environ.get('RANK') == '1' and os.path.exists(hold):
+    try:
+        os.mkdir(hold + '/first')
+    except FileExistsError:
+        subprocess.run(['sleep', '600'])
+)");
   }
 
   std::vector<std::string> with(std::vector<std::string> more) const {
     more.insert(more.begin(), {"run", "--out", out, "--plugin", plugin, "--case",
-                               "accumulation/equal-rows/llama-2-7b/full/single", "--case",
+                               "data_parallel/equal-rows/llama-2-7b/lora/ddp2", "--case",
                                "data_parallel/equal-rows/llama-2-7b/full/ddp2"});
     return more;
   }
 
   // Sends the signal to tunefork alone, once the first case has ended and the second is held.
   int status_after(int signal) {
-    write_file(hold, "");
+    fs::create_directory(hold);
     std::vector<std::string> arguments = with({});
     arguments.insert(arguments.begin(), own_program("tunefork"));
     Process run({arguments, {{mark_variable, out}, {"CUDA_VISIBLE_DEVICES", ""}}});
@@ -46,7 +52,7 @@ class Signals : public testing::Test {
     if (const pid_t id = named("tunefork")) kill(id, signal);
     const int status = run.wait(std::chrono::seconds(60)).value_or(-1);
     EXPECT_THAT(left_behind(out), IsEmpty());
-    fs::remove(hold);
+    fs::remove_all(hold);
 
     const Results results = read_results(out);
     EXPECT_FALSE(results.complete);
@@ -65,7 +71,7 @@ TEST_F(Signals, ThatCanBeCaughtLeavePartialReportsAndNoProcess) {
   for (const int signal : {SIGINT, SIGTERM}) {
     EXPECT_EQ(status_after(signal), 125);
     EXPECT_THAT(read_file(out / "summary.md"), HasSubstr("incomplete"));
-    EXPECT_THAT(read_file(out / "junit.xml"), HasSubstr("equal-rows/llama-2-7b/full/single"));
+    EXPECT_THAT(read_file(out / "junit.xml"), HasSubstr("equal-rows/llama-2-7b/"));
   }
 }
 
@@ -80,7 +86,7 @@ TEST_F(Signals, AKillLeavesTheFinishedCasesAndTheRunResumesOnlyAsItWas) {
 
   const Finished resumed = tunefork_command(with({"--resume"}), no_gpu);
   EXPECT_EQ(resumed.status, 0) << resumed.output;
-  EXPECT_THAT(resumed.output, testing::Not(HasSubstr("PASS  accumulation")));
+  EXPECT_THAT(resumed.output, testing::Not(HasSubstr("[1/2]")));
   EXPECT_EQ(read_results(out).stacks.at(0).cases.size(), 2);
 }
 

@@ -97,7 +97,8 @@ Finished create_environment(const fs::path& prefix, const CondaPackages& package
 
 std::string solve_environment(const CondaPackages& packages) {
   const ScratchFolder scratch;
-  const Finished answer = conda_create(scratch.path() / "environment", packages, {"--dry-run", "--json", "--quiet"});
+  const Finished answer =
+      conda_create(scratch.path() / "environment", packages, {"--dry-run", "--json", "--quiet"});
   const std::size_t start = answer.output.starts_with('{') ? 0 : answer.output.find("\n{");
   const auto plan =
       nlohmann::json::parse(answer.output.substr(std::min(start, answer.output.size())), nullptr, false);
