@@ -69,7 +69,7 @@ class Tensors:
             return self._as_stored({name: array(own) for name, own in found.items() if own is not None})
 
     def _as_stored(self, arrays: dict[str, Array]) -> dict[str, Array]:
-        stored = {}
+        stored: dict[str, Array] = {}
         for name, whole in arrays.items():
             names = versions.stored_names(self._job, name)
             stored.update(zip(names, whole.matrices(len(names)) if len(names) > 1 else [whole]))
