@@ -27,7 +27,7 @@ requirements:
     - fmt 12.*
     - gtest 1.17.*
     - inja 3.5.*
-    - libtorch 2.13.0 cpu_mkl*
+    - libtorch 2.13.0.* cpu_mkl*
     - mpich 4.3.*
     - nlohmann_json 3.12.*
     - pugixml 1.15.*
@@ -37,7 +37,7 @@ requirements:
     - yaml-cpp 0.8.*
   run:
     - gxx 14.3.*
-    - libtorch 2.13.0 cpu_mkl*
+    - libtorch 2.13.0.* cpu_mkl*
     - micromamba
     - mpich 4.3.*
     - uv 0.12.*
