@@ -110,6 +110,7 @@ constexpr auto catalogue = std::to_array<Cause>({
     {"prompt-saved-on-one-rank", "saving runs the sharded prompt encoder on the first rank alone"},
     {"no-sync-under-zero", "Trainer accumulates inside no_sync, which DeepSpeed forbids"},
     {"wraps-a-container", "the wrap policy hands FSDP2 a list of layers, which has no forward pass"},
+    {"sharded-meets-whole", "one operation gets both a sharded tensor and a whole one"},
     {"reads-partitioned-weight", "a sharded embedding table is read without being gathered"},
     {"prefix-misfits-cache", "a prefix has another shape than the keys and values that it precedes"},
     {"prefix-is-no-cache", "peft hands the model a prefix as tuples, where it takes a Cache"},

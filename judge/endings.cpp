@@ -48,6 +48,7 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       {"no-sync-under-zero", {"no_sync context manager"}},
       {"tied-weights-in-two-units", {"is shared with a parameter already managed"}},
       {"wraps-a-container", {"does not support containers"}},
+      {"sharded-meets-whole", {"mixed torch.Tensor and DTensor"}},
       {"reads-partitioned-weight", {"'weight' must be 2-D"}},
       {"checkpointing-drops-prefix",
        {"size of tensor", "size of the tensor"},

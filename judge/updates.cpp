@@ -119,14 +119,20 @@ std::vector<std::string> causes_of(const Job& job, const Trace& trace, int rank,
   const auto fits_decaying = [&](const auto& chosen) {
     std::set<std::string> names;
     for (const Parameter& parameter : job_parameters(job)) {
-      if (chosen(parameter.role)) names.insert(parameter.name);
+      if (chosen(parameter)) names.insert(parameter.name);
     }
     Findings unused;
     return !first_miss(job, trace, rank, names, unused);
   };
-  if (fits_decaying([](Role) { return false; })) return {"no-weight-decay"};
-  if (fits_decaying([](Role role) { return role != Role::bias; })) return {"norms-decayed"};
-  if (fits_decaying([](Role) { return true; })) return {"everything-decayed"};
+  if (fits_decaying([](const Parameter&) { return false; })) return {"no-weight-decay"};
+  if (fits_decaying([](const Parameter& tensor) { return tensor.role != Role::bias; }))
+    return {"norms-decayed"};
+  // A rule that knows norm layers by their names can overlook one.
+  if (fits_decaying([&](const Parameter& tensor) {
+        return tensor.role == Role::norm ? tensor.name == miss.comparison.tensor : tensor.role != Role::bias;
+      }))
+    return {"norms-decayed"};
+  if (fits_decaying([](const Parameter&) { return true; })) return {"everything-decayed"};
   return {};
 }
 
