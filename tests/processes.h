@@ -14,7 +14,7 @@ inline constexpr const char* mark_variable = "TUNEFORK_TEST_MARK";
 inline std::map<pid_t, std::string> processes_marked(const std::string& mark) {
   std::map<pid_t, std::string> found;
   for (const fs::path& folder : fs::directory_iterator("/proc")) {
-    const pid_t id = std::atoi(folder.filename().c_str());
+    const pid_t id = static_cast<pid_t>(std::strtol(folder.filename().c_str(), nullptr, 10));
     std::ifstream environment(folder / "environ");
     for (std::string entry; id > 0 && std::getline(environment, entry, '\0');) {
       if (entry == mark_variable + ("=" + mark)) std::ifstream(folder / "comm") >> found[id];
