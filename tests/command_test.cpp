@@ -161,8 +161,7 @@ TEST(Command, CompletesVerbsFlagsAndIdsInBash) {
   };
   EXPECT_EQ(offers("rep"), "replay report repro");
   EXPECT_EQ(offers("run --re"), "--require --resume");
-  EXPECT_EQ(offers("list --case accumulation/rag"),
-            "accumulation/ragged-rows/ accumulation/ragged-rows@accelerate/");
+  EXPECT_EQ(offers("list --case accumulation/eq"), "accumulation/equal-rows/ accumulation/equal-rows@accelerate/");
   for (const std::string& verb : words(tunefork_command({"complete", ""}).output))
     EXPECT_THAT(tunefork_command({verb, "--help"}).output, HasSubstr("Example: tunefork " + verb));
 }
