@@ -88,8 +88,10 @@ TEST_F(GateCommand, WritesAReproducerThatFailsOnTheBadStackAndNotOnAFixedOne) {
 
 TEST_F(GateCommand, HasAReproducerThatParsesForEveryFifthCase) {
   int count = 0;
-  for (const Case& entry : all_cases()) {
+  for (Case entry : all_cases()) {
     if (entry.job.task == Task::collect_natively || count++ % 5 != 0) continue;
+    // In a run, the stack supplies the config of such a model.
+    if (has_own_oracle(entry.job)) entry.job.shape.config = R"({"model_type": "gemma2"})";
     file(std::to_string(count) + ".py", reproducer(entry, {"", {"Raised \"\"\" \\N"}}, "repro.py"));
   }
   const Finished compiled =

@@ -1,8 +1,14 @@
-// The manual has an entry for every name that a report can show.
-#include <gtest/gtest.h>
+// The manual has an entry for every name that a report can show, and its counts are those of the stored
+// results.
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <algorithm>
 
 #include "judge/causes.h"
 #include "records/files.h"
+#include "records/results.h"
+#include "runners/process.h"
 #include "suites/case.h"
 
 namespace tunefork {
@@ -20,6 +26,26 @@ TEST(Manual, ExplainsEveryCause) {
 TEST(Manual, StatesEveryRequirement) {
   for (const Case& entry : all_cases())
     ASSERT_TRUE(has_entry("requirements.md", entry.requirement)) << entry.id;
+}
+
+TEST(Manual, CountsTheOutcomesOfThePublishedHistory) {
+  const std::string readme = read_file(TUNEFORK_TESTS "/../README.md");
+  int stacks = 0;
+  for (const auto& file : fs::directory_iterator(TUNEFORK_TESTS "/../reports/history")) {
+    const Results results = parse_results(run_program({{"xzcat", file.path()}}).output);
+    const StackResult& stack = results.stacks.at(0);
+    const auto count = [&](Outcome outcome) {
+      return std::ranges::count(stack.cases, outcome,
+                                [](const CaseResult& entry) { return entry.verdict.outcome; });
+    };
+    EXPECT_THAT(readme, testing::ContainsRegex(fmt::format(
+                            "\n[|] {} [|][^\n]* {} [|] {} [|] {} [|] {} [|]\n",
+                            stack.packages.at("transformers"), count(Outcome::pass), count(Outcome::fail),
+                            count(Outcome::crash), count(Outcome::unsupported))));
+    EXPECT_EQ(count(Outcome::error) + count(Outcome::hang), 0) << file.path();
+    ++stacks;
+  }
+  EXPECT_GT(stacks, 1);
 }
 
 }  // namespace

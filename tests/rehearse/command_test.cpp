@@ -26,9 +26,9 @@ accelerate launch --num_processes=8 --machine_rank="${RANK_OF_NODE}" --use_fsdp 
 
 class Rehearse : public Planned {
  protected:
-  // A Llama with a table of 100, whose tokenizer has the words t0 to t99 and then a pad token.
+  // A Llama with a table of 101, whose tokenizer has the words t0 to t100 and then a pad token.
   std::string model(bool with_pad = true) const {
-    file("model/config.json", R"({"model_type": "llama", "vocab_size": 100})");
+    file("model/config.json", R"({"model_type": "llama", "vocab_size": 101})");
     write_tokenizer({}, folder.path() / "model");
     nlohmann::json config{{"tokenizer_class", "PreTrainedTokenizerFast"},
                           {"eos_token", "t2"},
@@ -76,7 +76,7 @@ TEST_F(Rehearse, NamesTheRowAndTheTokenOfIncident4) {
     EXPECT_THAT(report, AllOf(HasSubstr("Row 555 (line 555) has the token"),
                               HasSubstr("Row 555 (line 555) has the text of the special token"),
                               HasSubstr("Row 7 (line 7) has no label left: its prompt takes 8 tokens"),
-                              HasSubstr("is 100, and the embedding table has 100 rows")));
+                              HasSubstr("is 101, and the embedding table has 101 rows")));
   }
   EXPECT_THAT(found.output, HasSubstr("PASS  rehearsal/as-launched/llama/full/single"));
 }
@@ -146,11 +146,11 @@ TEST_F(Rehearsals, CheckEveryKindOfData) {
   EXPECT_EQ(clean.status, 0) << clean.output;
   EXPECT_THAT(clean.output, AllOf(HasSubstr("part of their format"), HasSubstr("has no pad token")));
   EXPECT_THAT(
-      check("ids.json", R"([{"input_ids": [5, 100]}, {"input_ids": [5, 6], "labels": [5, -100]}])").output,
-      AllOf(HasSubstr("Row 1 (line 1) has the token id 100"),
+      check("ids.json", R"([{"input_ids": [5, 101]}, {"input_ids": [5, 6], "labels": [5, -100]}])").output,
+      AllOf(HasSubstr("Row 1 (line 1) has the token id 101"),
             HasSubstr("Row 2 (line 1) has no label after")));
   file("model/config.json",
-       R"({"model_type": "llama", "vocab_size": 100, "id2label": {"0": "no", "1": "yes"}})");
+       R"({"model_type": "llama", "vocab_size": 101, "id2label": {"0": "no", "1": "yes"}})");
   EXPECT_THAT(check("classes.csv", "text;label\nt5;1\nt6;2\nt7;yes\nt8;maybe").output,
               AllOf(HasSubstr("Row 2 (line 3) has the class 2"),
                     HasSubstr("Row 4 (line 5) has the class 'maybe'"), Not(HasSubstr("Row 3"))));
