@@ -127,10 +127,6 @@ StackRequest from_path(const fs::path& path, const std::string& argument) {
 
 }  // namespace
 
-bool is_under_test(const std::string& package) {
-  return std::ranges::count(libraries_under_test, package) > 0;
-}
-
 StackRequest parse_stack_argument(const std::string& argument) {
   if (argument.empty() || argument == "default")
     return from_stack_file(resource("fixtures/stacks/default.yml"), "");

@@ -1,6 +1,7 @@
 // What the user means by --stack.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <string>
@@ -13,7 +14,9 @@ namespace tunefork {
 
 inline constexpr std::array libraries_under_test{"transformers", "accelerate",   "peft", "deepspeed",
                                                  "trl",          "bitsandbytes", "torch"};
-bool is_under_test(const std::string& package);
+inline bool is_under_test(const std::string& package) {
+  return std::ranges::count(libraries_under_test, package) > 0;
+}
 
 enum class Form {
   pins,
