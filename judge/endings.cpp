@@ -64,6 +64,7 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       {"labels-misfit-logits", {"to match target batch_size"}},
       {"resume-rejects-prompt", {"'method' has no len()"}, {"_load_from_checkpoint"}},
       {"zero3-counter-missing", {"no attribute 'ds_grads_remaining'"}},
+      {"schedule-misfits-groups", {"zip() argument 2 is longer"}, {"torch/optim/lr_scheduler.py"}},
       {"device-side-assert", {"device-side assert"}},
       {"out-of-memory", {"out of memory", "can't allocate memory", "MemoryError", "std::bad_alloc"}},
   };
