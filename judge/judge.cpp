@@ -51,7 +51,8 @@ std::string check(const Job& job, const Trace& trace, const OwnModel& own_model,
     check_evaluation(job, trace, Oracle(job), findings);
     return "Every row was scored once, in order, as the reference scores it.";
   }
-  if (!is_resumed(job) && job.sequel != Sequel::reseed)
+  // Other ranks accumulate differently, so only a run that is right can be their measure.
+  if (job.resume_devices > 0 || (!is_resumed(job) && job.sequel != Sequel::reseed))
     return check_training(job, trace, own_model, findings);
   findings.count(std::ssize(trace.ranks.front().steps));
   return "The uninterrupted run ended.";
