@@ -182,6 +182,16 @@ TEST_F(Venv, ThatInheritsItsPackagesIsJudgedWithItsOwnAndLeftUnchanged) {
   EXPECT_EQ(files(), before);
 }
 
+TEST_F(Venv, ReadsUtf8InTheCLocale) {
+  const fs::path plugin = folder.path() / "plugin é.py";
+  write_file(plugin, "assert 'é' in open(__file__).read()");
+  const Finished ran =
+      run_program({{own_program("tunefork"), "run", "--stack", venv, "--devices", "cpu", "--plugin", plugin,
+                    "--case", two_ranks().id, "--out", folder.path() / "out"},
+                   {{"LC_ALL", "C"}}});
+  EXPECT_EQ(ran.status, 0) << ran.output;
+}
+
 TEST_F(Venv, ThatDoesNotImportSaysWhy) {
   write_file(site_packages() / "torch/__init__.py", "raise OSError('planted')");
   EXPECT_THAT([&] { bench_on(venv)->run_case(two_ranks()); },

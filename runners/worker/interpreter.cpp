@@ -1,4 +1,4 @@
-// Only functions of CPython's stable ABI are used, and found by name, so one binary serves every version.
+// Only symbols of CPython's stable ABI are used, and found by name, so one binary serves every version.
 #include "runners/worker/interpreter.h"
 
 #include <dlfcn.h>
@@ -20,22 +20,25 @@ Interpreter::Interpreter(std::string program, const std::string& library, std::s
   if (!library.empty()) library_ = dlopen(library.c_str(), RTLD_NOW | RTLD_GLOBAL);
 }
 
-template <class Signature>
-Signature* Interpreter::function(const char* name) const {
+template <class Type>
+Type* Interpreter::symbol(const char* name) const {
   void* address = dlsym(library_, name);
   if (address == nullptr) throw std::runtime_error(std::string("the stack's libpython has no ") + name);
-  return reinterpret_cast<Signature*>(address);
+  return reinterpret_cast<Type*>(address);
 }
 
 void* Interpreter::import_drivers() const {
+  // Unlike the program, an embedded interpreter ignores PYTHONUTF8, and in the C locale would know only
+  // ASCII.
+  *symbol<int>("Py_UTF8Mode") = 1;
   // From the program's name CPython finds its prefix and any pyvenv.cfg, as if that program had been run.
   const wchar_t* name =
-      function<wchar_t*(const char*, std::size_t*)>("Py_DecodeLocale")(program_.c_str(), nullptr);
-  function<void(const wchar_t*)>("Py_SetProgramName")(name);
-  function<void(int)>("Py_InitializeEx")(0);
-  Object path = function<Object(const char*)>("PySys_GetObject")("path");
-  function<CallMethod>("PyObject_CallMethod")(path, "insert", "is", 0, drivers_.c_str());
-  return function<Object(const char*)>("PyImport_ImportModule")("tunefork_drivers.entry");
+      symbol<wchar_t*(const char*, std::size_t*)>("Py_DecodeLocale")(program_.c_str(), nullptr);
+  symbol<void(const wchar_t*)>("Py_SetProgramName")(name);
+  symbol<void(int)>("Py_InitializeEx")(0);
+  Object path = symbol<Object(const char*)>("PySys_GetObject")("path");
+  symbol<CallMethod>("PyObject_CallMethod")(path, "insert", "is", 0, drivers_.c_str());
+  return symbol<Object(const char*)>("PyImport_ImportModule")("tunefork_drivers.entry");
 }
 
 bool Interpreter::prepare(const std::string& greeting) {
@@ -47,30 +50,30 @@ bool Interpreter::prepare(const std::string& greeting) {
     return status == 0;
   }
   Object entry = import_drivers();
-  Object can_fork =
-      entry == nullptr ? nullptr
-                       : function<CallMethod>("PyObject_CallMethod")(entry, "prepare", "s", greeting.c_str());
+  Object can_fork = entry == nullptr
+                        ? nullptr
+                        : symbol<CallMethod>("PyObject_CallMethod")(entry, "prepare", "s", greeting.c_str());
   if (can_fork == nullptr) {
-    function<void()>("PyErr_Print")();
+    symbol<void()>("PyErr_Print")();
     return false;
   }
-  if (function<int(Object)>("PyObject_IsTrue")(can_fork) == 1) entry_ = entry;
+  if (symbol<int(Object)>("PyObject_IsTrue")(can_fork) == 1) entry_ = entry;
   return true;
 }
 
 pid_t Interpreter::fork_child() const {
   if (entry_ == nullptr) return fork();
-  function<void()>("PyOS_BeforeFork")();
+  symbol<void()>("PyOS_BeforeFork")();
   const pid_t child = fork();
-  function<void()>(child == 0 ? "PyOS_AfterFork_Child" : "PyOS_AfterFork_Parent")();
+  symbol<void()>(child == 0 ? "PyOS_AfterFork_Child" : "PyOS_AfterFork_Parent")();
   return child;
 }
 
 void Interpreter::run(const std::string& job, const std::string& trace) const {
   if (entry_ == nullptr) become_program("run", job.c_str(), trace.c_str());
-  function<CallMethod>("PyObject_CallMethod")(entry_, "run", "ss", job.c_str(), trace.c_str());
+  symbol<CallMethod>("PyObject_CallMethod")(entry_, "run", "ss", job.c_str(), trace.c_str());
   // The driver leaves by itself, so only its own failure gets here.
-  function<void()>("PyErr_Print")();
+  symbol<void()>("PyErr_Print")();
   _exit(1);
 }
 

@@ -22,8 +22,8 @@ class Interpreter {
   [[noreturn]] void run(const std::string& job, const std::string& trace) const;
 
  private:
-  template <class Signature>
-  Signature* function(const char* name) const;
+  template <class Type>
+  Type* symbol(const char* name) const;
   void* import_drivers() const;
   [[noreturn]] void become_program(const char* verb, const char* first, const char* second) const;
 
