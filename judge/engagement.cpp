@@ -78,8 +78,7 @@ Complaint misplaced(const Job& job, const Engagement& seen) {
 
 Complaint setting_ignored(const Job& job, const RankTrace& rank) {
   const Engagement& seen = rank.engagement;
-  constexpr std::array dtypes{"float32", "float32", "bfloat16", "bfloat16", "float16"};
-  const std::string dtype = dtypes.at(static_cast<int>(job.precision));
+  const std::string dtype = arithmetic_of(job);
   // A 4-bit layer has a dtype of its own to compute in, which autocast leaves alone.
   if (seen.projections > 0 && job.adapter.method != Method::qlora && seen.arithmetic != dtype)
     return fmt::format("computes in {}, and should in {}", seen.arithmetic, dtype);

@@ -128,8 +128,7 @@ void check_reloaded(const Job& job, const Trace& trained, const Trace& reloaded,
   const Tensors weights = trainable_among(trained.ranks.front(), trained.ranks.front().final);
   // In mixed precision DeepSpeed saves its short copy of the weights, not the master.
   Arrays as_saved = is_zero(job.layout) && job.precision != Precision::fp32 ? rank.final : Arrays{};
-  for (auto& [name, array] : as_saved)
-    array.dtype = job.precision == Precision::fp16_autocast ? "float16" : "bfloat16";
+  for (auto& [name, array] : as_saved) array.dtype = arithmetic_of(job);
   const Comparison saved = compare(widened(rank.final), weights, exactly, storage_slack(as_saved));
   findings.weigh(saved, "saved weights", 0, 0);
   if (!saved.agrees())

@@ -27,6 +27,11 @@ int zero_stage(const Layout& layout) {
   return static_cast<int>(layout.strategy) - static_cast<int>(Strategy::zero0);
 }
 
+std::string arithmetic_of(const Job& job) {
+  return std::array{"float32", "float32", "bfloat16", "bfloat16", "float16"}.at(
+      static_cast<int>(job.precision));
+}
+
 bool is_dispatched(const Job& job) {
   return job.workaround != Workaround::no_dispatch && job.loader.dispatch.value_or(job.loader.iterable);
 }

@@ -251,6 +251,8 @@ bool is_zero(const Layout& layout);  // stage 0 too
 int zero_stage(const Layout& layout);
 // Whether the loader runs on the first rank alone, which hands out slices of each batch.
 bool is_dispatched(const Job& job);
+// The dtype that a projection should compute in, by torch's name for it.
+std::string arithmetic_of(const Job& job);
 // Whether FSDP or DeepSpeed should keep fp32 weights for the optimizer beside the short ones.
 bool keeps_master_weights(const Job& job);
 // Whether the reference lacks the architecture, so that the stack's own model stands in for it.

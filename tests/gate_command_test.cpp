@@ -86,6 +86,16 @@ TEST_F(GateCommand, WritesAReproducerThatFailsOnTheBadStackAndNotOnAFixedOne) {
   EXPECT_EQ(fixed.status, 0) << fixed.output;
 }
 
+TEST_F(GateCommand, WritesAReproducerThatSeesWhetherAutocastRuns) {
+  const std::string autocast = "precision/bf16-autocast/llama-2-7b/full/";
+  const Finished ignored = tunefork_command(
+      {"repro", autocast + "dp2", "--devices", "virtual", "--out", folder.path() / "repro.py"});
+  EXPECT_EQ(ignored.status, 0) << ignored.output;
+  const Finished honoured = command({"repro", autocast + "single"}, "repro.py");
+  EXPECT_EQ(honoured.status, 0) << honoured.output;
+  EXPECT_THAT(read_file(folder.path() / "repro.py"), HasSubstr("dtypes == {torch.bfloat16}"));
+}
+
 TEST_F(GateCommand, HasAReproducerThatParsesForEveryFifthCase) {
   int count = 0;
   for (Case entry : all_cases()) {

@@ -30,6 +30,12 @@ double tolerance(const Job& job) {
   return noisy || job.precision != Precision::fp32 || job.adapter.method == Method::qlora ? 0.05 : 1e-3;
 }
 
+// What a projection must compute in, or false. A 4-bit layer has a dtype of its own.
+json short_dtype(const Job& job) {
+  const std::string dtype = arithmetic_of(job);
+  return dtype == "float32" || job.adapter.method == Method::qlora ? json(false) : json(dtype);
+}
+
 // The rows are the case's in length and labels, and drawn by the script.
 json rows_of(const Job& job) {
   nlohmann::ordered_json lengths;
@@ -59,6 +65,7 @@ json settings_of(const Job& job) {
           {"batches", batches_per_epoch(job)},
           {"global_batch", global_batch(job)},
           {"tolerance", tolerance(job)},
+          {"short_dtype", short_dtype(job)},
           {"resumed", resumed},
           {"must_recompute", job.must_recompute && job.checkpointing != Checkpointing::off},
           {"refusal", refusal ? json{{"what", refusal->what},
