@@ -10,7 +10,8 @@ target_link_options(tunefork-worker PRIVATE LINKER:--enable-new-dtags)
 tunefork_library(process SOURCES interruption.cpp process.cpp PUBLIC tunefork_records tunefork_channel PRIVATE reproc++)
 
 add_executable(tunefork-rank ranks/main.cpp)
-target_link_libraries(tunefork-rank PRIVATE tunefork_channel tunefork_process MPI::MPI_CXX)
+# MPI comes first, because another library's folder of headers may hold the mpi.h of another MPI.
+target_link_libraries(tunefork-rank PRIVATE MPI::MPI_CXX tunefork_channel tunefork_process)
 
 add_subdirectory(nccl)
 
