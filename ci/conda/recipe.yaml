@@ -15,7 +15,7 @@ build:
     - cmake --build build --target tunefork --parallel "$CPU_COUNT"
     - cmake --install build
     - mkdir -p "$PREFIX/libexec/tunefork"
-    - for tool in g++ micromamba mpiexec uv; do ln -s "../../bin/$tool" "$PREFIX/libexec/tunefork/$tool"; done
+    - for tool in g++ hydra_pmi_proxy micromamba mpiexec uv; do ln -s "../../bin/$tool" "$PREFIX/libexec/tunefork/$tool"; done
 
 requirements:
   build:
