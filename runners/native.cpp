@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "records/errors.h"
 #include "records/places.h"
 
 namespace tunefork {
@@ -28,13 +29,18 @@ std::optional<std::string> native_program_lacks(Devices devices) {
 Trace run_natively(const Job& job, Command launcher, std::chrono::seconds timeout) {
   constexpr int timed_out = 124;
   const fs::path report = fs::path(job.paths.output) / "collective.json";
+  // The first rank removes this once MPI has started, which tells a broken launcher from a broken collective.
+  const std::string not_started = "not started";
   fs::create_directories(job.paths.output);
+  write_file(report, not_started);
   launcher.arguments.insert(
       launcher.arguments.end(),
       {"-n", std::to_string(ranks(job.layout)), native_program(job.devices), "--collective",
        name(job.collective), "--timeout", std::to_string(timeout.count()), "--out", report});
   Process program(launcher);
   const int status = program.await(timeout + std::chrono::seconds(10)).value_or(timed_out);
+  if (fs::exists(report) && read_file(report) == not_started)
+    throw CannotJudge(why_ranks_did_not_start(program.output()));
 
   RankTrace all{.ending = Ending::finished, .phase = "collecting", .log = program.output()};
   if (status != 0) {

@@ -114,4 +114,11 @@ std::string last_lines(const std::string& text, int count) {
   return text.substr(start, end - start);
 }
 
+std::string why_ranks_did_not_start(const std::string& output) {
+  // Open MPI frames its messages in dashes.
+  const std::string said = last_lines(output.substr(0, output.find_last_not_of("-. \n") + 1), 10);
+  if (said.empty()) return "the ranks did not start, and their launcher said nothing";
+  return said + "\nthe ranks did not start: " + last_lines(said, 1);
+}
+
 }  // namespace tunefork

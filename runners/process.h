@@ -66,5 +66,7 @@ std::optional<fs::path> find_tool(const std::string& name, const fs::path& built
 // The words of a text, split at white space.
 std::vector<std::string> words(const std::string& text);
 std::string last_lines(const std::string& text, int count);
+// From a launcher's output. Its last line stands alone, as a case's summary.
+std::string why_ranks_did_not_start(const std::string& output);
 
 }  // namespace tunefork

@@ -55,6 +55,19 @@ TEST(Command, Exits125WhenItCannotJudgeAndNamesWhy) {
                  125, "is required");
 }
 
+TEST(Command, BlamesNoStackForALauncherThatStartsNothing) {
+  const ScratchFolder folder;
+  write_file(folder.path() / "launch", "printf -- '-----\\nNo slots.\\n-----\\n'; exit 1");
+  const CommandRun run({"--launcher", "sh " + (folder.path() / "launch").string(), "--case",
+                        "fabric/broadcast@native/-/-/ddp2", "--case", "fabric/broadcast/-/-/ddp2"},
+                       no_gpu);
+  EXPECT_EQ(run.finished.status, 125) << run.finished.output;
+  const StackResult stack = run.stack();
+  ASSERT_EQ(stack.cases.size(), 2);
+  for (const CaseResult& result : stack.cases)
+    EXPECT_EQ(result.verdict.summary, "Cannot judge: the ranks did not start: No slots.") << result.id;
+}
+
 TEST(Command, ListsEachIdOnce) {
   const std::vector<std::string> ids = words(tunefork_command({"list", "--profile", "full"}).output);
   EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), ids.size());
@@ -161,7 +174,8 @@ TEST(Command, CompletesVerbsFlagsAndIdsInBash) {
   };
   EXPECT_EQ(offers("rep"), "replay report repro");
   EXPECT_EQ(offers("run --re"), "--require --resume");
-  EXPECT_EQ(offers("list --case accumulation/eq"), "accumulation/equal-rows/ accumulation/equal-rows@accelerate/");
+  EXPECT_EQ(offers("list --case accumulation/eq"),
+            "accumulation/equal-rows/ accumulation/equal-rows@accelerate/");
   for (const std::string& verb : words(tunefork_command({"complete", ""}).output))
     EXPECT_THAT(tunefork_command({verb, "--help"}).output, HasSubstr("Example: tunefork " + verb));
 }

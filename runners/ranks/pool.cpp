@@ -83,9 +83,7 @@ Pool::~Pool() {
 
 void Pool::await_workers() {
   const auto deadline = Clock::now() + time_to_start;
-  const auto not_started = [&] {
-    return CannotJudge("the ranks did not start: " + last_lines(launcher_.output(), 10));
-  };
+  const auto not_started = [&] { return CannotJudge(why_ranks_did_not_start(launcher_.output())); };
   const auto await = [&](const Descriptor& descriptor) {
     while (!readable(descriptor.get(), 100)) {
       stop_if_interrupted();
