@@ -25,7 +25,7 @@ def reload(job: Job, trace: Trace) -> None:
     if job.sequel == "merge":
         model.merge_and_unload().save_pretrained(f"{job.paths.output}/merged")
         model = load_base(job, f"{job.paths.output}/merged")
-    batch = data.Collator(job)(data.dataset(job))
+    batch = data.Collator(job)(data.rows_of(job, job.data))
     del batch["labels"]
     with torch.no_grad():
         trace.write("outputs", {"logits": array(model.eval()(**batch).logits)})
