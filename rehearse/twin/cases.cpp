@@ -130,8 +130,9 @@ std::string words_of(const Job& job) {
   const std::array heads{"a causal head", "a single-label head", "a multi-label head", "a regression head"};
   const std::array methods{"all weights", "LoRA", "QLoRA", "a prompt", "a prefix"};
   const std::array precisions{"fp32", "TF32", "bf16 mixed precision", "bf16 weights", "fp16 mixed precision"};
-  const std::array strategies{"one device", "DDP",    "FSDP1",        "FSDP2",       "ZeRO 1",
-                              "ZeRO 2",     "ZeRO 3", "a device map", "DataParallel"};
+  const std::array strategies{"one device", "DDP",    "FSDP1",  "FSDP2",        "DeepSpeed without ZeRO",
+                              "ZeRO 1",     "ZeRO 2", "ZeRO 3", "a device map", "DataParallel"};
+  static_assert(strategies.size() == static_cast<int>(Strategy::data_parallel) + 1);
   const auto at = [](const auto& names, auto value) { return names.at(static_cast<int>(value)); };
   return fmt::format(
       "{} with {}, training {} in {}, on {}{}", job.shape.id, at(heads, job.head),
