@@ -120,6 +120,7 @@ constexpr auto catalogue = std::to_array<Cause>({
     {"resume-rejects-prompt", "Trainer cannot load a prompt from its own checkpoint"},
     {"zero3-counter-missing", "ZeRO 3 hooks a module that peft wraps, and never gives it its gradient counter"},
     {"schedule-misfits-groups", "the schedule was made for more parameter groups than the optimizer kept"},
+    {"four-bit-repacked", "on this CPU, never on a GPU, evaluating repacks 4-bit weights for a kernel that cannot train"},
     {"device-side-assert", "a CUDA kernel met an index or a value out of range"},
     {"out-of-memory", "the job ran out of memory"},
     {"collective-never-completes", "a rank waits in a collective that another never joins"},

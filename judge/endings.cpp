@@ -65,6 +65,7 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       {"resume-rejects-prompt", {"'method' has no len()"}, {"_load_from_checkpoint"}},
       {"zero3-counter-missing", {"no attribute 'ds_grads_remaining'"}},
       {"schedule-misfits-groups", {"zip() argument 2 is longer"}, {"torch/optim/lr_scheduler.py"}},
+      {"four-bit-repacked", {"in-place operation"}, {"in matmul_4bit\n    result += bias"}},
       {"device-side-assert", {"device-side assert"}},
       {"out-of-memory", {"out of memory", "can't allocate memory", "MemoryError", "std::bad_alloc"}},
   };

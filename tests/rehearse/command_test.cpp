@@ -120,7 +120,7 @@ TEST_F(Rehearsals, OfSoundJobsPass) {
       R"({"zero_optimization": {"stage": 3, "stage3_gather_16bit_weights_on_model_save": true}, "gradient_clipping": "auto",
       "optimizer": {"type": "AdamW"}, "scheduler": {"type": "WarmupDecayLR"}})");
   std::istringstream commands(
-      R"(python t.py --lr 1e-4 --bf16 --load_in_4bit --lora_r 64 --lora_target all --gradient_checkpointing --do_eval
+      R"(python t.py --lr 1e-4 --bf16 --load_in_4bit --lora_r 64 --lora_target all --gradient_checkpointing
 python t.py --lr 1e-4 --num_labels 5 --torch_dtype bfloat16 --use_peft --padding_side left
 CUDA_VISIBLE_DEVICES=0,1 python t.py --lr 1e-4
 CUDA_VISIBLE_DEVICES=0,1,2 python t.py --lr 1e-4 --device_map auto --peft_method pt
@@ -135,6 +135,16 @@ deepspeed --num_gpus 8 t.py --fp16 --gradient_accumulation_steps 2 --weight_deca
   EXPECT_EQ(rehearse({"--model", "gpt2"}, "python t.py --lr 1 --my_switch").status, 125);
   EXPECT_EQ(
       rehearse({"--model", "gpt2", "--ignore", "my_switch"}, "python t.py --lr 1e-4 --my_switch").status, 0);
+}
+
+// Whether it crashes depends on the CPU: tests/confirmations/four_bit_after_evaluation.py.
+TEST_F(Rehearsals, OfQloraWithEvaluationPassOrNameTheRepacking) {
+  const Finished ran = rehearse({"--model", "qwen2.5-14b", "--rows", "1001"},
+                                "python t.py --lr 1e-4 --bf16 --load_in_4bit --lora_r 64 --lora_target all "
+                                "--gradient_checkpointing --do_eval");
+  const bool repacks = read_file("/proc/cpuinfo").find("avx512_bf16") != std::string::npos;
+  EXPECT_EQ(ran.status, repacks ? 1 : 0) << ran.output;
+  EXPECT_EQ(ran.output.find("(four-bit-repacked)") != std::string::npos, repacks) << ran.output;
 }
 
 TEST_F(Rehearsals, CheckEveryKindOfData) {
@@ -155,18 +165,12 @@ TEST_F(Rehearsals, CheckEveryKindOfData) {
               AllOf(HasSubstr("Row 2 (line 3) has the class 2"),
                     HasSubstr("Row 4 (line 5) has the class 'maybe'"), Not(HasSubstr("Row 3"))));
 
-  // The first attempt installs pyarrow, which then writes the file for the second.
   EXPECT_THAT(check("rows.parquet", "PAR1 cut off").output, HasSubstr("cannot be read as Parquet"));
   const Stack stack = prepare_stack(parse_stack_argument(""), false, [](const std::string&) {});
-  const fs::path pyarrow =
-      cached_folder("pyarrow", stack.packages.at("python"), [](const fs::path&) { FAIL(); });
   const std::string write =
       "import sys, pyarrow.parquet as p, pyarrow as a; p.write_table(a.table({'prompt': ['t5'] * 700 + ['t5 "
       "t2 t5'], 'completion': ['t6'] * 701}), sys.argv[1])";
-  ASSERT_EQ(
-      run_program({{stack.python, "-c", write, folder.path() / "rows.parquet"}, {{"PYTHONPATH", pyarrow}}})
-          .status,
-      0);
+  ASSERT_EQ(run_program({{stack.python, "-c", write, folder.path() / "rows.parquet"}}).status, 0);
   EXPECT_THAT(rehearse({"--model", without_pad, "--data", folder.path() / "rows.parquet"}).output,
               HasSubstr("Row 701 has the text of the special token 't2'"));
 }
