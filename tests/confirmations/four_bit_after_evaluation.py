@@ -17,11 +17,7 @@ def input_gradient(evaluates):
 
 assert input_gradient(False).norm() > 0, "the control, which never evaluates, has a gradient"
 if bitsandbytes.functional.has_avx512bf16():
-    try:
-        gradient = input_gradient(True)
-    except RuntimeError as error:
-        tiny.report(True, f"training a 4-bit layer after evaluating it: {error}")
-    else:
-        tiny.report(gradient is None, f"after evaluating, a 4-bit layer passes back the gradient {gradient}")
+    gradient = input_gradient(True)
+    tiny.report(gradient is None, f"after evaluating, a 4-bit layer passes back the gradient {gradient}")
 else:
     print("not tried: this CPU repacks no 4-bit layer")
