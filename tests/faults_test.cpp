@@ -14,13 +14,19 @@ struct Fault {
   std::string cause;
 };
 
-std::vector<Fault> faults() {
+std::vector<Fault> read_faults() {
   std::vector<Fault> all;
   for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(TUNEFORK_TESTS "/faults"), {})) {
     if (file.extension() != ".py" || file.stem() == "patching") continue;
     const std::vector<std::string> header = words(read_file(file));  // # case: ID # cause: CAUSE
     all.push_back({file, select_cases(Profile::full, {header.at(2)}).at(0), header.at(5)});
   }
+  return all;
+}
+
+// Read once, because every start of the test program asks for them once for each test's name.
+const std::vector<Fault>& faults() {
+  static const std::vector<Fault> all = read_faults();
   return all;
 }
 
@@ -39,7 +45,7 @@ class Planted : public testing::TestWithParam<int> {
 };
 
 TEST_P(Planted, IsCaught) {
-  const Fault fault = faults()[GetParam()];
+  const Fault& fault = faults()[GetParam()];
   const CaseResult result = bench->run_case(fault.entry, fault.plugin).result;
   const Verdict& verdict = result.verdict;
   EXPECT_EQ(name(verdict.outcome), "fail") << verdict.summary << "\n" << verdict.traceback;
