@@ -19,4 +19,5 @@ dependencies:
   - inja=3.5
   - reproc-cpp=14.2
   - re2=2025.11
+  - openssl=3.6
   - uv=0.12

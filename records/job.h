@@ -28,6 +28,7 @@ enum class Task {
   instantiate,  // build a model from its config, and save it
   place,        // load it with its device map, and say where it lies
   consult,      // run the stack's own model for the judge
+  check_gpus,   // one small kernel and the collectives, to see that the machine works
 };
 
 enum class Head { causal, single_label, multi_label, regression };
@@ -38,6 +39,8 @@ enum class Side { right, left };
 enum class Precision { fp32, tf32, bf16_autocast, bf16, fp16_autocast };
 enum class Driver { trainer, accelerate, trl };
 enum class Devices { cpu, virtual_gpus, cuda };
+// How ranks that share one real GPU reach each other.
+enum class Sharing { none, nccl, gloo };
 enum class Collective { all_reduce, reduce_scatter, all_gather, broadcast };
 
 enum class Method { full, lora, qlora, prompt, prefix };
@@ -251,6 +254,7 @@ struct Job {
   // Set as the job is about to run.
   std::uint64_t seed = 0;
   Devices devices = Devices::cpu;  // until then, the stand-in that is preferred
+  Sharing sharing = Sharing::none;
   std::optional<CopyFault> fault;
   std::vector<Row> data;
   std::vector<Row> evaluation_data;
@@ -295,9 +299,12 @@ std::optional<std::int64_t> pad_id(const Job& job);
 std::string name(const Layout& layout);
 std::string name(Method method);
 std::string name(Devices devices);
+std::string name(Sharing sharing);
 std::string name(Collective collective);
 
 // One line of JSON: what a driver reads, and the format of a Job file.
 std::string to_json_text(const Job& job);
+// A field that is absent has its default. Throws BadInput for anything that is no Job.
+Job parse_job(const std::string& text);
 
 }  // namespace tunefork

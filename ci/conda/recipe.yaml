@@ -32,6 +32,7 @@ requirements:
     - nlohmann_json 3.12.*
     - pugixml 1.15.*
     - re2 2025.11.*
+    - openssl 3.*
     - reproc-cpp 14.2.*
     - uv 0.12.*
     - yaml-cpp 0.8.*
