@@ -107,7 +107,8 @@ std::vector<Claim> claims_of(const Job& job, bool refused) {
     case Task::describe:
     case Task::instantiate:
     case Task::place:
-    case Task::consult: return {Claim::finishes};
+    case Task::consult:
+    case Task::check_gpus: return {Claim::finishes};
   }
   const std::optional<Refusal> refusal = refusal_of(job);
   if (refusal && (refused || refusal->required)) return {Claim::finishes, Claim::refusal};

@@ -6,11 +6,13 @@
 // The library writes an optional, and does not read one.
 template <class Value>
 struct nlohmann::adl_serializer<std::optional<Value>> {
-  static void to_json(json& written, const std::optional<Value>& value) {
-    written = value ? json(*value) : json();
+  template <class Json>
+  static void to_json(Json& written, const std::optional<Value>& value) {
+    written = value ? Json(*value) : Json();
   }
-  static void from_json(const json& written, std::optional<Value>& value) {
-    value = written.is_null() ? std::nullopt : std::optional(written.get<Value>());
+  template <class Json>
+  static void from_json(const Json& written, std::optional<Value>& value) {
+    value = written.is_null() ? std::nullopt : std::optional(written.template get<Value>());
   }
 };
 
