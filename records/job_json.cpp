@@ -75,7 +75,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RotaryScaling, factor, low, high
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Shape, id, architecture, hidden, mlp, layers, heads, kv_heads,
                                                 head_size, vocabulary, positions, tied, norm_epsilon,
                                                 rotary_base, rotary_scaling, window, size, hub_id, experts,
-                                                chosen_experts, takes_positions)
+                                                chosen_experts, config, takes_positions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Adapter, method, rank, alpha, rank_stabilised, all_linear,
                                                 targets, also_train, prepare_for_kbit, virtual_tokens, start)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RowPlan, count, windows, ragged, labels, oddity)

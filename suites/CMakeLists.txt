@@ -3,7 +3,7 @@ set(suites fabric models loss accumulation data_parallel lora prompt_tuning clas
 list(TRANSFORM suites REPLACE "(.+)" "tables/\\1.cpp" OUTPUT_VARIABLE tables)
 
 tunefork_library(suites
-  SOURCES bench.cpp campaign.cpp features.cpp follow_ups.cpp obstacles.cpp profiles.cpp shards.cpp specimen_faults.cpp
+  SOURCES bench.cpp campaign.cpp features.cpp job_plan.cpp obstacles.cpp profiles.cpp shards.cpp specimen_faults.cpp
           specimens.cpp support.cpp
   PUBLIC tunefork_runners
   PRIVATE tunefork_judge tunefork_tables nlohmann_json::nlohmann_json re2::re2)

@@ -3,14 +3,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <list>
 
-#include "fixtures/materials.h"
 #include "fixtures/random.h"
 #include "judge/causes.h"
+#include "records/refusal.h"
 #include "reference/oracle.h"
 #include "runners/host.h"
-#include "suites/follow_ups.h"
+#include "suites/job_plan.h"
 #include "suites/support.h"
 
 namespace tunefork {
@@ -187,18 +186,18 @@ Verdict Bench::run_and_judge(const Job& recipe, const fs::path& plugin, std::str
     published = fetched.folder;
   }
   const std::shared_ptr<Specimen> specimen = has_own_oracle(recipe) ? specimen_of(recipe) : nullptr;
-  std::list<ScratchFolder> folders;
-  const auto prepare = [&](const Job& asked) {
-    Job job = specimen ? specimen->fitted(asked) : asked;
-    job.paths.output = folders.emplace_back(jobs_folder()).path();
-    return job.shape.id.empty() ? job : with_materials(job, job.paths.output, published);
+  const ScratchFolder folder(jobs_folder());
+  const JobPlan plan =
+      plan_jobs(specimen ? specimen->fitted(recipe) : recipe, {.own = folder.path(), .published = published});
+  const auto trace_of = [&](const PlannedJob& planned) {
+    if (planned.role == "control")
+      log += fmt::format("=== the same job without {}\n", refusal_of(recipe)->what);
+    if (planned.role == "follow-up") log += "=== the follow-up job\n";
+    return run(planned.job);
   };
-  const auto consult = [&](const Job& job, const Question& question) {
-    return specimen->answer(job, question, in_one_process());
-  };
-  return judge_with_follow_ups(recipe, {prepare, run, consult, [&](const std::string& heading) {
-                                          log += fmt::format("=== {}\n", heading);
-                                        }});
+  return judge_plan(plan, trace_of, [&](const Question& question) {
+    return specimen->answer(with_role(plan, "job").job, question, in_one_process());
+  });
 }
 
 void Bench::try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log) {

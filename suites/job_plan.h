@@ -7,6 +7,7 @@
 #include "records/files.h"
 #include "records/trace.h"
 #include "records/verdict.h"
+#include "reference/oracle.h"
 
 namespace tunefork {
 
@@ -22,6 +23,9 @@ struct PlannedJob {
 
 // In an order in which the jobs can run.
 using JobPlan = std::vector<PlannedJob>;
+
+// Throws CannotJudge if there is none. The job that a case is about has the role "job".
+const PlannedJob& with_role(const JobPlan& plan, std::string_view role);
 
 struct PlanFolders {
   fs::path own;
@@ -40,6 +44,6 @@ using TraceOf = std::function<Trace(const PlannedJob&)>;
 
 // Asks for the traces that the verdict needs, each only where its `after` allows it. Reads the files that
 // plan_jobs wrote and none that a job wrote, which stay on the machine that ran it.
-Verdict judge_plan(const JobPlan& plan, const TraceOf& trace_of);
+Verdict judge_plan(const JobPlan& plan, const TraceOf& trace_of, const OwnModel& own_model = {});
 
 }  // namespace tunefork

@@ -3,12 +3,11 @@
 
 #include <list>
 
-#include "fixtures/materials.h"
 #include "judge/claims.h"
 #include "judge/judge.h"
 #include "runners/stacks/provision.h"
 #include "suites/bench.h"
-#include "suites/follow_ups.h"
+#include "suites/job_plan.h"
 
 namespace tunefork {
 namespace {
@@ -122,12 +121,10 @@ class LostEvidence : public testing::TestWithParam<int> {
     Job recipe = select_cases(Profile::full, {loss.case_id + "/" + model + "/" + loss.layout}).at(0).job;
     recipe.devices = loss.devices;
     std::vector<FollowUp> runs;
-    const auto prepare = [&](Job job) {
-      job.paths.output = folders_.emplace_back().path();
-      return job.shape.id.empty() ? job : with_materials(job, job.paths.output);
+    const auto run = [&](const PlannedJob& planned) {
+      return runs.emplace_back(planned.job, runner->run(planned.job, {})).trace;
     };
-    const auto run = [&](const Job& job) { return runs.emplace_back(job, runner->run(job, {})).trace; };
-    const Verdict verdict = judge_with_follow_ups(recipe, {prepare, run, {}, [](const std::string&) {}});
+    const Verdict verdict = judge_plan(plan_jobs(recipe, {.own = folders_.emplace_back().path()}), run);
     EXPECT_EQ(name(verdict.outcome), "pass") << verdict.summary;
     return {runs.front().job, runs.front().trace,
             runs.size() > 1 ? std::optional(runs.back()) : std::nullopt};

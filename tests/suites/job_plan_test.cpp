@@ -1,0 +1,82 @@
+// A case's jobs are planned with no stack, and can be carried to another folder as text.
+#include "suites/job_plan.h"
+
+#include <gmock/gmock.h>
+
+#include "records/places.h"
+#include "suites/case.h"
+
+namespace tunefork {
+namespace {
+
+class Planning : public testing::Test {
+ protected:
+  static Job recipe_of(const std::string& id) { return select_cases(Profile::full, {id}).at(0).job; }
+
+  JobPlan plan(const Job& recipe) const {
+    return plan_jobs(recipe, {.own = folder.path() / "own", .shared = folder.path() / "shared"});
+  }
+
+  // The roles that the judge asks for, if every rank ends like this.
+  std::vector<std::string> asked_after(const Job& recipe, const RankTrace& rank) const {
+    std::vector<std::string> roles;
+    judge_plan(plan(recipe), [&](const PlannedJob& planned) {
+      roles.push_back(planned.role);
+      return Trace{std::vector(ranks(planned.job.layout), rank), 0};
+    });
+    return roles;
+  }
+
+  ScratchFolder folder;
+};
+
+TEST_F(Planning, GivesEveryCaseJobsThatSurviveAsTextAndStayInTheirFolders) {
+  const std::string prefix = folder.path();
+  for (const Case& entry : all_cases()) {
+    ASSERT_EQ(parse_job(to_json_text(entry.job)), entry.job) << entry.id;
+    // The others' weights take gigabytes.
+    if (!entry.job.shape.id.empty() && entry.job.shape.size != Size::tiny) continue;
+    if (has_own_oracle(entry.job)) continue;
+    std::set<std::string> earlier{""};
+    for (const PlannedJob& planned : plan(entry.job)) {
+      ASSERT_EQ(parse_job(to_json_text(planned.job)), planned.job) << entry.id << " " << planned.role;
+      ASSERT_TRUE(earlier.contains(planned.after) && earlier.insert(planned.role).second) << entry.id;
+      const Paths& paths = planned.job.paths;
+      for (const std::string& path :
+           {paths.checkpoint, paths.seeded, paths.tokenizer, paths.output, paths.loaded, paths.restore})
+        ASSERT_TRUE(path.empty() || path.starts_with(prefix + "/own/") ||
+                    path.starts_with(prefix + "/shared/"));
+    }
+  }
+}
+
+TEST_F(Planning, DoesNotDependOnTheDevices) {
+  Job recipe = recipe_of("checkpoint/resume-optimizer/llama-2-7b/full/single");
+  const JobPlan on_cpu = plan(recipe);
+  recipe.devices = Devices::cuda;
+  recipe.sharing = Sharing::gloo;
+  for (PlannedJob planned : plan(recipe)) {
+    planned.job.devices = Devices::cpu;
+    planned.job.sharing = Sharing::none;
+    EXPECT_EQ(planned.job, with_role(on_cpu, planned.role).job);
+  }
+}
+
+TEST_F(Planning, AsksForAFollowUpOnlyAfterAJobThatFinished) {
+  const Job recipe = recipe_of("checkpoint/reload/llama-2-7b/full/single");
+  EXPECT_THAT(asked_after(recipe, {.ending = Ending::finished}), testing::ElementsAre("job", "follow-up"));
+  EXPECT_THAT(asked_after(recipe, {.ending = Ending::raised}), testing::ElementsAre("job"));
+}
+
+TEST_F(Planning, AsksForAControlOnlyAfterARefusal) {
+  Job recipe = recipe_of("checkpoint/reload/llama-2-7b/full/single");
+  recipe.int32_labels = true;
+  EXPECT_THAT(asked_after(recipe, {.ending = Ending::raised, .exception = "RuntimeError: expected Long"}),
+              testing::ElementsAre("job", "control"));
+  EXPECT_THAT(asked_after(recipe, {.ending = Ending::raised, .exception = "RuntimeError: planted"}),
+              testing::ElementsAre("job"));
+  EXPECT_FALSE(with_role(plan(recipe), "control").job.int32_labels);
+}
+
+}  // namespace
+}  // namespace tunefork
