@@ -59,7 +59,7 @@ Change change_of_absence(const CaseChange& pair, const StackResult& candidate, b
   if (pair.candidate == nullptr)
     return older && candidate.state == StackState::ready ? Change::not_compared : Change::regression;
   if (older && needs_gpus_now(*pair.baseline, *pair.candidate)) return Change::not_compared;
-  // Such as a CUDA build of torch, or no compiler: that says nothing about the training.
+  // Such as a ROCm build of torch, or no compiler: that says nothing about the training.
   const bool lacks_the_devices = pair.candidate->verdict.summary.starts_with("Not run: virtual GPUs ");
   return lacks_the_devices ? Change::unjudged : Change::regression;
 }

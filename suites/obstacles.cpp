@@ -11,15 +11,15 @@ namespace {
 // clang-format off
 constexpr auto obstacle_words = std::to_array<ObstacleWords>({
     {Obstacle::too_few_gpus, "too few GPUs: {0}",
-     "Use a machine with more GPUs, or a CPU build of torch with --devices auto."},
+     "Use a machine with more GPUs, or --devices auto."},
     {Obstacle::old_gpus, "bf16 and TF32 need GPUs of compute capability 8.0",
      "Use Ampere or newer GPUs."},
     {Obstacle::needs_real_gpus, "{0} needs real GPUs",
      "Use a machine with NVIDIA GPUs and a CUDA build of torch, with --devices auto or cuda."},
     {Obstacle::needs_gpus, "{0} needs GPUs, real or virtual",
      "Use --devices auto, virtual or cuda."},
-    {Obstacle::cuda_build, "virtual GPUs need a CPU build of torch, and this is a CUDA build",
-     "Use a machine with enough GPUs, or the same libraries with a CPU build of torch."},
+    {Obstacle::rocm_build, "virtual GPUs need a CPU or CUDA build of torch, and this is a ROCm build",
+     "Use the same libraries with a CPU or CUDA build of torch."},
     {Obstacle::no_compiler, "virtual GPUs are compiled for each torch, and there is no g++",
      "Install g++."},
     {Obstacle::not_on_virtual_gpus, "virtual GPUs cannot run {0}",

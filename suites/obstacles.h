@@ -16,7 +16,7 @@ enum class Obstacle {
   old_gpus,
   needs_real_gpus,
   needs_gpus,
-  cuda_build,
+  rocm_build,
   no_compiler,
   not_on_virtual_gpus,
   no_native_program,

@@ -87,7 +87,7 @@ Reason machine_lacks(const Job& job, const Runner& runner) {
   if (const auto what = only_on_gpus(job, runner.stack()); what && job.devices == Devices::cpu)
     return Unsupported{needs_gpus, *what};
   if (job.devices == Devices::virtual_gpus) {
-    if (runner.stack().cuda_build) return Unsupported{cuda_build};
+    if (is_rocm_build(runner.stack())) return Unsupported{rocm_build};
     if (!backend_compiler()) return Unsupported{no_compiler};
     if (job.adapter.method == Method::qlora)
       return Unsupported{not_on_virtual_gpus, "bitsandbytes' CUDA kernels"};

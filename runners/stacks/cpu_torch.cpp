@@ -121,7 +121,7 @@ std::string why_cuda_torch(const Recipe& recipe, const std::string& version, con
     lacking = fmt::format(" for Python {}, which the stack asks for", fmt::join(recipe.pythons, " or "));
   return fmt::format(
       "conda-forge has no CPU build of torch {}{}. So torch is the package index's CUDA build, which "
-      "takes several GB and rules out virtual GPUs.{}",
+      "takes several GB.{}",
       version, lacking,
       other_would_do ? fmt::format(" With Python {} it would be the CPU build.", elsewhere) : "");
 }

@@ -13,4 +13,7 @@ fs::path virtual_gpu_library(const Stack& stack, const Progress& progress);
 // What compiles that library, if this machine has it.
 std::optional<fs::path> backend_compiler();
 
+// Whether the stack's torch is for AMD's GPUs, and so cannot have virtual ones.
+bool is_rocm_build(const Stack& stack);
+
 }  // namespace tunefork

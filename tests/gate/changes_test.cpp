@@ -277,7 +277,7 @@ TEST(OldBaseline, DoesNotLoseACaseThatTuneforkNoLongerRunsOnCpuRanks) {
   };
   EXPECT_EQ(status_with({Obstacle::needs_gpus, "offloading to the CPU"}), 0);
   EXPECT_EQ(status_with({Obstacle::package_absent, "peft"}), 1);
-  EXPECT_EQ(status_with({Obstacle::cuda_build}), 125);
+  EXPECT_EQ(status_with({Obstacle::rocm_build}), 125);
   EXPECT_EQ(status_with({Obstacle::no_compiler}), 125);
 }
 

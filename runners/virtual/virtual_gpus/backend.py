@@ -39,11 +39,17 @@ def package_folder(package: str) -> Path:
     return Path(spec.origin).parent
 
 
+def torch_folder() -> Path:
+    """Raises RuntimeError for a ROCm build, which fills torch's CUDA slots with other names and rules."""
+    folder = package_folder("torch")
+    if (folder / "lib/libtorch_hip.so").exists():
+        raise RuntimeError(f"virtual GPUs need a CPU or CUDA build of torch, and {folder} is a ROCm build")
+    return folder
+
+
 def load(library: str) -> None:
     """Loads torch's C++ libraries and fills their empty CUDA slots from `library`."""
-    torch_libraries = package_folder("torch") / "lib"
-    if any((torch_libraries / name).exists() for name in ("libtorch_cuda.so", "libtorch_hip.so")):
-        raise RuntimeError(f"virtual GPUs need a CPU-only torch, and {torch_libraries.parent} is a GPU build")
+    torch_libraries = torch_folder() / "lib"
 
     # The backend has no search path, so what it needs is loaded first, in the way that torch does it.
     # conda's are links, and find their own dependencies relative to the real file.

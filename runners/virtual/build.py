@@ -1,0 +1,67 @@
+"""`python build.py COMPILER FOLDER` compiles FOLDER/libvirtual_gpus.so for this Python's torch.
+
+Uses the standard library alone, and does not import torch. On failure it prints the compiler's last lines.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE))  # which `python -I` leaves out
+
+from virtual_gpus import backend  # noqa: E402
+
+LIBRARY = "libvirtual_gpus.so"
+
+
+def run(*command: str | Path) -> str:
+    # g++ finds its linker only through PATH.
+    environment = {**os.environ, "PATH": os.environ.get("PATH") or os.defpath}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
+    if done.returncode != 0:
+        last_lines = done.stderr.splitlines()[-20:]
+        raise RuntimeError("\n".join(last_lines) or f"{command[0]} ended with status {done.returncode}")
+    return done.stdout
+
+
+def build(compiler: str, folder: Path) -> None:
+    torch = backend.torch_folder()
+    # libstdc++ has two layouts of std::string, and torch's wheels up to 2.6 use the older one.
+    new_strings = b"__cxx11" in (torch / "lib/libc10.so").read_bytes()
+    # conda-forge keeps torch's headers in the prefix. Another prefix may be /usr, which must not come first.
+    headers = (torch / "include", Path(sys.base_prefix, "include"))
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        unit, specs, library = (Path(scratch, name) for name in ("backend.cpp", "builtin.specs", LIBRARY))
+        # One translation unit, so that torch's headers are read once.
+        sources = sorted(HERE.glob("backend/*.cpp"))
+        unit.write_text("".join(f'#include "runners/virtual/backend/{file.name}"\n' for file in sources))
+        # conda's g++ would otherwise add a search path into its toolchain.
+        specs.write_text(run(compiler, "-dumpspecs"))
+        run(
+            compiler,
+            f"-specs={specs}",
+            *("-std=c++20", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-w"),
+            f"-D_GLIBCXX_USE_CXX11_ABI={new_strings:d}",
+            *("-I", HERE.parent.parent),
+            *(f"-isystem{place}" for place in headers if (place / "ATen").is_dir()),
+            *(unit, "-o", library),
+            *("-L", torch / "lib", "-ltorch_cpu", "-lc10"),
+            "-Wl,-z,defs",  # a symbol that this torch lacks fails the build, and not a job
+        )
+        library.replace(folder / LIBRARY)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit("usage: python build.py COMPILER FOLDER")
+    try:
+        build(sys.argv[1], Path(sys.argv[2]))
+    except (ImportError, OSError, RuntimeError) as error:
+        sys.exit(str(error))
