@@ -233,7 +233,8 @@ Json launch_variables(const Job& job) {
     variables["FSDP_RESHARD_AFTER_FORWARD"] = job.sharding.shard == Shard::gradients_only ? "false" : "true";
   if (job.sequel != Sequel::none)
     variables["FSDP_STATE_DICT_TYPE"] = training_arguments(job)["fsdp_config"]["state_dict_type"];
-  if (job.sharding.load_on_first_rank) variables["ACCELERATE_USE_FSDP"] = "true";
+  if (job.sharding.load_on_first_rank || job.sharding.offload) variables["ACCELERATE_USE_FSDP"] = "true";
+  if (job.sharding.offload) variables["FSDP_OFFLOAD_PARAMS"] = "true";
   if (job.workaround == Workaround::strategy_variable)
     variables["FSDP_SHARDING_STRATEGY"] =
         word(job.sharding.shard, {"FULL_SHARD", "SHARD_GRAD_OP", "HYBRID_SHARD"});

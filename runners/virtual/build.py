@@ -1,5 +1,6 @@
 """`python build.py COMPILER FOLDER` compiles FOLDER/libvirtual_gpus.so for this Python's torch.
 
+It needs the folder that is written beside it, so FOLDER is moved as a whole or not at all.
 Uses the standard library alone, and does not import torch. On failure it prints the compiler's last lines.
 """
 
@@ -15,7 +16,7 @@ sys.dont_write_bytecode = True
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE))  # which `python -I` leaves out
 
-from virtual_gpus import backend  # noqa: E402
+from virtual_gpus import backend, real_gpus  # noqa: E402
 
 LIBRARY = "libvirtual_gpus.so"
 
@@ -28,6 +29,17 @@ def run(*command: str | Path) -> str:
         last_lines = done.stderr.splitlines()[-20:]
         raise RuntimeError("\n".join(last_lines) or f"{command[0]} ended with status {done.returncode}")
     return done.stdout
+
+
+def build_stand_ins(compiler: str, specs: Path, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    source = HERE / "backend/no_driver.c"
+    for name in real_gpus.DRIVER_LIBRARIES:
+        options = ("-xc", "-shared", "-fPIC", "-nostdlib", f"-Wl,-soname,{name}")
+        run(compiler, f"-specs={specs}", *options, source, "-o", folder / name)
+    program = folder / "nvidia-smi"
+    program.write_text("#!/bin/sh\necho 'No devices were found'\nexit 6\n")  # as the real one does
+    program.chmod(0o755)
 
 
 def build(compiler: str, folder: Path) -> None:
@@ -55,6 +67,7 @@ def build(compiler: str, folder: Path) -> None:
             *("-L", torch / "lib", "-ltorch_cpu", "-lc10"),
             "-Wl,-z,defs",  # a symbol that this torch lacks fails the build, and not a job
         )
+        build_stand_ins(compiler, specs, folder / real_gpus.FOLDER)
         library.replace(folder / LIBRARY)
 
 

@@ -509,7 +509,7 @@ class CudaOnly(DeviceTest):
             functional.avg_pool3d(values("cuda:0", 1, 2, 2, 2).half(), 2)
         with self.assertRaisesRegex(AttributeError, "virtual GPUs lack torch._C._cuda_sleep"):
             torch.cuda._sleep(1)
-        with self.refused("^mat1 and mat2 shapes cannot be multiplied"):
+        with self.refused("^(mm: )?mat1 and mat2 shapes cannot be multiplied"):
             matrix @ values("cuda:0", 3, 4)
 
 

@@ -46,8 +46,11 @@ def _fsdp_options(job: Job, version: int) -> dict[str, Any]:
         os.environ["FSDP_RESHARD_AFTER_FORWARD"] = str(config["reshard_after_forward"]).lower()
     if job.workaround == "strategy_variable" or (sharding.by_launcher and version == 1):
         os.environ["FSDP_SHARDING_STRATEGY"] = shard.upper()
-    if sharding.load_on_first_rank:
+    if sharding.load_on_first_rank or sharding.offload:
         os.environ["ACCELERATE_USE_FSDP"] = "true"
+    if sharding.offload:
+        # By these two alone, accelerate adds gloo to NCCL, which refuses the offloaded tensors.
+        os.environ["FSDP_OFFLOAD_PARAMS"] = "true"
     chosen = {
         "fsdp": versions.fsdp_option(version, shard, sharding.wrap != "whole_model", sharding.offload),
         "fsdp_config": config,

@@ -55,7 +55,9 @@ const at::Generator& default_generator(c10::Device device) {
 at::Generator host_generator(const at::Generator& generator) {
   TORCH_CHECK(generator.device().is_cuda(), "Expected a 'cuda' device type for generator but found '",
               generator.device().type(), "'");
-  return generator.get<DeviceGenerator>()->host();
+  const auto* own = dynamic_cast<const DeviceGenerator*>(generator.unsafeGetGeneratorImpl());
+  TORCH_CHECK_NOT_IMPLEMENTED(own != nullptr, "virtual GPUs lack CUDA's own generator");
+  return own->host();
 }
 
 void register_generators() {

@@ -52,8 +52,11 @@ class Hooks final : public at::CUDAHooksInterface {
 }  // namespace
 
 void register_hooks() {
-  at::CUDAHooksRegistry()->Register("CUDAHooks", [](at::CUDAHooksArgs) { return std::make_unique<Hooks>(); });
-  TORCH_CHECK(at::detail::getCUDAHooks().hasCUDA(), "torch has already settled that it has no CUDA");
+  // Preferred, because a CUDA build has registered its own.
+  at::CUDAHooksRegistry()->Register(
+      "CUDAHooks", [](at::CUDAHooksArgs) { return std::make_unique<Hooks>(); }, c10::REGISTRY_PREFERRED);
+  TORCH_CHECK(dynamic_cast<const Hooks*>(&at::detail::getCUDAHooks()) != nullptr,
+              "torch has already settled what its CUDA devices are");
   c10::SetAllocator(c10::kCUDA, device_allocator());
 
 #if TUNEFORK_TORCH_AT_LEAST(2, 6)
@@ -63,7 +66,8 @@ void register_hooks() {
 
   // DDP's logger asserts that the device type has a timer.
   c10d::TimerRegistry()->Register(
-      c10::kCUDA, [](c10::Device) { return c10d::TimerRegistry()->Create(c10::kCPU, c10::kCPU); });
+      c10::kCUDA, [](c10::Device) { return c10d::TimerRegistry()->Create(c10::kCPU, c10::kCPU); },
+      c10::REGISTRY_PREFERRED);
 }
 
 }  // namespace tunefork::virtual_gpus

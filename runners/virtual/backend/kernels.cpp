@@ -5,7 +5,9 @@
 #include <torch/library.h>
 
 #include <algorithm>
+#include <map>
 #include <string>
+#include <utility>
 
 #include "runners/virtual/backend/copies.h"
 #include "runners/virtual/backend/device_rules.h"
@@ -29,8 +31,8 @@ bool takes_generator(const c10::Argument& argument) {
 }
 
 // The judge knows a limit of the virtual GPUs from a defect of the stack by the words "virtual GPUs lack".
-void run_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) try {
-  op.redispatchBoxed(cpu_kernel, stack);
+void run_kernel(const c10::OperatorHandle& op, c10::DispatchKeySet kernel, torch::jit::Stack* stack) try {
+  op.redispatchBoxed(kernel, stack);
 } catch (const c10::Error& error) {
   TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU),
                               "virtual GPUs lack the operator ", op.operator_name(),
@@ -44,7 +46,7 @@ void run_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) try
   throw;
 }
 
-void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+void run_on_aliases(const c10::OperatorHandle& op, c10::DispatchKeySet kernel, torch::jit::Stack* stack) {
   const c10::impl::ExcludeDispatchKeyGuard guard(already_applied);
   const size_t count = op.schema().arguments().size();
   const size_t first = stack->size() - count;
@@ -55,9 +57,34 @@ void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     if (value.isNone() && takes_generator(op.schema().arguments()[i])) value = default_generator(device);
     value = aliases.to_host(value);
   }
-  run_cpu_kernel(op, stack);
+  run_kernel(op, kernel, stack);
   aliases.write_back();
   for (size_t i = first; i < stack->size(); ++i) (*stack)[i] = aliases.to_device((*stack)[i]);
+}
+
+void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  run_on_aliases(op, cpu_kernel, stack);
+}
+
+// A collective's CUDA kernel only hands its tensors to the group's backend for CUDA, which is gloo. So that
+// kernel stays, and a group that has no backend for one type of device refuses it in torch's own words.
+void run_collective(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
+  const c10::DispatchKeySet kernel =
+      keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, c10::DispatchKey::BackendSelect);
+  if (kernel.highestPriorityTypeId() == c10::DispatchKey::CUDA) {
+    run_on_aliases(op, kernel, stack);
+  } else {
+    op.redispatchBoxed(kernel, stack);
+  }
+}
+
+void run_composite(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  op.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
+}
+
+void refuse_layout(const c10::OperatorHandle& op, torch::jit::Stack*) {
+  TORCH_CHECK_NOT_IMPLEMENTED(false, "virtual GPUs lack the operator ", op.operator_name(),
+                              " for sparse, quantized and nested tensors");
 }
 
 // For a CPU kernel that touches no memory itself, and so serves any device.
@@ -123,41 +150,60 @@ class SilentWarnings final : public c10::WarningHandler {
 };
 
 // Never destroyed, because that would undo its registrations.
-torch::Library& cuda_library(const char* operator_namespace) {
-  return *new torch::Library(torch::Library::IMPL, operator_namespace, c10::DispatchKey::CUDA, __FILE__,
-                             __LINE__);
+torch::Library& library_for(const std::string& operator_namespace, c10::DispatchKey key) {
+  static auto* const libraries = new std::map<std::pair<std::string, c10::DispatchKey>, torch::Library>;
+  return libraries
+      ->try_emplace({operator_namespace, key}, torch::Library::IMPL, operator_namespace, key, __FILE__,
+                    __LINE__)
+      .first->second;
 }
 
-// A fallback loses to a composite kernel, so an operator with a CPU kernel of its own is claimed by name.
-void claim_cpu_operators(const std::string& operator_namespace) {
-  torch::Library& library = cuda_library(operator_namespace.c_str());
-  for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
-    if (!name.name.starts_with(operator_namespace + "::")) continue;
-    // The composite kernel of a foreach operator takes its tensors one by one, on any mix of devices.
-    if (name.name.starts_with("aten::_foreach_")) continue;
-    const auto op = c10::Dispatcher::singleton().findSchema(name);
-    if (!op || !op->hasKernelForDispatchKey(c10::DispatchKey::CPU)) continue;
-    // Dropout takes no generator, so on host aliases it would draw from the CPU's.
-    const bool stays_on_device = is_view(op->schema()) || name.name == "aten::native_dropout";
-    library.impl(c10::toString(name).c_str(), stays_on_device
-                                                  ? torch::CppFunction::makeFromBoxedFunction<run_on_device>()
-                                                  : torch::CppFunction::makeFromBoxedFunction<run_on_host>());
+template <auto kernel>
+void claim(const c10::OperatorHandle& op, c10::DispatchKey key) {
+  library_for(std::string(op.operator_name().getNamespace().value()), key)
+      .impl(c10::toString(op.operator_name()).c_str(), torch::CppFunction::makeFromBoxedFunction<kernel>());
+}
+
+// Leaves the operator none of a CUDA build's kernels, and the same behaviour in either build.
+void claim_operator(const c10::OperatorHandle& op) {
+  using enum c10::DispatchKey;
+  const std::string& name = op.operator_name().name;
+  for (const c10::DispatchKey key : {SparseCUDA, SparseCsrCUDA, QuantizedCUDA, NestedTensorCUDA}) {
+    if (op.hasKernelForDispatchKey(key)) claim<refuse_layout>(op, key);
   }
+  if (name.starts_with("c10d::")) return claim<run_collective>(op, BackendSelect);
+
+  // The composite kernel of a foreach operator takes its tensors one by one, on any mix of devices.
+  if (op.hasKernelForDispatchKey(CPU) && !name.starts_with("aten::_foreach_")) {
+    // The fallback loses to a composite kernel, so the operator is claimed by name.
+    if (!name.starts_with("aten::") && !op.hasKernelForDispatchKey(CUDA)) return;
+    // Dropout takes no generator, so on host aliases it would draw from the CPU's.
+    const bool stays_on_device = is_view(op.schema()) || name == "aten::native_dropout";
+    return stays_on_device ? claim<run_on_device>(op, CUDA) : claim<run_on_host>(op, CUDA);
+  }
+
+  // A CPU build would take the composite kernel here, or else the fallback.
+  if (!op.hasKernelForDispatchKey(CUDA)) return;
+  if (!op.hasComputedKernelForDispatchKey(CPU)) return claim<run_on_host>(op, CUDA);
+  claim<run_on_device>(op, CUDA);
+  // Its derivative would be one that only CUDA has.
+  if (op.hasKernelForDispatchKey(CompositeImplicitAutograd)) claim<run_composite>(op, AutogradCUDA);
 }
 
 }  // namespace
 
 void register_kernels() {
-  // Replacing a kernel draws a warning, and a CPU build does have CUDA kernels for the collectives.
+  // Replacing a kernel draws a warning.
   SilentWarnings silent;
   const c10::WarningUtils::WarningHandlerGuard guard(&silent);
 
-  cuda_library("_").fallback(torch::CppFunction::makeFromBoxedFunction<run_on_host>());
-  claim_cpu_operators("aten");
-  claim_cpu_operators("c10d");
+  library_for("_", c10::DispatchKey::CUDA).fallback(torch::CppFunction::makeFromBoxedFunction<run_on_host>());
+  for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
+    if (const auto op = c10::Dispatcher::singleton().findSchema(name)) claim_operator(*op);
+  }
 
   // These are composite, but look at the device and would call into the CUDA library.
-  torch::Library& aten = cuda_library("aten");
+  torch::Library& aten = library_for("aten", c10::DispatchKey::CUDA);
   aten.impl("copy_", torch::CppFunction::makeFromBoxedFunction<run_copy>());
   aten.impl("convolution", torch::CppFunction::makeFromBoxedFunction<run_on_host>());
   aten.impl("convolution_backward", torch::CppFunction::makeFromBoxedFunction<run_on_host>());

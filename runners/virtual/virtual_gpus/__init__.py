@@ -1,4 +1,4 @@
-"""CPU memory that a CPU-only torch takes for cuda:0..N. See docs/virtual-gpus.md.
+"""CPU memory that torch takes for cuda:0..N. See docs/virtual-gpus.md.
 
 A process calls install() and imports its libraries. It may then fork a child for each job, provided that
 it has not run a backward pass itself. The other functions affect only the process that calls them.
@@ -8,20 +8,23 @@ from __future__ import annotations
 
 import itertools
 import sys
+from pathlib import Path
 
-from . import backend
+from . import backend, cuda_build, real_gpus
 
 __all__ = ["copies", "corrupt", "install", "set_device_count"]
 
 
 def install(library: str) -> None:
-    """Loads the backend built for this stack's torch, imports torch and patches it. Starts no thread.
+    """Hides the real GPUs, imports torch over the backend that build.py made for it, and patches it.
 
-    Raises RuntimeError if torch is already imported, or is a GPU build.
+    Starts no thread. Raises RuntimeError if torch is already imported, or is a ROCm build.
     """
     if "torch" in sys.modules:
         raise RuntimeError("virtual GPUs must be installed before torch is imported")
-    backend.load(library)
+    path = Path(library).resolve()
+    real_gpus.hide(path)
+    cuda_build.import_torch(path)
 
     from . import (
         collectives,
@@ -32,11 +35,21 @@ def install(library: str) -> None:
         devices,
         memory,
         streams,
+        triton_kernels,
     )
 
     for name in device_checks.checked_operators():
         backend.call("refuse_cpu_scalars", name.encode())
-    for shims in (devices, memory, streams, data_parallel, collectives, compiled_kernels, cuda_only):
+    for shims in (
+        devices,
+        memory,
+        streams,
+        data_parallel,
+        collectives,
+        compiled_kernels,
+        cuda_only,
+        triton_kernels,
+    ):
         shims.patch()
 
 

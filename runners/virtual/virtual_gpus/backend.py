@@ -47,15 +47,16 @@ def torch_folder() -> Path:
     return folder
 
 
-def load(library: str) -> None:
-    """Loads torch's C++ libraries and fills their empty CUDA slots from `library`."""
+def load(library: Path) -> None:
+    """Loads torch's C++ libraries and fills their CUDA slots from `library`, over whatever was in them."""
     torch_libraries = torch_folder() / "lib"
-
-    # The backend has no search path, so what it needs is loaded first, in the way that torch does it.
+    # The backend has no search path, so what it needs is loaded first.
     # conda's are links, and find their own dependencies relative to the real file.
-    ctypes.CDLL(str((torch_libraries / "libtorch_global_deps.so").resolve()), ctypes.RTLD_GLOBAL)
     ctypes.CDLL(str((torch_libraries / "libtorch_cpu.so").resolve()))
-    exports = ctypes.CDLL(str(Path(library).resolve()))
+    # torch cannot be imported without it, and whichever registers last wins.
+    if (cuda := torch_libraries / "libtorch_cuda.so").exists():
+        ctypes.CDLL(str(cuda.resolve()))
+    exports = ctypes.CDLL(str(library))
 
     for name, (result, parameters) in _SIGNATURES.items():
         function = _functions[name] = getattr(exports, f"tunefork_{name}")

@@ -1,4 +1,4 @@
-"""Sends to gloo whatever asks for NCCL. Collectives run on host aliases, as every other operator does."""
+"""Sends to gloo whatever asks for NCCL, for the same devices: so a group of NCCL's refuses CPU tensors."""
 
 from __future__ import annotations
 
@@ -10,19 +10,29 @@ import torch.distributed
 
 from .rebinding import rebind
 
-# Host aliases need the CPU entry. On seeing a plain "gloo", DeviceMesh would leave the group for a new one.
-_GLOO = "cpu:gloo,cuda:gloo"
+
+def _backends(requested: str | None) -> dict[str, str]:
+    """By device type, as a torch with NCCL would read the request."""
+    config = torch.distributed.distributed_c10d.BackendConfig(
+        torch.distributed.Backend(requested or "undefined")
+    )
+    # Up to torch 2.5 the default is every backend that was built, and a CPU build has no NCCL.
+    return {**config.get_device_backend_map(), **({} if requested else {"cuda": "nccl"})}
 
 
-def _over_gloo(create_group: Callable[..., Any], default_backend: str | None) -> Callable[..., Any]:
+def _over_gloo(create_group: Callable[..., Any], inherits_backend: bool) -> Callable[..., Any]:
     signature = inspect.signature(create_group)
 
     @functools.wraps(create_group)
     def create(*arguments: Any, **options: Any) -> Any:
         call = signature.bind(*arguments, **options)
-        requested = (call.arguments.get("backend") or default_backend or "").lower()
-        if "nccl" in requested:
-            call.arguments["backend"] = _GLOO
+        requested = call.arguments.get("backend")
+        backends = _backends(requested) if requested or not inherits_backend else {}
+        if any("nccl" in name for name in backends.values()):
+            # Always with the device's name: on seeing a plain "gloo", DeviceMesh would make a new group.
+            call.arguments["backend"] = ",".join(
+                f"{device}:{'gloo' if 'nccl' in name else name}" for device, name in backends.items()
+            )
         # A bound device makes torch split communicators, which only NCCL can do.
         call.arguments.pop("device_id", None)
         return create_group(*call.args, **call.kwargs)
@@ -49,9 +59,8 @@ def _with_average(reduce: Callable[..., Any], operand: str, in_place: bool) -> C
 
 def patch() -> None:
     init_process_group, new_group = torch.distributed.init_process_group, torch.distributed.new_group
-    rebind(init_process_group, _over_gloo(init_process_group, "nccl"))
-    # A new group without a backend takes the default group's.
-    rebind(new_group, _over_gloo(new_group, None))
+    rebind(init_process_group, _over_gloo(init_process_group, inherits_backend=False))
+    rebind(new_group, _over_gloo(new_group, inherits_backend=True))
     supply_average()
 
 

@@ -48,7 +48,7 @@ def _gru_cell(
 
 def _missing_binding(name: str) -> NoReturn:
     if name.startswith("_cuda_"):
-        raise AttributeError(f"virtual GPUs lack torch._C.{name}, which only a CUDA build of torch has")
+        raise AttributeError(f"virtual GPUs lack torch._C.{name}, which needs a real GPU")
     raise AttributeError(f"module 'torch._C' has no attribute {name!r}")
 
 

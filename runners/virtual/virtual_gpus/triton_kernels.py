@@ -1,0 +1,102 @@
+"""Runs Triton's kernels in its own interpreter, on the devices' memory. Triton comes with the CUDA wheel."""
+
+from __future__ import annotations
+
+import functools
+import os
+import threading
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+import torch
+
+from . import devices
+
+# The interpreter keeps the running program's place in globals, and each device has an autograd thread.
+_launching = threading.RLock()
+_SHARED_MEMORY = 166_912  # bytes a block, as on an A100
+
+
+class _Driver:
+    """What libraries ask of Triton's driver. Its own would compile a module against libcuda."""
+
+    def __init__(self, target: Any) -> None:
+        self.get_current_target = lambda: target
+        self.get_current_device = torch.cuda.current_device
+        self.set_current_device = torch.cuda.set_device
+        self.get_device_capability = torch.cuda.get_device_capability
+        self.get_current_stream = lambda device=None: 0
+        self.get_device_interface = lambda: torch.cuda
+        self.get_active_torch_device = lambda: torch.device("cuda", torch.cuda.current_device())
+        self.get_benchmarker = lambda: _untimed
+        self.utils = SimpleNamespace(get_device_properties=_properties)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"virtual GPUs lack {name} in Triton's driver")
+
+
+def _properties(device: int) -> dict[str, int]:
+    properties = torch.cuda.get_device_properties(devices.index_of(device))
+    return {
+        "max_shared_mem": _SHARED_MEMORY,
+        "max_num_regs": 65_536,
+        "multiprocessor_count": properties.multi_processor_count,
+        "warpSize": properties.warp_size,
+        "sm_clock_rate": properties.clock_rate,
+        "mem_clock_rate": properties.memory_clock_rate,
+        "mem_bus_width": properties.memory_bus_width,
+    }
+
+
+def _untimed(*arguments: Any, **options: Any) -> list[float]:
+    """Every configuration ties, so the autotuner takes the first, in every run."""
+    return [0.0, 0.0, 0.0]
+
+
+def _in_place(executor: Any, arguments: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The memory is the host's already, so nothing is copied. Refuses what Triton's launcher refuses."""
+    for position, value in enumerate((*arguments, *options.values())):
+        if isinstance(value, torch.Tensor) and value.is_cpu and value.data_ptr() and not value.is_pinned():
+            raise ValueError(f"Pointer argument (at {position}) cannot be accessed from Triton (cpu tensor?)")
+    return arguments, options
+
+
+def _one_at_a_time(launch: Any, interpreter_error: type[Exception]) -> Any:
+    @functools.wraps(launch)
+    def run(executor: Any, *arguments: Any, **options: Any) -> Any:
+        import numpy
+
+        try:
+            # A GPU does not warn of the infinities in masked lanes.
+            with _launching, numpy.errstate(all="ignore"):
+                return launch(executor, *arguments, **options)
+        except interpreter_error as error:
+            # The kernel may be right and the interpreter short of something, so the stack is not blamed.
+            kernel = executor.fn.__name__
+            raise RuntimeError(
+                f"virtual GPUs lack a way to run the Triton kernel {kernel}: {error}"
+            ) from error
+
+    return run
+
+
+def patch() -> None:
+    os.environ["TRITON_INTERPRET"] = "1"  # read as each kernel is defined, Triton's own among them
+    try:
+        from triton.backends.compiler import GPUTarget
+        from triton.runtime import Autotuner, driver, errors, interpreter
+    except ImportError:
+        return  # a library that needs Triton will say so itself
+    from . import triton_arithmetic
+
+    properties = torch.cuda.get_device_properties(0)
+    driver.set_active(
+        _Driver(GPUTarget("cuda", 10 * properties.major + properties.minor, properties.warp_size))
+    )
+    Autotuner._bench = _untimed
+
+    executor = interpreter.GridExecutor
+    executor._init_args_hst = _in_place
+    executor._restore_args_dev = lambda *_: None
+    executor.__call__ = _one_at_a_time(executor.__call__, errors.InterpreterError)
+    triton_arithmetic.patch()
