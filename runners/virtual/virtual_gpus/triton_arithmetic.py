@@ -7,6 +7,7 @@ argument on as Python's double, and its libdevice functions return None.
 from __future__ import annotations
 
 import inspect
+import re
 from typing import Any, Callable, NoReturn
 
 import numpy
@@ -17,15 +18,18 @@ from triton.language.extra.cuda import libdevice as cuda_libdevice
 from triton.runtime import interpreter
 from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
 
-# libdevice's functions that torch has too, under the same name unless another is given.
-_LIBDEVICE = {
-    **{
-        name: name
-        for name in """abs acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh erf erfc erfinv exp exp2
-        expm1 floor fmod hypot lgamma log log10 log1p log2 pow rsqrt sin sinh sqrt tan tanh trunc""".split()
-    },
-    **{"fast_expf": "exp", "fast_logf": "log", "fast_dividef": "div", "div_rn": "div"},
-    **{"rint": "round", "nearbyint": "round"},
+# libdevice's functions that torch has under the same name, and those that it has under another.
+_SAME_IN_TORCH = re.compile(
+    r"a?(sin|cos|tan)h?|atan2|exp(2|m1)?|log(2|10|1p)?|erf(c|inv)?|r?sqrt|pow|hypot|lgamma"
+    r"|abs|ceil|floor|trunc|fmod|copysign"
+)
+_OTHER_IN_TORCH = {
+    "fast_expf": "exp",
+    "fast_logf": "log",
+    "fast_dividef": "div",
+    "div_rn": "div",
+    "rint": "round",
+    "nearbyint": "round",
 }
 
 
@@ -123,14 +127,15 @@ def _libdevice_function(name: str) -> Callable[..., Any]:
             _widened(value.handle).data if isinstance(value, tl.tensor) else getattr(value, "value", value)
             for value in arguments
         )
-        result = getattr(torch, _LIBDEVICE[name])(*(torch.from_numpy(numpy.array(each)) for each in operands))
+        function = getattr(torch, _OTHER_IN_TORCH.get(name, name))
+        result = function(*(torch.from_numpy(numpy.array(each)) for each in operands))
         numbers = result.numpy()
         dtype = getattr(tl, numbers.dtype.name)
         return _retyped(
             TensorHandle(numbers, dtype), max(tensors, key=lambda tensor: tensor.handle.data.size)
         )
 
-    return compute if name in _LIBDEVICE else missing
+    return compute if _SAME_IN_TORCH.fullmatch(name) or name in _OTHER_IN_TORCH else missing
 
 
 def patch() -> None:
