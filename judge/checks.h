@@ -15,7 +15,7 @@
 namespace tunefork {
 
 // Throws CannotJudge if what ended the job is the machine's or tunefork's fault.
-void rule_out_other_faults(const Trace& trace);
+void rule_out_other_faults(const Job& job, const Trace& trace);
 // No rank crashed or hung.
 void check_finished(const Job& job, const Trace& trace, Findings& findings);
 // The rank whose end explains the others', in a job that did not finish.

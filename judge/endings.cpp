@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "judge/checks.h"
+#include "judge/gpu_errors.h"
 #include "records/errors.h"
 
 namespace tunefork {
@@ -79,8 +80,9 @@ std::string cause_of(const Job& job, const RankTrace& rank) {
       {"device-side-assert", {"device-side assert"}},
       {"out-of-memory", {"out of memory", "can't allocate memory", "MemoryError", "std::bad_alloc"}},
   };
+  const std::string error = error_of(rank);
   for (const Signature& signature : signatures) {
-    if (signature.applies && mentions_any(rank.exception, signature.says) &&
+    if (signature.applies && mentions_any(error, signature.says) &&
         mentions_any(rank.traceback, signature.where))
       return signature.cause;
   }
@@ -111,7 +113,7 @@ int first_failure_of(const Trace& trace) {
   return trace.first_failure.value_or(unfinished - trace.ranks.begin());
 }
 
-void rule_out_other_faults(const Trace& trace) {
+void rule_out_other_faults(const Job& job, const Trace& trace) {
   for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
     const RankTrace& rank = trace.ranks[index];
     const auto blame = [&](const std::string& what) {
@@ -124,6 +126,11 @@ void rule_out_other_faults(const Trace& trace) {
     if (mentions_any(rank.exception, {"virtual GPUs lack"})) blame("needs what only a real GPU has");
     if (rank.ending == Ending::broken && first_failure_of(trace) == static_cast<int>(index))
       blame(fmt::format("met a fault of tunefork's driver {}", moment_of(rank)));
+  }
+  if (const std::optional<MachineFault> fault = machine_fault_in(job, trace)) {
+    throw CannotJudge(fmt::format("the machine is at fault, not the libraries: {}. Rank {} says: {}\n{}",
+                                  fault->what, fault->rank, first_line(fault->line),
+                                  trace.ranks[fault->rank].traceback));
   }
 }
 
@@ -150,12 +157,21 @@ void check_finished(const Job& job, const Trace& trace, Findings& findings) {
         Outcome::hang, fmt::format("Rank {} was still running at the time-out, {}.", first, moment_of(rank)),
         cause_of_hang(job, stacks), stacks);
   }
-  findings.ended(
-      Outcome::crash,
-      rank.ending == Ending::died
-          ? fmt::format("Rank {} died with {} {}.", first, rank.exception, moment_of(rank))
-          : fmt::format("Rank {} raised {}: {}", first, moment_of(rank), first_line(rank.exception)),
-      cause_of(job, rank), rank.traceback);
+  if (ended_by_watchdog(rank)) {
+    const std::string known = cause_of_hang(job, rank.traceback);
+    return findings.ended(
+        Outcome::hang,
+        fmt::format("NCCL's watchdog ended rank {} {}, since a collective did not complete.", first,
+                    moment_of(rank)),
+        known == unexplained ? "collective-never-completes" : known, rank.traceback);
+  }
+  const std::string error = error_of(rank);
+  findings.ended(Outcome::crash,
+                 rank.ending == Ending::died
+                     ? fmt::format("Rank {} died with {} {}{}", first, rank.exception, moment_of(rank),
+                                   error == rank.exception ? "." : ": " + first_line(error))
+                     : fmt::format("Rank {} raised {}: {}", first, moment_of(rank), first_line(error)),
+                 cause_of(job, rank), rank.traceback);
 }
 
 }  // namespace tunefork

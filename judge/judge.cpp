@@ -26,7 +26,7 @@ void require_all_ranks(const Job& job, const Trace& trace) {
   const int expected = job.task == Task::collect_natively ? 1 : ranks(job.layout);
   if (std::ssize(trace.ranks) != expected)
     throw CannotJudge(fmt::format("{} of {} ranks reported", trace.ranks.size(), expected));
-  rule_out_other_faults(trace);
+  rule_out_other_faults(job, trace);
 }
 
 void judge_settings(const Job& job, const Trace& trace, Findings& findings) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "judge/checks.h"
+#include "judge/gpu_errors.h"
 #include "records/errors.h"
 #include "records/refusal.h"
 
@@ -55,14 +56,16 @@ bool looks_refused(const Job& job, const Trace& trace) {
   // These come from a slip in the code, whatever names they mention.
   static const RE2 slip(
       R"(^(Attribute|Key|Name|UnboundLocal|Import|ModuleNotFound)Error\b|^TypeError.* argument)");
-  return rank.ending == Ending::raised && !RE2::PartialMatch(rank.exception, slip) &&
-         RE2::PartialMatch(rank.exception, pattern_of(*refusal)) &&
-         std::ranges::none_of(trace.ranks, updated);
+  const std::string error = error_of(rank);
+  // NCCL's watchdog may see a kernel's assertion first, and aborts the process.
+  const bool aborted = rank.ending == Ending::died && error.starts_with("device-side assert");
+  return (rank.ending == Ending::raised || aborted) && !RE2::PartialMatch(rank.exception, slip) &&
+         RE2::PartialMatch(error, pattern_of(*refusal)) && std::ranges::none_of(trace.ranks, updated);
 }
 
 std::string refusal_in_words(const Job& job, const Trace& trace) {
   return fmt::format("Refused {} before any update: {}", refusal_of(job)->what,
-                     first_line(trace.ranks.at(first_failure_of(trace)).exception));
+                     first_line(error_of(trace.ranks.at(first_failure_of(trace)))));
 }
 
 void check_ranks_end(const Job& job, const Trace& trace, Findings& findings) {
