@@ -1,11 +1,14 @@
-// What this process may use of its machine. A container's limits count.
+// What this process may use of its machine. The limits of its cgroup, and of each one above that, count.
 #pragma once
+
+#include "records/files.h"
 
 namespace tunefork {
 
-int cores();
+// Both read /proc and /sys under `root`.
+int cores(const fs::path& root = "/");
 
-// In bytes.
-double available_memory();
+// In bytes, without what is in use already.
+double available_memory(const fs::path& root = "/");
 
 }  // namespace tunefork

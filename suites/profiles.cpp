@@ -36,6 +36,7 @@ const std::vector<std::string> smoke{
     "vocabulary/token-beyond-table/llama-2-7b/full/single",
     "sharding/accumulation/llama-2-7b/full/fsdp*x2",
     "sharding/accumulation/llama-2-7b/full/zero3x2",
+    "placement/in-order/llama-2-7b/full/split2",
     "placement/head/llama-2-7b/lora/split4",
     "incidents/5b-window-at-epoch-end/granite-20b/full/fsdp1x2",
 };

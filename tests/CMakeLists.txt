@@ -38,6 +38,6 @@ tunefork_test(seeds stack stack_test --gtest_filter=Seeds.*InASample)
 tunefork_test(known_answers releases stack_test --gtest_filter=*/cpu_4_46_2:*/cpu_4_56_2:*/virtual_4_46_3)
 
 # Each adds its files to the two programs.
-foreach(folder gate judge rehearse rehearse/data stacks suites)
+foreach(folder gate judge machine rehearse rehearse/data stacks suites)
   add_subdirectory(${folder})
 endforeach()
