@@ -34,9 +34,5 @@ endif()
 
 # What a Runner starts.
 add_custom_target(tunefork_programs)
-add_dependencies(tunefork_programs tunefork-worker tunefork-rank tunefork-collectives-mpi)
-if(TARGET tunefork-collectives-nccl)
-  add_dependencies(tunefork_programs tunefork-collectives-nccl)
-  install(TARGETS tunefork-collectives-nccl)
-endif()
-install(TARGETS tunefork-worker tunefork-rank tunefork-collectives-mpi)
+add_dependencies(tunefork_programs tunefork-worker tunefork-rank tunefork-collectives-mpi tunefork-collectives-nccl)
+install(TARGETS tunefork-worker tunefork-rank tunefork-collectives-mpi tunefork-collectives-nccl)

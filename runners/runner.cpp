@@ -143,7 +143,8 @@ std::shared_ptr<Pool> Runner::pool(Devices devices) {
 }
 
 Trace Runner::run(const Job& job, const JobSettings& settings) {
-  if (job.task == Task::collect_natively) return run_natively(job, launcher(job.devices), settings.timeout);
+  if (job.task == Task::collect_natively)
+    return run_natively(job, stack_, launcher(job.devices), settings.timeout);
   const Environment extra{{"TUNEFORK_PLUGIN", settings.plugin},
                           {"TUNEFORK_THREADS", std::to_string(settings.threads)}};
   const std::shared_ptr<Pool> ranks = pool(job.devices);

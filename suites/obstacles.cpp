@@ -25,7 +25,7 @@ constexpr auto obstacle_words = std::to_array<ObstacleWords>({
     {Obstacle::not_on_virtual_gpus, "virtual GPUs cannot run {0}",
      "Use --devices cpu or cuda."},
     {Obstacle::no_native_program, "NCCL cannot be called without torch, because {0}",
-     "Build tunefork with the CUDA toolkit and NCCL, and keep their libraries on the library path."},
+     "Install NCCL 2.14 or later into the stack, or put it on the library path."},
     {Obstacle::too_little_room, "too little {0}",
      "Free that much, or use a larger machine."},
     {Obstacle::package_absent, "the stack has no {0}",

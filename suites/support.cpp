@@ -94,7 +94,8 @@ Reason machine_lacks(const Job& job, const Runner& runner) {
     if (job.task == Task::collect_natively)
       return Unsupported{not_on_virtual_gpus, "the native program, which does not use torch"};
   }
-  if (const auto why = job.task == Task::collect_natively ? native_program_lacks(job.devices) : std::nullopt)
+  if (const auto why = job.task == Task::collect_natively ? native_program_lacks(job.devices, runner.stack())
+                                                          : std::nullopt)
     return Unsupported{no_native_program, *why};
   return is_large(job) ? lacks_memory(job, runner) : std::nullopt;
 }

@@ -8,9 +8,8 @@ source:
 
 build:
   script:
-    # A machine's own NCCL cannot be a dependency of the package.
     - cmake -S . -B build -G Ninja -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_PREFIX_PATH="$PREFIX" -DCMAKE_CXX_FLAGS=-O1
-      -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DTUNEFORK_TESTS=OFF -DTUNEFORK_NCCL=OFF
+      -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DTUNEFORK_TESTS=OFF
       -DTUNEFORK_REMEMBER_TOOLS=OFF
     - cmake --build build --target tunefork --parallel "$CPU_COUNT"
     - cmake --install build

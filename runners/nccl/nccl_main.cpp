@@ -1,99 +1,49 @@
-// The collectives program over NCCL, on GPU memory.
-#include <cuda_runtime_api.h>
+// The collectives program over NCCL, on GPU memory. Its first argument is NCCL's library, as a path or as a
+// name for the loader. Given nothing else, it only tries to load that, and prints why it cannot.
 #include <fmt/format.h>
-#include <nccl.h>
 
-#include <cstring>
+#include <algorithm>
 #include <memory>
 #include <stdexcept>
-#include <type_traits>
 #include <utility>
 
+#include "runners/nccl/libraries.h"
 #include "runners/nccl/program.h"
 #include "runners/nccl/world.h"
 
 namespace tunefork::collectives {
 namespace {
 
-void check_cuda(cudaError_t status, std::string_view call) {
-  if (status == cudaSuccess) return;
-  throw std::runtime_error(fmt::format("{} failed: {}", call, cudaGetErrorString(status)));
-}
-
-// On a nonblocking communicator any call may answer ncclInProgress, which is no error.
-void check_nccl(ncclResult_t status, std::string_view call) {
-  if (status == ncclSuccess || status == ncclInProgress) return;
-  const std::string_view detail = ncclGetLastError(nullptr);
-  throw std::runtime_error(
-      fmt::format("{} failed: {}{}{}", call, ncclGetErrorString(status), detail.empty() ? "" : ": ", detail));
-}
-
-struct FreeMemory {
-  void operator()(void* memory) const { cudaFree(memory); }
-};
-using DeviceMemory = std::unique_ptr<void, FreeMemory>;
-
-struct DestroyStream {
-  void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
-};
-using Stream = std::unique_ptr<std::remove_pointer_t<cudaStream_t>, DestroyStream>;
-
-// The n-th rank of a node takes the n-th visible device. A scheduler may instead show each rank only its own.
-void select_device(const World& world) {
-  const int local_rank = world.local_rank();
-  int devices = 0;
-  const cudaError_t status = cudaGetDeviceCount(&devices);
-  if (status != cudaSuccess || devices == 0) {
-    throw std::runtime_error(fmt::format(
-        "no CUDA device: {}", status == cudaSuccess ? "none is visible" : cudaGetErrorString(status)));
-  }
-  const int device = local_rank % devices;
-
-  cudaDeviceProp properties{};
-  check_cuda(cudaGetDeviceProperties(&properties, device), "cudaGetDeviceProperties");
-  const std::vector<cudaUUID_t> taken = world.gather(properties.uuid);
-  for (int rank = 0; rank < world.rank(); ++rank) {
-    if (std::memcmp(taken[rank].bytes, properties.uuid.bytes, sizeof properties.uuid.bytes) != 0) continue;
-    throw std::runtime_error(fmt::format(
-        "too few GPUs: {} visible, and NCCL cannot share device {} with rank {}", devices, device, rank));
-  }
-  check_cuda(cudaSetDevice(device), "cudaSetDevice");
-}
-
-std::string library_version() {
-  int code = 0;
-  check_nccl(ncclGetVersion(&code), "ncclGetVersion");
-  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
-}
-
-ncclDataType_t nccl_type(Dtype dtype) {
+int nccl_type(Dtype dtype) {
   switch (dtype) {
-    case Dtype::float32: return ncclFloat32;
-    case Dtype::int64: return ncclInt64;
-    case Dtype::bfloat16: return ncclBfloat16;
-    case Dtype::float16: return ncclFloat16;
+    case Dtype::float32: return Nccl::float32;
+    case Dtype::int64: return Nccl::int64;
+    case Dtype::bfloat16: return Nccl::bfloat16;
+    case Dtype::float16: return Nccl::float16;
   }
   throw std::logic_error(fmt::format("dtype {} is unknown", static_cast<int>(dtype)));
 }
 
 class NcclTransport final : public Transport {
  public:
-  // Before the members go: cudaFree may wait for a kernel that only the abort can end.
+  explicit NcclTransport(std::string library) : library_(std::move(library)) {}
+  // Before the members go: freeing memory may wait for a kernel that only the abort can end.
   ~NcclTransport() override { abort(); }
 
   Traits open(const World& world) override {
     deadline_ = &world.deadline();
+    cuda_ = std::make_unique<Cuda>();
+    nccl_ = std::make_unique<Nccl>(Nccl{SharedLibrary(library_)});
     select_device(world);
-    cudaStream_t stream = nullptr;
-    check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
-    stream_.reset(stream);
+    void* stream = nullptr;
+    check_cuda(cuda_->create_stream(&stream, Cuda::non_blocking_stream), "cuStreamCreate");
+    stream_ = {stream, cuda_->destroy_stream};
 
-    ncclUniqueId id{};
-    if (world.rank() == 0) check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
+    Nccl::UniqueId id{};
+    if (world.rank() == 0) check_nccl(nccl_->unique_id(&id), "ncclGetUniqueId");
     id = world.gather(id).front();
-    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-    config.blocking = 0;
-    settle(ncclCommInitRankConfig(&communicator_, world.ranks(), id, world.rank(), &config),
+    Nccl::Config config;
+    settle(nccl_->init_rank(&communicator_, world.ranks(), id, world.rank(), &config),
            "ncclCommInitRankConfig");
     return {.name = "nccl",
             .version = library_version(),
@@ -112,88 +62,154 @@ class NcclTransport final : public Transport {
     const void* from = source_.get();
     void* to = destination_.get();
     const std::size_t count = operation_.elements;
-    const ncclDataType_t type = nccl_type(operation_.dtype);
-    cudaStream_t stream = stream_.get();
+    const int type = nccl_type(operation_.dtype);
+    void* stream = stream_.get();
     switch (operation_.collective) {
       case Collective::all_reduce:
-        return settle(ncclAllReduce(from, to, count, type, ncclSum, communicator_, stream), "ncclAllReduce");
+        return settle(nccl_->all_reduce(from, to, count, type, Nccl::sum, communicator_, stream),
+                      "ncclAllReduce");
       case Collective::reduce_scatter:
-        return settle(ncclReduceScatter(from, to, count, type, ncclSum, communicator_, stream),
+        return settle(nccl_->reduce_scatter(from, to, count, type, Nccl::sum, communicator_, stream),
                       "ncclReduceScatter");
       case Collective::all_gather:
-        return settle(ncclAllGather(from, to, count, type, communicator_, stream), "ncclAllGather");
+        return settle(nccl_->all_gather(from, to, count, type, communicator_, stream), "ncclAllGather");
       case Collective::broadcast:
-        return settle(ncclBroadcast(from, to, count, type, operation_.root, communicator_, stream),
+        return settle(nccl_->broadcast(from, to, count, type, operation_.root, communicator_, stream),
                       "ncclBroadcast");
     }
   }
 
   bool done() override {
-    const cudaError_t status = cudaStreamQuery(stream_.get());
-    if (status != cudaErrorNotReady) check_cuda(status, "cudaStreamQuery");
+    const int status = cuda_->query_stream(stream_.get());
+    if (status != Cuda::not_ready) check_cuda(status, "cuStreamQuery");
     // A network error leaves the stream waiting for ever, and shows only on the communicator.
-    return settled("an asynchronous NCCL operation") && status == cudaSuccess;
+    return settled("an asynchronous NCCL operation") && status == Cuda::success;
   }
 
   Bytes fetch() override {
     Bytes bytes(destination_elements(operation_) * size_of(operation_.dtype));
-    copy(bytes.data(), destination_.get(), bytes.size(), cudaMemcpyDeviceToHost);
+    await_copy(cuda_->to_host(bytes.data(), destination_.get(), bytes.size(), stream_.get()));
     return bytes;
   }
 
   void close() override {
-    settle(ncclCommFinalize(communicator_), "ncclCommFinalize");
-    check_nccl(ncclCommDestroy(std::exchange(communicator_, nullptr)), "ncclCommDestroy");
+    settle(nccl_->finalize(communicator_), "ncclCommFinalize");
+    check_nccl(nccl_->destroy(std::exchange(communicator_, nullptr)), "ncclCommDestroy");
     source_.reset();
     destination_.reset();
     stream_.reset();
   }
 
   void abort() noexcept override {
-    if (communicator_ != nullptr) ncclCommAbort(std::exchange(communicator_, nullptr));
+    if (communicator_ != nullptr) nccl_->abort(std::exchange(communicator_, nullptr));
   }
 
  private:
+  using Owned = std::unique_ptr<void, int (*)(void*)>;  // with the driver's call that releases it
+
+  std::string cuda_error(int status) const {
+    const char* text = nullptr;
+    cuda_->error_string(status, &text);
+    return text == nullptr ? fmt::format("CUDA error {}", status) : fmt::format("CUDA error: {}", text);
+  }
+
+  void check_cuda(int status, std::string_view call) const {
+    if (status != Cuda::success)
+      throw std::runtime_error(fmt::format("{} failed: {}", call, cuda_error(status)));
+  }
+
+  // On a nonblocking communicator any call may answer that it is in progress, which is no error.
+  void check_nccl(int status, std::string_view call) const {
+    if (status == Nccl::success || status == Nccl::in_progress) return;
+    const std::string_view detail = nccl_->last_error(nullptr);
+    throw std::runtime_error(fmt::format("{} failed: {}{}{}", call, nccl_->error_string(status),
+                                         detail.empty() ? "" : ": ", detail));
+  }
+
+  // The n-th rank of a node takes the n-th visible device. A scheduler may instead show each rank only its
+  // own.
+  void select_device(const World& world) const {
+    const int local_rank = world.local_rank();
+    int devices = 0;
+    int status = cuda_->init(0);
+    if (status == Cuda::success) status = cuda_->device_count(&devices);
+    if (status != Cuda::success || devices == 0) {
+      throw std::runtime_error(fmt::format("no CUDA device: {}",
+                                           status == Cuda::success ? "none is visible" : cuda_error(status)));
+    }
+    int device = 0;
+    check_cuda(cuda_->device(&device, local_rank % devices), "cuDeviceGet");
+
+    Cuda::Uuid uuid{};
+    check_cuda(cuda_->uuid(&uuid, device), "cuDeviceGetUuid");
+    const std::vector<Cuda::Uuid> taken = world.gather(uuid);
+    if (const auto first = std::ranges::find(taken, uuid) - taken.begin(); first < world.rank()) {
+      throw std::runtime_error(fmt::format(
+          "too few GPUs: {} visible, and NCCL cannot share device {} with rank {}", devices, device, first));
+    }
+    // NCCL works in the primary context of the device whose context is current.
+    void* context = nullptr;
+    check_cuda(cuda_->retain_primary_context(&context, device), "cuDevicePrimaryCtxRetain");
+    check_cuda(cuda_->set_context(context), "cuCtxSetCurrent");
+  }
+
+  std::string library_version() const {
+    int code = 0;
+    check_nccl(nccl_->version(&code), "ncclGetVersion");
+    return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+  }
+
   bool settled(std::string_view call) const {
-    ncclResult_t state = ncclSuccess;
-    check_nccl(ncclCommGetAsyncError(communicator_, &state), "ncclCommGetAsyncError");
+    int state = Nccl::success;
+    check_nccl(nccl_->async_error(communicator_, &state), "ncclCommGetAsyncError");
     check_nccl(state, call);
-    return state == ncclSuccess;
+    return state == Nccl::success;
   }
 
   // Until a call has settled its kernel may not be on the stream yet, and an idle stream would look done.
-  void settle(ncclResult_t status, std::string_view call) const {
+  void settle(int status, std::string_view call) const {
     check_nccl(status, call);
     deadline_->wait([&] { return settled(call); });
   }
 
-  // Plain cudaMemcpy may return before the data has landed, and is not ordered with a nonblocking stream.
-  void copy(void* to, const void* from, std::size_t size, cudaMemcpyKind kind) {
-    check_cuda(cudaMemcpyAsync(to, from, size, kind, stream_.get()), "cudaMemcpyAsync");
+  // A plain copy may return before the data has landed, and is not ordered with a nonblocking stream.
+  void await_copy(int status) {
+    check_cuda(status, "cuMemcpyAsync");
     deadline_->wait([&] { return done(); });
   }
 
-  // Into a member: a local would be freed while an error unwinds, and cudaFree may block until the abort.
-  void upload(const Bytes& bytes, DeviceMemory& memory) {
+  // Into a member: a local would be freed while an error unwinds, and that may block until the abort.
+  void upload(const Bytes& bytes, Owned& memory) {
     void* address = nullptr;
-    check_cuda(cudaMalloc(&address, bytes.size()), "cudaMalloc");
-    memory.reset(address);
-    copy(address, bytes.data(), bytes.size(), cudaMemcpyHostToDevice);
+    check_cuda(cuda_->allocate(&address, bytes.size()), "cuMemAlloc");
+    memory = {address, cuda_->free};
+    await_copy(cuda_->to_device(address, bytes.data(), bytes.size(), stream_.get()));
   }
 
+  std::string library_;
+  std::unique_ptr<const Cuda> cuda_;
+  std::unique_ptr<const Nccl> nccl_;
   const Deadline* deadline_ = nullptr;
-  ncclComm_t communicator_ = nullptr;
-  Stream stream_;
+  void* communicator_ = nullptr;
+  Owned stream_{nullptr, nullptr};
   Operation operation_;
-  DeviceMemory source_;
-  DeviceMemory destination_;
+  Owned source_{nullptr, nullptr};
+  Owned destination_{nullptr, nullptr};
 };
 
 }  // namespace
-
 }  // namespace tunefork::collectives
 
-int main(int argc, char** argv) {
-  tunefork::collectives::NcclTransport transport;
-  return tunefork::collectives::run_program({argv + 1, argv + argc}, transport);
+int main(int argc, char** argv) try {
+  using namespace tunefork::collectives;
+  if (argc < 2) throw std::runtime_error("the first argument must be NCCL's library, such as libnccl.so.2");
+  if (argc == 2) {
+    const Nccl loaded{SharedLibrary(argv[1])};
+    return 0;
+  }
+  NcclTransport transport(argv[1]);
+  return run_program({argv + 2, argv + argc}, transport);
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
 }

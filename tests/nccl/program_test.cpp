@@ -187,21 +187,19 @@ TEST(CollectivesProgram, CatchesAFaultThatSparesTheFirstRun) {
 class NcclProgram : public testing::Test {
  protected:
   void SetUp() override {
-    if (std::string_view(NCCL_PROGRAM).empty()) GTEST_SKIP() << "built without NCCL";
+    if (std::string_view(SIMULATED_LIBRARY).empty())
+      GTEST_SKIP() << "built without CUDA's and NCCL's headers";
   }
 
   static Launch simulate(const std::string& gpus, const std::string& fault,
                          const std::string& collective = "all-reduce", const std::string& timeout = "60") {
-    return launch(2, {"env", "SIMULATED_GPUS=" + gpus, "SIMULATED_FAULT=" + fault, SIMULATED_PROGRAM,
+    return launch(2, {"env", "LD_LIBRARY_PATH=" + fs::path(SIMULATED_LIBRARY).parent_path().string(),
+                      "SIMULATED_GPUS=" + gpus, "SIMULATED_FAULT=" + fault, NCCL_PROGRAM, SIMULATED_LIBRARY,
                       "--collective", collective, "--timeout", timeout});
   }
 };
 
-TEST_F(NcclProgram, SaysThatThereIsNoDevice) {
-  expect_failure(launch(2, {"env", "CUDA_VISIBLE_DEVICES=-1", NCCL_PROGRAM, "--collective", "all-reduce",
-                            "--timeout", "60"}),
-                 1, ": no CUDA device: ");
-}
+TEST_F(NcclProgram, SaysThatThereIsNoDevice) { expect_failure(simulate("0", ""), 1, ": no CUDA device: "); }
 
 TEST_F(NcclProgram, IsExactOnSimulatedGpus) {
   for (const auto& [gpus, collective] :
@@ -222,7 +220,7 @@ TEST_F(NcclProgram, ReportsAsynchronousErrors) {
   expect_failure(simulate("2", "failed-init"), 1,
                  "rank 1: ncclCommInitRankConfig failed: simulated NCCL error: its detail (during init");
   expect_failure(simulate("2", "link-down"), 1, "rank 1: an asynchronous NCCL operation failed: simulated");
-  expect_failure(simulate("2", "device-fault"), 1, "rank 1: cudaStreamQuery failed: simulated CUDA error");
+  expect_failure(simulate("2", "device-fault"), 1, "rank 1: cuStreamQuery failed: CUDA error: simulated");
 }
 
 TEST_F(NcclProgram, TimesOutWhenAKernelNeverEnds) {

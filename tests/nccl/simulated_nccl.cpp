@@ -1,14 +1,15 @@
-// The CUDA and NCCL calls of the NCCL program, over MPI and host memory, so that its code runs with no GPU.
+// CUDA's driver and NCCL as one library, over MPI and host memory, so that the NCCL program runs with no GPU.
 //
 // Everything finishes as late as the documentation allows: an NCCL call stays in progress for some polls, and
 // work on the stream happens only while the stream is queried. A call that breaks a documented rule aborts.
 //
 // SIMULATED_GPUS is the number of devices, or "own" for one that differs from rank to rank.
 // SIMULATED_FAULT plants a fault on rank 1.
-#include <cuda_runtime_api.h>
+#include <cuda.h>
 #include <mpi.h>
 #include <nccl.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -25,7 +26,8 @@ using Step = std::function<bool()>;
 std::deque<Step> queue;
 Step unlaunched;
 int polls_to_settle = 0;
-int current_device = -1;
+bool initialised = false;
+CUcontext current_context = nullptr;
 bool finalised = false;
 MPI_Comm ranks = MPI_COMM_NULL;
 MPI_Request request = MPI_REQUEST_NULL;
@@ -49,6 +51,17 @@ int own_rank() {
 }
 
 bool planted(std::string_view fault) { return setting("SIMULATED_FAULT") == fault && own_rank() == 1; }
+
+CUresult copy_later(void* to, const void* from, size_t size) {
+  queue.emplace_back([=] {
+    std::memcpy(to, from, size);
+    return true;
+  });
+  return CUDA_SUCCESS;
+}
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+void* memory_at(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 
 ncclResult_t in_progress() {
   require(polls_to_settle == 0, "a call must settle before the next");
@@ -90,58 +103,79 @@ MPI_Op mpi_sum(ncclDataType_t type, ncclRedOp_t reduction) {
 
 }  // namespace
 
-const char* cudaGetErrorString(cudaError_t) { return "simulated CUDA error"; }
+CUresult cuGetErrorString(CUresult, const char** text) {
+  *text = "simulated";
+  return CUDA_SUCCESS;
+}
 
-cudaError_t cudaGetDeviceCount(int* count) {
+CUresult cuInit(unsigned int) {
+  initialised = true;
+  return setting("SIMULATED_GPUS") == "0" ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  require(initialised, "cuInit comes first");
   const std::string_view gpus = setting("SIMULATED_GPUS");
   *count = gpus == "own" ? 1 : gpus.front() - '0';
-  return cudaSuccess;
+  return CUDA_SUCCESS;
 }
 
-cudaError_t cudaSetDevice(int device) {
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   int count = 0;
-  cudaGetDeviceCount(&count);
-  current_device = device;
-  return device < count ? cudaSuccess : cudaErrorInvalidDevice;
+  cuDeviceGetCount(&count);
+  *device = ordinal;
+  return ordinal < count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
-  properties->uuid.bytes[15] = static_cast<char>(setting("SIMULATED_GPUS") == "own" ? own_rank() : device);
-  return cudaSuccess;
+extern "C" CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+  uuid->bytes[15] = static_cast<char>(setting("SIMULATED_GPUS") == "own" ? own_rank() : device);
+  return CUDA_SUCCESS;
 }
 
-cudaError_t cudaMalloc(void** address, size_t size) {
-  *address = std::malloc(size);
-  return cudaSuccess;
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) {
+  *context = reinterpret_cast<CUcontext>(&current_context);
+  return CUDA_SUCCESS;
 }
 
-cudaError_t cudaFree(void* address) {
+CUresult cuCtxSetCurrent(CUcontext context) {
+  current_context = context;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
+  require(size > 0, "the driver allocates no empty buffer");
+  *address = reinterpret_cast<CUdeviceptr>(std::malloc(size));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
   require(queue.empty() && !unlaunched, "memory must outlive the work on it");
-  std::free(address);
-  return cudaSuccess;
+  std::free(memory_at(address));
+  return CUDA_SUCCESS;
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned int) {
-  require(current_device >= 0, "a stream belongs to the device that was set before");
-  *stream = reinterpret_cast<cudaStream_t>(&queue);
-  return cudaSuccess;
+CUresult cuStreamCreate(CUstream* stream, unsigned int flags) {
+  require(current_context != nullptr, "a stream belongs to the context that was set before");
+  require(flags == CU_STREAM_NON_BLOCKING, "the stream does not wait for the default one");
+  *stream = reinterpret_cast<CUstream>(&queue);
+  return CUDA_SUCCESS;
 }
 
-cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
+CUresult cuStreamDestroy(CUstream) { return CUDA_SUCCESS; }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind, cudaStream_t) {
-  queue.emplace_back([=] {
-    std::memcpy(to, from, size);
-    return true;
-  });
-  return cudaSuccess;
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream) {
+  return copy_later(memory_at(to), from, size);
 }
 
-cudaError_t cudaStreamQuery(cudaStream_t) {
-  if (queue.empty()) return cudaSuccess;
-  if (planted("device-fault")) return cudaErrorECCUncorrectable;
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream) {
+  return copy_later(to, memory_at(from), size);
+}
+
+CUresult cuStreamQuery(CUstream) {
+  if (queue.empty()) return CUDA_SUCCESS;
+  if (planted("device-fault")) return CUDA_ERROR_ECC_UNCORRECTABLE;
   if (queue.front()()) queue.pop_front();
-  return cudaErrorNotReady;
+  return CUDA_ERROR_NOT_READY;
 }
 
 const char* ncclGetErrorString(ncclResult_t) { return "simulated NCCL error"; }
@@ -162,7 +196,13 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* communicator, int, ncclUniqueId id, int rank,
                                     ncclConfig_t* config) {
   require(id.internal == unique_id, "every rank has the same id");
-  require(config->size == sizeof *config && config->blocking == 0, "the config is initialised, nonblocking");
+  // As NCCL reads it.
+  const ncclConfig_t defaults = NCCL_CONFIG_INITIALIZER;
+  ncclConfig_t read = defaults;
+  std::memcpy(&read, config, std::min(config->size, sizeof read));
+  require(read.magic == defaults.magic && read.version >= NCCL_VERSION(2, 14, 0) && read.blocking == 0 &&
+              read.cgaClusterSize == defaults.cgaClusterSize && read.minCTAs == defaults.minCTAs,
+          "the config is initialised, and asks only not to block");
   MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &ranks);
   *communicator = reinterpret_cast<ncclComm_t>(&ranks);
   return in_progress();
