@@ -63,7 +63,7 @@ install(FILES LICENSE README.md DESTINATION share/doc/tunefork)
 install(FILES cli/completion/bash DESTINATION share/bash-completion/completions RENAME tunefork)
 
 enable_testing()
-foreach(folder records fixtures reference runners judge suites reports gate rehearse cli)
+foreach(folder records fixtures reference runners judge suites reports gate kit rehearse cli)
   add_subdirectory(${folder})
 endforeach()
 if(TUNEFORK_TESTS)

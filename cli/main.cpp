@@ -47,6 +47,10 @@ void add_devices(CLI::App& verb, RunOptions& options) {
 
 constexpr int most = 1'000'000;
 
+void add_out(CLI::App& verb, RunOptions& options) {
+  verb.add_option("--out", options.out, "Folder for the reports (tunefork-report)")->type_name("DIR");
+}
+
 void add_job_options(CLI::App& verb, RunOptions& options) {
   add_devices(verb, options);
   verb.add_option("--plugin", options.plugin, "Python with your own Trainer, collator or patches")
@@ -54,7 +58,7 @@ void add_job_options(CLI::App& verb, RunOptions& options) {
   verb.add_option("--timeout", options.timeout,
                   "Seconds after which a job has hung (120, or 3600 for real shapes)")
       ->check(CLI::Range(1, most));
-  verb.add_option("--out", options.out, "Folder for the reports (tunefork-report)")->type_name("DIR");
+  add_out(verb, options);
 }
 
 void add_waivers(CLI::App& verb, RunOptions& options) {
@@ -68,12 +72,16 @@ void add_write_waivers(CLI::App& verb, RunOptions& options) {
       ->type_name("FILE");
 }
 
-void add_run_options(CLI::App& verb, RunOptions& options) {
-  add_selection(verb, options.selection);
-  add_job_options(verb, options);
+void add_demands(CLI::App& verb, RunOptions& options) {
   add_repeatable(verb, "--require", options.required, "GLOB", "Exit 125 unless these cases ran");
   verb.add_option("--expect-gpus", options.expected_gpus, "Exit 125 with fewer real GPUs than this")
       ->check(CLI::Range(0, most));
+}
+
+void add_run_options(CLI::App& verb, RunOptions& options) {
+  add_selection(verb, options.selection);
+  add_job_options(verb, options);
+  add_demands(verb, options);
   add_waivers(verb, options);
   verb.add_option("--corrupt-copies", options.corrupt_copies,
                   "With --devices virtual, break one ordered pair")
@@ -91,6 +99,7 @@ class Verbs {
   // `launch` is what followed "--".
   Verbs(CLI::App& app, std::vector<std::string> launch) : app_(app), input_{.command = std::move(launch)} {
     add_run();
+    add_kits();
     add_list_and_report();
     add_gate();
     add_searches();
@@ -129,6 +138,24 @@ class Verbs {
     add_job_options(model, options_);
     add_waivers(model, options_);
     add_write_waivers(model, options_);
+  }
+
+  void add_kits() {
+    CLI::App& pack = verb("pack", "Write cases as a kit, for a machine that has only Python and the stack",
+                          "--profile smoke --out kit", [this] { return pack_verb(options_); });
+    add_selection(pack, options_.selection);
+    add_devices(pack, options_);
+    pack.add_option("--out", options_.out, "Folder for the kit")->required()->type_name("KIT");
+
+    CLI::App& judge =
+        verb("judge", "Judge the traces that a kit's record.py wrote", "kit traces --expect-gpus 1",
+             [this] { return judge_verb(subject_, from_, options_); });
+    judge.add_option("KIT", subject_, "The folder that pack wrote")->required();
+    judge.add_option("TRACES", from_, "The folder that record.py wrote")->required();
+    add_demands(judge, options_);
+    add_waivers(judge, options_);
+    add_write_waivers(judge, options_);
+    add_out(judge, options_);
   }
 
   void add_list_and_report() {

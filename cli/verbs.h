@@ -36,6 +36,8 @@ struct RunOptions {
 
 int run_verb(const RunOptions& options);
 int model_verb(const std::string& path, const RunOptions& options);
+int pack_verb(const RunOptions& options);
+int judge_verb(const std::string& kit, const std::string& traces, const RunOptions& options);
 int list_verb(const Selection& selection);
 int report_verb(const std::vector<std::string>& files, const RunOptions& options);
 int gate_verb(const std::string& baseline, const std::string& candidate, const RunOptions& options);

@@ -23,7 +23,8 @@ struct CaseResult {
   std::string waiver;   // its reason
   std::string devices;  // "cpu", "virtual" or "cuda"; "none" if the case did not run
   double seconds = 0;
-  std::string log;  // relative to the results' folder
+  std::string log;         // relative to the results' folder
+  std::string shared_gpu;  // "nccl" or "gloo" if its ranks shared one real GPU, and otherwise empty
 };
 
 // What the cases ran on. The GPU fields are empty unless a case ran on real GPUs.

@@ -87,6 +87,7 @@ Json written(const CaseResult& result) {
   if (!verdict.traceback.empty()) json["traceback"] = verdict.traceback;
   if (!result.waiver.empty()) json["waiver"] = result.waiver;
   if (!result.log.empty()) json["log"] = result.log;
+  if (!result.shared_gpu.empty()) json["shared_gpu"] = result.shared_gpu;
   if (verdict.evidence.comparisons > 0) json["evidence"] = verdict.evidence;
   if (!verdict.plots.steps.empty() || !verdict.plots.tensors.empty()) json["plots"] = written(verdict.plots);
   return json;
@@ -127,7 +128,8 @@ CaseResult read_case(const Json& json) {
           .waiver = json.value("waiver", ""),
           .devices = json.at("devices"),
           .seconds = json.at("seconds"),
-          .log = json.value("log", "")};
+          .log = json.value("log", ""),
+          .shared_gpu = json.value("shared_gpu", "")};
 }
 
 StackResult read_stack(const Json& json) {

@@ -17,8 +17,8 @@ void set(pugi::xml_node node, const char* attribute, const std::string& value) {
 pugi::xml_node add_test(pugi::xml_node suite, const StackResult& stack, const CaseResult& result) {
   pugi::xml_node test = suite.append_child("testcase");
   // The device is in the name that CI servers show, so that no list of green tests reads as a GPU result.
-  set(test, "classname",
-      result.devices == "none" ? stack.name : fmt::format("{} on {}", stack.name, result.devices));
+  const std::string devices = result.shared_gpu.empty() ? result.devices : "one shared GPU";
+  set(test, "classname", devices == "none" ? stack.name : fmt::format("{} on {}", stack.name, devices));
   set(test, "name", result.id);
   set(test, "time", fmt::format("{:.3f}", result.seconds));
   return test;

@@ -21,6 +21,12 @@ std::string quoted_for_shell(const std::string& word) {
   return quoted + "'";
 }
 
+bool has_shared_gpu(const CaseResult& result) { return !result.shared_gpu.empty(); }
+
+std::string transport_of(const CaseResult& result) {
+  return result.shared_gpu == "nccl" ? "NCCL" : result.shared_gpu;
+}
+
 std::string command_for(const Results& results, const StackResult& stack, const CaseResult& result) {
   std::string options = options_of(results, stack);
   if (result.devices == "virtual" || result.devices == "cuda") options += " --devices " + result.devices;
@@ -79,6 +85,8 @@ std::vector<std::string> account_of(const Results& results, const StackResult& s
   std::vector<std::string> lines{verdict.summary};
   for (const std::string& cause : verdict.causes)
     lines.push_back(fmt::format("Cause: {}.", words_of(results, cause)));
+  if (has_shared_gpu(result))
+    lines.push_back(fmt::format("Its ranks shared one GPU, over {}.", transport_of(result)));
   lines.insert(lines.end(), verdict.notes.begin(), verdict.notes.end());
   if (with_checks) std::ranges::copy(checks_of(verdict), std::back_inserter(lines));
   if (!verdict.remedy.empty()) lines.push_back(verdict.remedy);
@@ -188,6 +196,13 @@ std::string devices_of(const StackResult& stack) {
     parts.push_back(fmt::format("{} on virtual GPUs, which are CPU memory", on("virtual")));
   if (parts.empty()) return "Nothing ran on any device.";
   std::string text = fmt::format("Cases run: {}.", fmt::join(parts, "; "));
+  const auto shared = std::ranges::count_if(stack.cases, has_shared_gpu);
+  if (shared > 0) {
+    text += fmt::format(
+        " In {} of those on real GPUs the ranks shared one GPU, over {}, which says nothing about the links "
+        "between GPUs.",
+        shared, transport_of(*std::ranges::find_if(stack.cases, has_shared_gpu)));
+  }
   if (machine.nodes > 1) text += fmt::format(" Ranks lay on {} nodes.", machine.nodes);
   if (on("cuda") == 0)
     return text + " No real GPU was used, so this says nothing about CUDA kernels, streams or NCCL.";

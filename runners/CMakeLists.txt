@@ -16,7 +16,8 @@ target_link_libraries(tunefork-rank PRIVATE MPI::MPI_CXX tunefork_channel tunefo
 add_subdirectory(nccl)
 
 tunefork_library(runners
-  SOURCES cache.cpp cache_contents.cpp gpus.cpp host.cpp native.cpp nvidia_smi.cpp runner.cpp virtual/build.cpp
+  SOURCES cache.cpp cache_contents.cpp gpu_check.cpp gpus.cpp greeting.cpp host.cpp native.cpp nvidia_smi.cpp
+          runner.cpp virtual/build.cpp
           ranks/endings.cpp ranks/pool.cpp ranks/seating.cpp
           stacks/cpu_torch.cpp stacks/extras.cpp stacks/forms.cpp stacks/installers.cpp stacks/locks.cpp
           stacks/poetry.cpp stacks/provenance.cpp stacks/provision.cpp stacks/pyproject.cpp stacks/recipe.cpp

@@ -7,6 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "runners/gpu_check.h"
+#include "runners/greeting.h"
 #include "runners/native.h"
 #include "runners/stacks/provision.h"
 #include "runners/virtual/build.h"
@@ -47,7 +49,43 @@ Environment places_to_write(const Stack& stack) {
   return environment;
 }
 
+// Importing a stack can fail for a broken driver, so torch alone is asked.
+void require_working_gpus(const Stack& stack, const Environment& environment) {
+  const ScratchFolder folder;
+  const fs::path file = folder.path() / "gpus.json";
+  Process({{stack.python, "-B", resource("runners/drivers"), "gpus", file}, environment})
+      .await(gpu_check_timeout);
+  if (!fs::exists(file)) return;
+  const nlohmann::json survey = nlohmann::json::parse(read_file(file));
+  for (const std::string trouble : {survey.at("fault"), survey.at("absence")}) {
+    if (!trouble.empty()) throw BrokenGpus(trouble);
+  }
+}
+
+std::string fault_of(Pool& pool, const Job& check) {
+  return fault_in_gpu_check(pool.run(check, {}, gpu_check_timeout));
+}
+
 }  // namespace
+
+Environment driver_environment(Devices devices) {
+  Environment environment{{"TUNEFORK_DEVICES", name(devices)},
+                          {"PYTHONUTF8", "1"},
+                          {"PYTHONUNBUFFERED", "1"},
+                          // A pool of threads does not survive a fork, so the worker must start none.
+                          {"OMP_NUM_THREADS", "1"},
+                          {"TOKENIZERS_PARALLELISM", "false"},
+                          // Lets imports ask for CUDA without initialising it.
+                          {"PYTORCH_NVML_BASED_CUDA_CHECK", "1"},
+                          // Where it sees a GPU, transformers would fetch kernels from the Hub.
+                          {"USE_HUB_KERNELS", "NO"},
+                          {"HF_HUB_DISABLE_PROGRESS_BARS", "1"},
+                          {"HF_HUB_DISABLE_TELEMETRY", "1"}};
+  // NVIDIA's containers set this, and it overrides what a program asks for.
+  if (devices == Devices::cuda) environment["TORCH_ALLOW_TF32_CUBLAS_OVERRIDE"] = "0";
+  if (devices == Devices::cpu) environment.insert({{"DS_ACCELERATOR", "cpu"}, {"CUDA_VISIBLE_DEVICES", ""}});
+  return environment;
+}
 
 Runner::Runner(Stack stack, RunnerSettings settings)
     : stack_(std::move(stack)), settings_(std::move(settings)) {
@@ -59,6 +97,11 @@ void Runner::reserve(Devices devices, int seats) {
   Slot& slot = slots_.at(static_cast<int>(devices));
   const std::scoped_lock lock(slot.starting);
   slot.seats = std::max(slot.seats, seats);
+}
+
+void Runner::reserve_sharing(int seats) {
+  const std::scoped_lock lock(slots_.back().starting);
+  slots_.back().seats = std::max({slots_.back().seats, seats, 2});
 }
 
 void Runner::release() {
@@ -77,95 +120,153 @@ Command Runner::launcher(Devices devices) const {
                                    {"OMPI_MCA_hwloc_base_binding_policy", "none"}}) {
     if (variable(key).empty()) command.environment[key] = value;
   }
-  if (devices != Devices::virtual_gpus) {
+  // Inside a batch job, MPICH would start local ranks through srun, which waits for free resources.
+  for (const auto& [key, value] : {std::pair{"HYDRA_LAUNCHER", "fork"}, {"HYDRA_RMK", "user"}}) {
+    if (settings_.nodes == 1 && variable(key).empty()) command.environment[key] = value;
+  }
+  // Other nodes know their GPUs by other names.
+  if (devices == Devices::cuda && settings_.nodes == 1) {
     std::vector<std::string> ids;
     for (const Gpu& gpu : settings_.gpus) ids.push_back(gpu.id);
-    command.environment["CUDA_VISIBLE_DEVICES"] =
-        devices == Devices::cuda ? fmt::to_string(fmt::join(ids, ",")) : "";
+    command.environment["CUDA_VISIBLE_DEVICES"] = fmt::to_string(fmt::join(ids, ","));
   }
   return command;
 }
 
-PoolPlan Runner::plan(Devices devices, int seats) const {
-  Environment environment = launcher(devices).environment;
-  environment.insert({{"TUNEFORK_DEVICES", name(devices)},
-                      {"PYTHONUTF8", "1"},
-                      {"PYTHONUNBUFFERED", "1"},
-                      // A pool of threads does not survive a fork, so the worker must start none.
-                      {"OMP_NUM_THREADS", "1"},
-                      {"TOKENIZERS_PARALLELISM", "false"},
-                      // Lets imports ask for CUDA without initialising it.
-                      {"PYTORCH_NVML_BASED_CUDA_CHECK", "1"},
-                      {"HF_HUB_DISABLE_PROGRESS_BARS", "1"},
-                      {"HF_HUB_DISABLE_TELEMETRY", "1"}});
+PoolPlan Runner::plan(Devices devices, int seats, bool shares_gpu) const {
+  Environment environment = driver_environment(devices);
+  environment.merge(launcher(devices).environment);
   environment.merge(places_to_write(stack_));
-  // NVIDIA's containers set this, and it overrides what a program asks for.
-  if (devices == Devices::cuda) environment["TORCH_ALLOW_TF32_CUBLAS_OVERRIDE"] = "0";
-  if (devices == Devices::cpu) environment["DS_ACCELERATOR"] = "cpu";
   if (devices == Devices::virtual_gpus)
     environment["TUNEFORK_VIRTUAL_GPUS"] = virtual_gpu_library(stack_, settings_.progress);
   if (settings_.nodes > 1) environment["TUNEFORK_SEVERAL_NODES"] = "1";
 
   int per_node = (seats + settings_.nodes - 1) / settings_.nodes;
   // One process may need every GPU of a node.
-  if (devices == Devices::cuda) per_node = std::min<int>(seats, std::ssize(settings_.gpus));
+  if (devices == Devices::cuda && !shares_gpu) per_node = std::min<int>(seats, std::ssize(settings_.gpus));
   return {
       .launcher = settings_.launcher,
       .size = per_node * settings_.nodes,
       .worker = {own_program("tunefork-worker"), stack_.python, stack_.library, resource("runners/drivers")},
-      .environment = environment};
+      .environment = environment,
+      .shares_gpu = shares_gpu};
 }
 
-std::shared_ptr<Pool> Runner::pool(Devices devices) {
-  Slot& slot = slots_.at(static_cast<int>(devices));
+std::shared_ptr<Pool> Runner::start(Devices devices, int seats, bool shares_gpu) const {
+  const PoolPlan wanted = plan(devices, seats, shares_gpu);
+  settings_.progress(fmt::format("Importing the stack on {} {} rank{}{}", wanted.size, name(devices),
+                                 wanted.size == 1 ? "" : "s", shares_gpu ? " that share a GPU" : ""));
+  std::shared_ptr<Pool> started;
+  try {
+    started = std::make_shared<Pool>(wanted);
+  } catch (const DoesNotImport&) {
+    if (devices == Devices::cuda) require_working_gpus(stack_, wanted.environment);
+    throw;
+  }
+  if (std::ssize(started->hosts()) != settings_.nodes) {
+    throw CannotJudge(fmt::format("the launcher put the ranks on {} nodes, and --nodes is {}",
+                                  started->hosts().size(), settings_.nodes));
+  }
+  if (devices == Devices::cuda && !shares_gpu) {
+    if (const std::string fault = fault_of(*started, gpu_check(wanted.size)); !fault.empty())
+      throw BrokenGpus(fault);
+  }
+  return started;
+}
+
+std::shared_ptr<Pool> Runner::pool(Devices devices, bool shares_gpu) {
+  Slot& slot = shares_gpu ? slots_.back() : slots_.at(static_cast<int>(devices));
   const std::scoped_lock lock(slot.starting);
   if (slot.failure) std::rethrow_exception(slot.failure);
   if (slot.pool && !slot.pool->broken()) return slot.pool;
   try {
     slot.pool.reset();
-    const PoolPlan wanted = plan(devices, slot.seats);
-    settings_.progress(fmt::format("Importing the stack on {} {} rank{}", wanted.size, name(devices),
-                                   wanted.size == 1 ? "" : "s"));
-    auto started = std::make_shared<Pool>(wanted);
-    if (std::ssize(started->hosts()) != settings_.nodes) {
-      throw CannotJudge(fmt::format("the launcher put the ranks on {} nodes, and --nodes is {}",
-                                    started->hosts().size(), settings_.nodes));
-    }
+    slot.pool = start(devices, slot.seats, shares_gpu);
     slot.failed_starts = 0;
-    slot.greeting = started->greeting();
-    return slot.pool = started;
+    slot.greeting = slot.pool->greeting();
+    return slot.pool;
   } catch (const std::exception& error) {
+    const bool lasts = dynamic_cast<const DoesNotImport*>(&error) != nullptr ||
+                       dynamic_cast<const BrokenGpus*>(&error) != nullptr;
     // Ranks that were killed as they started deserve another try.
-    if (dynamic_cast<const DoesNotImport*>(&error) != nullptr || ++slot.failed_starts == most_starts)
-      slot.failure = std::current_exception();
+    if (lasts || ++slot.failed_starts == most_starts) slot.failure = std::current_exception();
     throw;
   }
 }
 
+Sharing Runner::sharing() {
+  const std::scoped_lock lock(trying_to_share_);
+  if (sharing_) return *sharing_;
+  pool(Devices::cuda);  // so that a broken GPU is not taken for one that cannot be shared
+  reserve_sharing(2);
+  const std::string over_nccl = fault_of(*pool(Devices::cuda, true), gpu_check(2, Sharing::nccl));
+  if (over_nccl.empty()) return sharing_.emplace(Sharing::nccl);
+  const std::string over_gloo = fault_of(*pool(Devices::cuda, true), gpu_check(2, Sharing::gloo));
+  sharing_note_ = why_ranks_cannot_share(over_nccl, over_gloo);
+  if (!over_gloo.empty()) slots_.back().pool.reset();
+  return sharing_.emplace(over_gloo.empty() ? Sharing::gloo : Sharing::none);
+}
+
+void Runner::check_gpus_again() {
+  const std::shared_ptr<Pool> ranks = pool(Devices::cuda);
+  const std::string fault = fault_of(*ranks, gpu_check(ranks->size()));
+  if (fault.empty()) return;
+  Slot& slot = slots_.at(static_cast<int>(Devices::cuda));
+  const std::scoped_lock lock(slot.starting);
+  slot.failure = std::make_exception_ptr(BrokenGpus(fault, true));
+  std::rethrow_exception(slot.failure);
+}
+
+Trace Runner::run_native_job(const Job& job, std::chrono::seconds timeout) {
+  Command command = launcher(job.devices);
+  if (job.devices != Devices::cuda) return run_natively(job, stack_, command, timeout);
+  const std::shared_ptr<Pool> ranks = pool(Devices::cuda);
+  // Over several nodes it is the launcher that picks the GPUs, so all are kept free.
+  const Job seated = settings_.nodes == 1 ? job : gpu_check(ranks->size());
+  return ranks->run_on_their_gpus(seated, [&](const std::string& gpus) {
+    if (settings_.nodes == 1) command.environment["CUDA_VISIBLE_DEVICES"] = gpus;
+    return run_natively(job, stack_, command, timeout);
+  });
+}
+
 Trace Runner::run(const Job& job, const JobSettings& settings) {
-  if (job.task == Task::collect_natively)
-    return run_natively(job, stack_, launcher(job.devices), settings.timeout);
-  const Environment extra{{"TUNEFORK_PLUGIN", settings.plugin},
-                          {"TUNEFORK_THREADS", std::to_string(settings.threads)}};
-  const std::shared_ptr<Pool> ranks = pool(job.devices);
-  Trace trace = ranks->run(job, extra, settings.timeout);
-  if (settings_.nodes > 1) number_hosts(ranks->hosts(), trace);
+  Trace trace;
+  if (job.task == Task::collect_natively) {
+    trace = run_native_job(job, settings.timeout);
+  } else {
+    const Environment extra{{"TUNEFORK_PLUGIN", settings.plugin},
+                            {"TUNEFORK_THREADS", std::to_string(settings.threads)}};
+    const std::shared_ptr<Pool> ranks = pool(job.devices, job.sharing != Sharing::none);
+    trace = ranks->run(job, extra, settings.timeout);
+    if (settings_.nodes > 1) number_hosts(ranks->hosts(), trace);
+  }
+  if (job.devices == Devices::cuda && trace.first_failure) check_gpus_again();
   return trace;
 }
 
 std::string Runner::greeting(Devices devices) { return pool(devices)->greeting(); }
 
 Machine Runner::machine() const {
-  Machine machine{.nodes = settings_.nodes};
   const std::string& on_gpus = slots_.at(static_cast<int>(Devices::cuda)).greeting;
-  if (on_gpus.empty()) return machine;
-  const nlohmann::json greeting = nlohmann::json::parse(on_gpus);
-  for (const Gpu& gpu : settings_.gpus) machine.gpus.push_back(gpu.name);
-  machine.driver = settings_.gpus.front().driver;
-  machine.cuda = greeting.at("cuda");
-  machine.nccl = greeting.at("nccl");
+  if (on_gpus.empty()) return {.nodes = settings_.nodes};
+  Machine machine = machine_of(on_gpus, settings_.gpus);
   machine.topology = gpu_topology();
+  machine.nodes = settings_.nodes;
   return machine;
+}
+
+std::vector<std::string> Runner::notes() const {
+  std::set<std::string> notes;
+  for (const Slot& slot : slots_) {
+    if (slot.greeting.empty()) continue;
+    if (stack_.library.empty()) {
+      notes.insert("Every job imports the stack anew, which is slow, because its Python has no libpython.");
+    } else {
+      std::ranges::copy(notes_on_forking(slot.greeting), std::inserter(notes, notes.end()));
+    }
+  }
+  if (!sharing_note_.empty()) notes.insert(sharing_note_);
+  return {notes.begin(), notes.end()};
 }
 
 }  // namespace tunefork

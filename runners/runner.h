@@ -26,6 +26,9 @@ struct JobSettings {
   int threads = 1;  // of each rank
 };
 
+// What the drivers need in their environment before they import any stack for these devices.
+Environment driver_environment(Devices devices);
+
 // Keeps a pool of ranks for each kind of device, started on first use and again if it breaks.
 // Any number of threads may use one Runner.
 class Runner {
@@ -35,18 +38,25 @@ class Runner {
   // Makes sure that a pool which starts later has this many seats.
   void reserve(Devices devices, int seats);
 
+  // The same for the pool whose ranks share one real GPU.
+  void reserve_sharing(int seats);
+
   // Ends all ranks, which gives their memory back, and forgets the reservations. No job may be running.
   void release();
 
-  // These two throw DoesNotImport, and CannotJudge when tunefork's own machinery fails.
+  // These three throw DoesNotImport, BrokenGpus, and CannotJudge when tunefork's own machinery fails.
   Trace run(const Job& job, const JobSettings& settings);
   // What the drivers' greeting.py says of the stack, as JSON.
   std::string greeting(Devices devices);
+  // How ranks can share a real GPU, which is found by trying.
+  Sharing sharing();
 
   const Stack& stack() const { return stack_; }
   const RunnerSettings& settings() const { return settings_; }
   // Names GPUs only if ranks have been started on them.
   Machine machine() const;
+  // What was slower or otherwise than it should be. No job may be running.
+  std::vector<std::string> notes() const;
 
  private:
   struct Slot {
@@ -58,13 +68,20 @@ class Runner {
     std::exception_ptr failure;  // of the start that was the last to be tried
   };
 
-  std::shared_ptr<Pool> pool(Devices devices);
+  std::shared_ptr<Pool> pool(Devices devices, bool shares_gpu = false);
+  std::shared_ptr<Pool> start(Devices devices, int seats, bool shares_gpu) const;
   Command launcher(Devices devices) const;
-  PoolPlan plan(Devices devices, int seats) const;
+  PoolPlan plan(Devices devices, int seats, bool shares_gpu) const;
+  Trace run_native_job(const Job& job, std::chrono::seconds timeout);
+  void check_gpus_again();
 
   Stack stack_;
   RunnerSettings settings_;
-  std::array<Slot, 3> slots_;  // by kind of device
+  std::array<Slot, 4> slots_;  // by kind of device, and last for ranks that share a GPU
+
+  std::mutex trying_to_share_;
+  std::optional<Sharing> sharing_;
+  std::string sharing_note_;
 };
 
 }  // namespace tunefork

@@ -8,6 +8,7 @@
 #include "judge/causes.h"
 #include "records/refusal.h"
 #include "reference/oracle.h"
+#include "runners/gpu_check.h"
 #include "runners/host.h"
 #include "suites/job_plan.h"
 #include "suites/support.h"
@@ -30,6 +31,9 @@ Runner runner_for(const StackRequest& request, const BenchSettings& settings) {
   RunnerSettings runner = settings.runner;
   const bool may_use_gpus = !settings.devices || settings.devices == Devices::cuda;
   if (may_use_gpus) runner.gpus = visible_gpus();
+  // NCCL cannot join MIG slices, and a process may see only one of them.
+  if (std::ranges::any_of(runner.gpus, [](const Gpu& gpu) { return !gpu.slice_of.empty(); }))
+    runner.gpus.resize(1);
   const int gpus = static_cast<int>(runner.gpus.size()) * runner.nodes;
   if (gpus < settings.expected_gpus) {
     throw DemandNotMet(
@@ -78,6 +82,24 @@ bool fail_alike(const Verdict& one, const Verdict& other) {
          (one.summary == other.summary && one.claims == other.claims);
 }
 
+Verdict cannot_judge(const std::exception& error) {
+  return {.outcome = Outcome::error,
+          .summary = fmt::format("Cannot judge: {}.", last_lines(error.what(), 1)),
+          .traceback = error.what()};
+}
+
+std::string log_of(const Trace& trace) {
+  std::string log;
+  for (std::size_t rank = 0; rank < trace.ranks.size(); ++rank)
+    log += fmt::format("--- rank {}\n{}\n", rank, trace.ranks[rank].log);
+  return log;
+}
+
+void note_devices(const Job& job, CaseResult& result) {
+  result.devices = name(job.devices);
+  if (job.sharing != Sharing::none) result.shared_gpu = name(job.sharing);
+}
+
 Bench::Bench(const StackRequest& request, BenchSettings settings, const std::vector<Case>& cases)
     : settings_(std::move(settings)), runner_(runner_for(request, settings_)), seats_(affordable_seats()) {
   settings_.waivers.insert(settings_.waivers.end(), request.waivers.begin(), request.waivers.end());
@@ -91,7 +113,7 @@ void Bench::plan_for(const std::vector<Case>& cases) {
 
 bool Bench::has(const std::string& feature, const Job& job) {
   const Job own = placed(job);
-  return features(machine_lacks(own, runner_) ? Devices::cpu : own.devices).has(feature);
+  return features(machine_lacks(own, site_of(runner_)) ? Devices::cpu : own.devices).has(feature);
 }
 
 Verdict Bench::try_job(const Job& job, const fs::path& plugin) {
@@ -102,15 +124,23 @@ Verdict Bench::try_job(const Job& job, const fs::path& plugin) {
 }
 
 void Bench::plan_also(const std::vector<Case>& cases) {
-  std::map<Devices, int> processes;
-  for (const Case& entry : cases) {
-    const Job job = placed(entry.job);
-    if (machine_lacks(job, runner_)) continue;
-    const int worthwhile =
-        is_large(job) ? 1 : std::min(seats_, 1 + processes[job.devices] / processes_a_seat);
-    processes[job.devices] += seats_needed(job);
-    runner_.reserve(job.devices, std::max({seats_needed(job), job.resume_devices, worthwhile}));
+  const Site site = site_of(runner_);
+  std::map<std::pair<Devices, Sharing>, int> processes;
+  const auto plan = [&](const Job& job) {
+    if (machine_lacks(job, site)) return;
+    int& planned = processes[{job.devices, job.sharing}];
+    const int worthwhile = is_large(job) ? 1 : std::min(seats_, 1 + planned / processes_a_seat);
+    planned += seats_needed(job);
+    const int seats = std::max({seats_needed(job), job.resume_devices, worthwhile});
+    job.sharing == Sharing::none ? runner_.reserve(job.devices, seats) : runner_.reserve_sharing(seats);
     if (has_own_oracle(job)) runner_.reserve(Devices::cpu, worthwhile);
+  };
+  for (const Case& entry : cases) {
+    // Whether ranks can share a GPU is known only once they have started, so both answers are planned for.
+    const Job hoped = at_best_place(entry.job, settings_.devices, site, [] { return Sharing::nccl; });
+    plan(hoped);
+    if (hoped.sharing != Sharing::none)
+      plan(at_best_place(entry.job, settings_.devices, site, [] { return Sharing::none; }));
   }
 }
 
@@ -128,18 +158,16 @@ std::string Bench::setup(const fs::path& plugin) const {
   return fmt::format("{:016x}", stable_hash(all));
 }
 
-Job Bench::placed(Job job) const {
+Job Bench::placed(Job job) {
   job.seed += settings_.seed;
-  const Devices automatic = automatic_devices(job, runner_);
-  job.devices = settings_.devices.value_or(automatic == Devices::cpu ? job.devices : automatic);
   job.fault = settings_.fault;
-  return job;
+  return at_best_place(job, settings_.devices, site_of(runner_), [this] { return runner_.sharing(); });
 }
 
 Features Bench::features(Devices devices) { return Features(runner_.greeting(devices)); }
 
 std::optional<Verdict> Bench::verdict_before(const Job& job) {
-  if (const Reason reason = machine_lacks(job, runner_)) return not_run(*reason);
+  if (const Reason reason = machine_lacks(job, site_of(runner_))) return not_run(*reason);
   if (job.task == Task::collect_natively) return std::nullopt;
   if (std::optional<Verdict> verdict = features(job.devices).verdict_before(job)) return verdict;
   if (!has_own_oracle(job)) return std::nullopt;
@@ -167,13 +195,12 @@ ModelTypes Bench::offered_model_types() { return features(Devices::cpu).model_ty
 
 Verdict Bench::run_and_judge(const Job& recipe, const fs::path& plugin, std::string& log) {
   const bool large = is_large(recipe);
-  const JobSettings job_settings{settings_.timeout.value_or(large ? 3600s : 120s), plugin,
+  const JobSettings job_settings{settings_.timeout.value_or(usual_timeout(recipe)), plugin,
                                  large ? std::max(1, cores() / ranks(recipe.layout)) : 1};
   set_reference_threads(large ? cores() : 1);
   const auto run = [&](const Job& job) {
     Trace trace = runner_.run(job, job_settings);
-    for (std::size_t rank = 0; rank < trace.ranks.size(); ++rank)
-      log += fmt::format("--- rank {}\n{}\n", rank, trace.ranks[rank].log);
+    log += log_of(trace);
     return trace;
   };
 
@@ -226,16 +253,16 @@ void Bench::try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, 
 RanCase Bench::run_case(const Case& entry, const fs::path& plugin) {
   RanCase ran{{.id = entry.id, .requirement = entry.requirement, .devices = "none"}};
   Verdict& verdict = ran.result.verdict;
-  const Job job = placed(entry.job);
   auto start = std::chrono::steady_clock::now();
   try {
+    const Job job = placed(entry.job);
     const std::optional<Verdict> early = verdict_before(job);
     if (early && !has_run(early->outcome)) {
       verdict = *early;
       return ran;
     }
     start = std::chrono::steady_clock::now();  // the ranks have started by now
-    ran.result.devices = name(job.devices);
+    note_devices(job, ran.result);
     verdict = early ? *early : run_and_judge(job, plugin, ran.log);
     if (early) {
       ran.log = verdict.traceback;
@@ -244,11 +271,11 @@ RanCase Bench::run_case(const Case& entry, const fs::path& plugin) {
     }
   } catch (const DoesNotImport&) {
     throw;
+  } catch (const BrokenGpus&) {
+    throw;
   } catch (const std::exception& error) {
     // A failure that was found stands, even if looking for its cure broke down.
-    if (!is_failure(verdict.outcome))
-      verdict = {Outcome::error, fmt::format("Cannot judge: {}.", last_lines(error.what(), 1)), {}, {}, "",
-                 error.what()};
+    if (!is_failure(verdict.outcome)) verdict = cannot_judge(error);
   }
   ran.result.seconds =
       std::round(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() * 1000) /

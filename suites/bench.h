@@ -26,6 +26,15 @@ std::optional<Devices> devices_named(const std::string& name);
 // Whether both are failures, and as far as their verdicts show the same one.
 bool fail_alike(const Verdict& one, const Verdict& other);
 
+// The outcome `error`, for what kept a case from its verdict.
+Verdict cannot_judge(const std::exception& error);
+
+// What every rank printed.
+std::string log_of(const Trace& trace);
+
+// For a case that ran as this job.
+void note_devices(const Job& job, CaseResult& result);
+
 // The stack cannot be tested as asked, although it may well install.
 struct DemandNotMet : CannotJudge {
   using CannotJudge::CannotJudge;
@@ -51,8 +60,8 @@ class Bench {
   // CannotJudge if asking raised.
   bool has(const std::string& feature, const Job& job);
 
-  // Any number of threads may call it. Throws DoesNotImport; any other trouble is the outcome `error`.
-  // `plugin` is Python that runs in every rank before each job.
+  // Any number of threads may call it. Throws DoesNotImport and BrokenGpus; any other trouble is the outcome
+  // `error`. `plugin` is Python that runs in every rank before each job.
   RanCase run_case(const Case& entry, const fs::path& plugin = {});
   // The same, without looking for whose fault a failure is or for a cure.
   Verdict try_job(const Job& job, const fs::path& plugin);
@@ -70,7 +79,7 @@ class Bench {
   const Runner& runner() const { return runner_; }
 
  private:
-  Job placed(Job job) const;
+  Job placed(Job job);
   Features features(Devices devices);
   // Why a placed job does not start: it is unsupported, or something that it needs has failed already.
   std::optional<Verdict> verdict_before(const Job& job);

@@ -36,21 +36,15 @@ void run_all(Bench& bench, const Campaign& campaign, std::vector<CaseResult>& re
   const std::vector<Case>& cases = campaign.cases;
   std::mutex mutex;
   const auto run_lanes = [&](bool large, int count) {
-    std::atomic<std::size_t> next = 0;
-    const auto lane = [&] {
-      for (std::size_t i = next++; i < cases.size() && !interrupted(); i = next++) {
-        if (is_large(cases[i].job) != large) continue;
-        RanCase ran = bench.run_case(cases[i], campaign.plugin);
-        // The signal has reached the ranks too, so what they last did says nothing about the stack.
-        if (interrupted()) return;
-        const std::scoped_lock lock(mutex);
-        campaign.on_case(ran);
-        results.push_back(std::move(ran.result));
-      }
-    };
-    std::vector<std::future<void>> lanes(count);
-    for (auto& running : lanes) running = std::async(std::launch::async, lane);
-    for (auto& running : lanes) running.get();
+    in_lanes(count, cases.size(), [&](std::size_t i) {
+      if (is_large(cases[i].job) != large) return;
+      RanCase ran = bench.run_case(cases[i], campaign.plugin);
+      // The signal has reached the ranks too, so what they last did says nothing about the stack.
+      if (interrupted()) return;
+      const std::scoped_lock lock(mutex);
+      campaign.on_case(ran);
+      results.push_back(std::move(ran.result));
+    });
   };
   run_lanes(false, bench.lanes());
   // Idle ranks hold half a GiB each, which the real shapes need.
@@ -68,15 +62,35 @@ std::vector<Case> without_results(std::vector<Case> cases, const StackResult& st
   return cases;
 }
 
-void sort_like(const std::vector<Case>& cases, std::vector<CaseResult>& results) {
+}  // namespace
+
+void in_lanes(int lanes, std::size_t count, const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  const auto lane = [&] {
+    try {
+      for (std::size_t i = next++; i < count && !interrupted(); i = next++) work(i);
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> running(lanes);
+  for (auto& one : running) one = std::async(std::launch::async, lane);
+  for (auto& one : running) one.get();
+}
+
+void put_together(const std::vector<std::string>& ids, std::vector<CaseResult>& results) {
   std::map<std::string, std::size_t> places;
-  for (const Case& entry : cases) places.try_emplace(entry.id, places.size());
+  for (const std::string& id : ids) places.try_emplace(id, places.size());
   std::ranges::stable_sort(results, {}, [&](const CaseResult& result) {
     return places.contains(result.id) ? places.at(result.id) : places.size();
   });
+  compare_drivers(results);
 }
 
-}  // namespace
+std::string problem_of(const DoesNotImport& error) {
+  return std::string("the stack installs but does not import: ") + error.what();
+}
 
 StackResult on_bench(const StackRequest& request, const BenchSettings& settings,
                      const std::function<void(Bench&, StackResult&)>& work) {
@@ -93,17 +107,20 @@ StackResult on_bench(const StackRequest& request, const BenchSettings& settings,
     result.sources = stack.sources;
     result.notes = stack.notes;
     work(*bench, result);
-    // A resumed run may have needed no GPU for what was left.
-    if (const Machine used = bench->runner().machine(); !used.gpus.empty() || result.machine.gpus.empty())
-      result.machine = used;
   } catch (const DoesNotImport& error) {
     if (!interrupted()) result.state = StackState::not_imported;
-    result.problem = std::string("the stack installs but does not import: ") + error.what();
+    result.problem = problem_of(error);
   } catch (const DemandNotMet& error) {
     result.problem = error.what();
   } catch (const CannotJudge& error) {
     if (!bench && !interrupted()) result.state = StackState::not_installed;
     result.problem = error.what();
+  }
+  if (bench) {
+    // A resumed run may have needed no GPU for what was left.
+    if (const Machine used = bench->runner().machine(); !used.gpus.empty() || result.machine.gpus.empty())
+      result.machine = used;
+    std::ranges::copy(bench->runner().notes(), std::back_inserter(result.notes));
   }
   if (const auto& fault = settings.fault) {
     result.machine.injected_fault =
@@ -124,8 +141,9 @@ StackResult run_campaign(const StackRequest& request, const BenchSettings& setti
       std::ranges::copy(campaign.discover(bench.offered_model_types()), std::back_inserter(all));
     run_all(bench, {without_results(all, stack), campaign.plugin, campaign.on_case}, stack.cases);
   });
-  sort_like(all, result.cases);
-  compare_drivers(result.cases);
+  std::vector<std::string> ids;
+  std::ranges::transform(all, std::back_inserter(ids), &Case::id);
+  put_together(ids, result.cases);
   return result;
 }
 

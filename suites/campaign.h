@@ -20,6 +20,14 @@ struct Campaign {
   std::function<void(StackResult&)> on_start;
 };
 
+// Calls `work` for 0 to `count` - 1 on that many threads, until it throws or the run is interrupted.
+void in_lanes(int lanes, std::size_t count, const std::function<void(std::size_t)>& work);
+
+// Puts the results in the order of `ids`, and notes on each failure what the others say about it.
+void put_together(const std::vector<std::string>& ids, std::vector<CaseResult>& results);
+
+std::string problem_of(const DoesNotImport& error);
+
 // Sets up the stack's bench for `work`, which adds the cases. A stack that does not install or import is a
 // result, not an exception.
 StackResult on_bench(const StackRequest& request, const BenchSettings& settings,

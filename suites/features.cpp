@@ -17,6 +17,8 @@ std::string head_feature(Head head, const std::string& model_type) {
   return (head == Head::causal ? "causal model of type " : "classifier of type ") + model_type;
 }
 
+}  // namespace
+
 std::vector<std::string> features_needed(const Job& job) {
   const std::string type = model_type(job.shape);
   const Loader& loader = job.loader;
@@ -59,6 +61,8 @@ std::vector<std::string> features_needed(const Job& job) {
   }
   return needed;
 }
+
+namespace {
 
 Unsupported for_want_of(const std::string& feature, const Job& job) {
   static const std::set<std::string> packages{"bitsandbytes", "deepspeed", "flash_attn", "peft", "trl"};

@@ -5,12 +5,15 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "fixtures/model_types.h"
 #include "records/job.h"
 #include "records/verdict.h"
 
 namespace tunefork {
+
+std::vector<std::string> features_needed(const Job& job);
 
 class Features {
  public:

@@ -26,6 +26,8 @@ constexpr auto obstacle_words = std::to_array<ObstacleWords>({
      "Use --devices cpu or cuda."},
     {Obstacle::no_native_program, "NCCL cannot be called without torch, because {0}",
      "Install NCCL 2.14 or later into the stack, or put it on the library path."},
+    {Obstacle::not_in_kits, "a kit cannot run {0}",
+     "Use `tunefork run` on that machine."},
     {Obstacle::too_little_room, "too little {0}",
      "Free that much, or use a larger machine."},
     {Obstacle::package_absent, "the stack has no {0}",

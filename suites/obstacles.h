@@ -20,6 +20,7 @@ enum class Obstacle {
   no_compiler,
   not_on_virtual_gpus,
   no_native_program,
+  not_in_kits,
   too_little_room,
   package_absent,
   api_absent,

@@ -1,11 +1,17 @@
-"""The drivers as a program: `python drivers prepare GREETING` or `python drivers run JOB TRACE`."""
+"""The drivers as a program: `python drivers prepare GREETING`, `run JOB TRACE`, or `gpus SURVEY`."""
 
+import json
 import sys
+from pathlib import Path
 
 from tunefork_drivers import entry
 
 if sys.argv[1] == "prepare":
     entry.prepare(sys.argv[2])
+elif sys.argv[1] == "gpus":
+    from tunefork_drivers import gpu_check
+
+    Path(sys.argv[2]).write_text(json.dumps(gpu_check.survey()))
 else:
     entry.import_stack()
     entry.run(sys.argv[2], sys.argv[3])

@@ -4,8 +4,10 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 
+#include "records/errors.h"
 #include "runners/process.h"
 
 namespace tunefork {
@@ -26,6 +28,16 @@ std::string stacks_in(const std::string& log) {
 }
 
 }  // namespace
+
+void blame_start(const std::string& output) {
+  const std::string last = last_lines(output, 1);
+  for (const int signal : {SIGKILL, SIGTERM, SIGINT, SIGHUP}) {
+    if (last == strsignal(signal))
+      throw CannotJudge("a worker was ended from outside as it started: " + last);
+  }
+  if (is_about_a_full_disk(last)) throw CannotJudge("a worker could not start: " + last);
+  throw DoesNotImport(last_lines(output, 40));
+}
 
 RankTrace trace_of(const Mailbox& mail, std::optional<Ending> if_stopped) {
   RankTrace trace = parse_rank_trace(mail.trace);

@@ -2,11 +2,21 @@
 #pragma once
 
 #include <optional>
+#include <stdexcept>
 #include <vector>
 
 #include "records/trace.h"
 
 namespace tunefork {
+
+// The stack is installed, and importing it fails. That is the stack's fault: exit status 1.
+struct DoesNotImport : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// For a worker that ended with this output before it was ready. Throws DoesNotImport, or CannotJudge if it
+// was killed or found the disk full.
+[[noreturn]] void blame_start(const std::string& output);
 
 // What a worker has sent about its job.
 struct Mailbox {

@@ -1,11 +1,11 @@
 #include "runners/ranks/pool.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstring>
+#include <future>
 #include <set>
 
 #include "runners/cache.h"
@@ -51,16 +51,10 @@ std::string gpu_among(std::string visible, std::size_t index) {
   return index < names.size() ? names[index] : "";
 }
 
-// A worker that is killed, or finds the disk full, has not shown that the stack does not import.
-[[noreturn]] void blame_start(const std::string& output) {
-  stop_if_interrupted();
-  const std::string last = last_lines(output, 1);
-  for (const int signal : {SIGKILL, SIGTERM, SIGINT, SIGHUP}) {
-    if (last == strsignal(signal))
-      throw CannotJudge("a worker was ended from outside as it started: " + last);
-  }
-  if (is_about_a_full_disk(last)) throw CannotJudge("a worker could not start: " + last);
-  throw DoesNotImport(last_lines(output, 40));
+Message with_variables(const char* verb, const Environment& environment) {
+  Message message{verb};
+  for (const auto& [key, value] : environment) message.insert(message.end(), {key, value});
+  return message;
 }
 
 }  // namespace
@@ -71,7 +65,7 @@ Pool::Pool(const PoolPlan& plan)
       launcher_(launch_command(plan, folder_.path())),
       seats_(plan.size),
       mail_(plan.size) {
-  await_workers();
+  await_workers(plan);
   sorter_ = std::thread([this] { sort_mail(); });
 }
 
@@ -81,7 +75,7 @@ Pool::~Pool() {
   launcher_.wait(3s);
 }
 
-void Pool::await_workers() {
+void Pool::await_workers(const PoolPlan& plan) {
   const auto deadline = Clock::now() + time_to_start;
   const auto not_started = [&] { return CannotJudge(why_ranks_did_not_start(launcher_.output())); };
   const auto await = [&](const Descriptor& descriptor) {
@@ -93,17 +87,22 @@ void Pool::await_workers() {
   await(listener_);
   socket_ = Descriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   fs::remove_all(folder_.path());  // now, in case this process is killed
+  for (int seat = 0; seat < plan.size; ++seat) {
+    tell(seat, with_variables("set", plan.environment));
+    tell(seat, with_variables("set unless set", own_environment()));
+  }
   for (std::size_t ready = 0; ready < seats_.size(); ++ready) {
     await(socket_);
     const std::optional<Message> message = receive_message(socket_.get());
     if (!message) throw not_started();
+    stop_if_interrupted();
     if (message->at(1) == "lost") blame_start(message->at(2));
     greeting_ = message->at(2);
     seats_.at(std::stoi(message->at(0))) = {
         .host = message->at(3), .port = message->at(4), .gpu = message->at(5)};
   }
   std::map<std::string, std::size_t> seated;
-  for (Seat& seat : seats_) seat.gpu = gpu_among(seat.gpu, seated[seat.host]++);
+  for (Seat& seat : seats_) seat.gpu = gpu_among(seat.gpu, plan.shares_gpu ? 0 : seated[seat.host]++);
 }
 
 void Pool::sort_mail() {
@@ -210,9 +209,26 @@ Trace Pool::run(const Job& job, const Environment& extra, std::chrono::seconds t
   lock.lock();
 
   Trace trace = await_trace(running, timeout, lock);
-  for (const int seat : taken) seats_[seat].taken = false;
-  changed_.notify_all();
+  give_back(taken);
   return trace;
+}
+
+Trace Pool::run_on_their_gpus(const Job& job, const std::function<Trace(const std::string&)>& program) {
+  std::unique_lock lock(mutex_);
+  const std::vector<int> taken = take_seats(job, lock);
+  std::vector<std::string> gpus;
+  for (const int seat : taken) gpus.push_back(seats_[seat].gpu);
+  lock.unlock();
+  std::future<Trace> trace = std::async(std::launch::deferred, program, fmt::to_string(fmt::join(gpus, ",")));
+  trace.wait();  // which keeps an exception until the seats are back
+  lock.lock();
+  give_back(taken);
+  return trace.get();
+}
+
+void Pool::give_back(const std::vector<int>& seats) {
+  for (const int seat : seats) seats_[seat].taken = false;
+  changed_.notify_all();
 }
 
 std::set<std::string> Pool::hosts() const {

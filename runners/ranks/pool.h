@@ -4,6 +4,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -17,16 +18,12 @@
 
 namespace tunefork {
 
-// The stack is installed, and importing it fails. That is the stack's fault: exit status 1.
-struct DoesNotImport : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
 struct PoolPlan {
   std::vector<std::string> launcher;  // up to, and without, "-n"
   int size = 1;
   std::vector<std::string> worker;  // its command line
   Environment environment;
+  bool shares_gpu = false;  // all seats of a node have its first GPU
 };
 
 class Pool {
@@ -40,6 +37,10 @@ class Pool {
   // interrupted.
   Trace run(const Job& job, const Environment& extra, std::chrono::seconds timeout);
 
+  // Keeps the job's seats free while a program of its own runs on their GPUs, which it is given as a list.
+  Trace run_on_their_gpus(const Job& job, const std::function<Trace(const std::string&)>& program);
+
+  int size() const { return static_cast<int>(seats_.size()); }
   // What the first worker said of the stack, as JSON.
   const std::string& greeting() const { return greeting_; }
   std::set<std::string> hosts() const;
@@ -47,11 +48,12 @@ class Pool {
   bool broken() const;
 
  private:
-  void await_workers();
+  void await_workers(const PoolPlan& plan);
   void sort_mail();
   void deliver(const Message& message);
   void tell(int seat, Message message);
   std::vector<int> take_seats(const Job& job, std::unique_lock<std::mutex>& lock);
+  void give_back(const std::vector<int>& seats);
   Trace await_trace(const std::vector<int>& seats, std::chrono::seconds timeout,
                     std::unique_lock<std::mutex>& lock);
 

@@ -13,6 +13,21 @@ int devices_in_sight(const Job& job, int local_ranks) {
   return ranks(job.layout) == 1 ? job.layout.devices : local_ranks;
 }
 
+// NCCL refuses two ranks on one GPU of one host (https://github.com/NVIDIA/nccl/issues/418). Between hosts it
+// needs only sockets, and all its faster ways assume other GPUs or real network cards.
+Environment nccl_as_if_between_hosts(int rank, bool one_host) {
+  Environment environment{{"NCCL_HOSTID", fmt::format("tunefork-rank-{}", rank)},
+                          {"NCCL_NET", "Socket"},
+                          {"NCCL_NET_PLUGIN", "none"},
+                          {"NCCL_IB_DISABLE", "1"},
+                          {"NCCL_P2P_DISABLE", "1"},
+                          {"NCCL_SHM_DISABLE", "1"},
+                          {"NCCL_NVLS_ENABLE", "0"},
+                          {"NCCL_MNNVL_ENABLE", "0"}};
+  if (one_host) environment["NCCL_SOCKET_IFNAME"] = "lo";
+  return environment;
+}
+
 }  // namespace
 
 int seats_needed(const Job& job) {
@@ -58,6 +73,12 @@ Environment rank_environment(const std::vector<Seat>& chosen, const Job& job, in
     local_rank = rank % 2;
     gpus = {gpus.at(rank - local_rank), gpus.at(rank - local_rank + 1)};
   }
+  // Each poses as a node with one GPU, so that the libraries need no patch to choose it.
+  if (job.sharing != Sharing::none) {
+    local_ranks = 1;
+    local_rank = 0;
+    gpus = {chosen[rank].gpu};
+  }
 
   Environment environment{{"TUNEFORK_DEVICE_COUNT", std::to_string(devices_in_sight(job, local_ranks))}};
   if (job.devices == Devices::cuda)
@@ -66,6 +87,7 @@ Environment rank_environment(const std::vector<Seat>& chosen, const Job& job, in
       job.layout.strategy == Strategy::data_parallel) {
     return environment;
   }
+  if (job.sharing == Sharing::nccl) environment.merge(nccl_as_if_between_hosts(rank, one_host));
   if (one_host) environment["GLOO_SOCKET_IFNAME"] = "lo";
   environment.insert({{"RANK", std::to_string(rank)},
                       {"WORLD_SIZE", std::to_string(ranks(job.layout))},

@@ -13,7 +13,7 @@ namespace tunefork {
 struct Seat {
   std::string host;
   std::string port;  // where a job's ranks meet if this one is the first
-  std::string gpu;   // its own, as CUDA_VISIBLE_DEVICES names it; real GPUs only
+  std::string gpu;   // as CUDA_VISIBLE_DEVICES names it; real GPUs only
   bool taken = false;
 };
 

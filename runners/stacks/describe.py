@@ -54,6 +54,7 @@ facts = {
     "base_prefix": sys.base_prefix,
     "torch": str(torch or ""),
     "cuda_build": bool(build.get("cuda")),
+    "rocm_build": bool(build.get("hip")),
     "packages": packages(),
     "origins": origins(),
     "folders": {package: str(folder) for package in sys.argv[1:] if (folder := folder_of(package))},

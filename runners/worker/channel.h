@@ -12,10 +12,14 @@
 
 namespace tunefork {
 
-// To a worker:    {"run", job, "NAME=value"...}, {"stop"}
-// From a worker:  {"ready", greeting, host, port, visible GPUs}, {"trace", its next bytes}, {"done", wait
-// status, log} From its rank:  {"lost", the worker's output} Between the runner and rank 0, the number of the
-// rank concerned comes first.
+// To a worker:
+//   first {"set", name, value...} and {"set unless set", name, value...}, for its environment
+//   {"run", job, "NAME=value"...}, {"stop"}
+// From a worker:
+//   {"ready", greeting, host, port, visible GPUs}, {"trace", its next bytes}, {"done", wait status, log}
+// From its rank:
+//   {"lost", the worker's output}
+// Between the runner and rank 0, the number of the rank concerned comes first.
 using Message = std::vector<std::string>;
 
 std::string encode(const Message& message);

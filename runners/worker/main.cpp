@@ -12,18 +12,17 @@
 #include <system_error>
 
 #include "runners/worker/child.h"
+#include "runners/worker/launcher_variables.h"
 #include "runners/worker/warden.h"
 
 namespace tunefork {
 namespace {
 
-// A launcher's variables would make accelerate and DeepSpeed take MPI's ranks for the job's.
 void forget_launcher() {
   std::vector<std::string> names;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    for (const char* prefix : {"PMI_", "PMIX_", "OMPI_", "MPI_LOCAL", "MV2_", "HYDRA_", "SLURM_",
-                               "RANK=", "LOCAL_RANK=", "WORLD_SIZE="}) {
+    for (const char* prefix : launcher_variables) {
       if (text.starts_with(prefix)) names.emplace_back(text.substr(0, text.find('=')));
     }
   }
@@ -45,6 +44,22 @@ int open_meeting_point() {
   }
   setenv("TUNEFORK_MEETING_POINT", std::to_string(listener).c_str(), 1);
   return ntohs(address.sin_port);
+}
+
+// Not every launcher passes the runner's environment on to other nodes, so the runner sends it. The loader
+// reads some of it, and only at a program's start.
+void restart_in_runners_environment(char** arguments) {
+  constexpr const char* mark = "TUNEFORK_HAS_ENVIRONMENT";
+  if (std::getenv(mark) != nullptr) return;
+  for (const bool overrides : {true, false}) {
+    const std::optional<Message> variables = receive_message(STDIN_FILENO);
+    if (!variables) throw std::runtime_error("the runner has gone");
+    for (std::size_t i = 1; i + 1 < variables->size(); i += 2)
+      setenv((*variables)[i].c_str(), (*variables)[i + 1].c_str(), static_cast<int>(overrides));
+  }
+  setenv(mark, "1", 1);
+  execv(arguments[0], arguments);
+  throw std::system_error(errno, std::generic_category(), "cannot start again");
 }
 
 // conda's torch finds MKL through the RPATH of the python program, which this one lacks. The loader reads its
@@ -93,6 +108,7 @@ int main(int count, char** arguments) try {
     std::fputs("usage: tunefork-worker PYTHON LIBPYTHON DRIVERS [JOB TRACE]\n", stderr);
     return 2;
   }
+  if (count == 4) tunefork::restart_in_runners_environment(arguments);
   tunefork::restart_beside(arguments[2], arguments);
   tunefork::Interpreter interpreter(arguments[1], arguments[2], arguments[3]);
   // Not exit(): the destructors of the stack's libraries would run without their interpreter.

@@ -70,10 +70,9 @@ TEST(Features, GiveAllAbsentModelTypesOneReason) {
 }
 
 TEST(Support, OffloadingNeedsGpusToOffloadFrom) {
-  const Runner runner({}, {});
   for (const Case& entry : select_cases(Profile::full, {"sharding/offload/**"})) {
-    EXPECT_EQ(automatic_devices(entry.job, runner), Devices::virtual_gpus) << entry.id;
-    EXPECT_EQ(not_run(machine_lacks(entry.job, runner).value()).summary,
+    EXPECT_EQ(at_best_place(entry.job, std::nullopt, {}, {}).devices, Devices::virtual_gpus) << entry.id;
+    EXPECT_EQ(not_run(machine_lacks(entry.job, {}).value()).summary,
               "Not run: offloading to the CPU needs GPUs, real or virtual.");
   }
 }

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from . import versions
+from . import forking, versions
 from .job import Job
 
 
@@ -20,7 +20,11 @@ def set_up(job: Job) -> None:
         if job.fault:
             virtual_gpus.corrupt(job.fault.source, job.fault.target, job.fault.corruption)
     elif job.devices == "cuda":
-        versions.forget_device_count()
+        forking.forget_device_count()
+        if getattr(job, "sharing", "none") == "gloo":
+            from virtual_gpus import collectives
+
+            collectives.patch()
         if job.precision != "tf32":
             torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     else:

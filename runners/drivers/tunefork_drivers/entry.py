@@ -6,7 +6,6 @@ import contextlib
 import ctypes
 import faulthandler
 import gc
-import json
 import os
 import signal
 import sys
@@ -20,7 +19,8 @@ from .trace import Trace
 DRIVERS = str(Path(__file__).parent)
 
 
-def import_stack() -> None:
+def import_stack(will_fork: bool = False) -> list[str]:
+    """Returns the modules that each job must import for itself."""
     sys.path.insert(0, str(Path(DRIVERS).parent.parent / "virtual"))
     if library := os.environ.get("TUNEFORK_VIRTUAL_GPUS"):
         import virtual_gpus
@@ -28,20 +28,20 @@ def import_stack() -> None:
         virtual_gpus.install(library)
     from . import imports
 
-    imports.import_libraries()
+    return imports.import_libraries(will_fork)
 
 
 def prepare(greeting_path: str) -> bool:
     """Imports the stack and describes it in that file. Returns whether jobs can be forked from here."""
     gc.disable()  # imports make little garbage, and looking for it takes a tenth of their time
-    import_stack()
+    left_out = import_stack(will_fork=True)
     from . import greeting
 
-    Path(greeting_path).write_text(json.dumps(greeting.describe()))
+    can_fork = greeting.write(greeting_path, left_out)
     # Keeps the collector from touching, and so copying, every inherited object in every child.
     gc.freeze()
     gc.enable()
-    return greeting.can_fork()
+    return can_fork
 
 
 def run(job_path: str, trace_path: str) -> NoReturn:

@@ -2,36 +2,37 @@
 
 from __future__ import annotations
 
-import os
+import json
+from pathlib import Path
 from typing import Any
 
 import torch
 
-from . import probes, versions
+from . import forking
 
 
-def describe() -> dict[str, Any]:
-    real_gpus = os.environ.get("TUNEFORK_DEVICES") == "cuda"
+def write(path: str, imported_by_jobs: list[str]) -> bool:
+    """Returns whether jobs can be forked from this process."""
+    why_not = forking.why_not()
+
+    def describe() -> int:
+        from . import probes
+
+        facts = {**probes.survey(), **_gpu_libraries(), "imported_by_jobs": imported_by_jobs}
+        Path(path).write_text(json.dumps({**facts, "why_not_forked": why_not}))
+        return 0
+
+    # The probes import what has been left to the jobs.
+    if (forking.in_a_child(describe) if forking.on_real_gpus() else describe()) != 0:
+        raise ChildProcessError("asking the stack what it offers failed")
+    return not why_not
+
+
+def _gpu_libraries() -> dict[str, Any]:
+    if not forking.on_real_gpus():
+        return {"cuda": "", "nccl": ""}
+    has_nccl = torch.distributed.is_available() and torch.distributed.is_nccl_available()
     return {
-        **probes.survey(),
-        "cuda": torch.version.cuda if real_gpus else "",
-        "nccl": ".".join(map(str, torch.cuda.nccl.version())) if real_gpus else "",
+        "cuda": torch.version.cuda or f"ROCm {torch.version.hip}",
+        "nccl": ".".join(map(str, torch.cuda.nccl.version())) if has_nccl else "none",
     }
-
-
-def can_fork() -> bool:
-    """False if an import has initialised CUDA, after which a child cannot use it."""
-    if os.environ.get("TUNEFORK_FRESH_PROCESSES"):
-        return False
-    if os.environ.get("TUNEFORK_DEVICES") != "cuda":
-        return True
-    child = os.fork()
-    if child == 0:
-        try:
-            # A job names its GPUs after the fork, so a count that was taken before would be wrong as well.
-            os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
-            versions.forget_device_count()
-            os._exit(0 if torch.ones(1, device="cuda").item() == torch.cuda.device_count() else 1)
-        finally:
-            os._exit(1)
-    return os.waitpid(child, 0)[1] == 0

@@ -7,8 +7,11 @@ import functools
 import importlib
 import importlib.metadata
 import re
+from typing import Callable
 
 MODEL_TYPES = ("llama", "mistral", "qwen2", "qwen3", "falcon", "gpt_bigcode", "gpt2", "bert")
+
+REQUIRED = ("accelerate", "transformers.trainer", "transformers.models.auto.modeling_auto")
 
 # A job that needs one of these and cannot import it is a crash, with the reason.
 LOADED_LAZILY = (
@@ -36,15 +39,28 @@ LOADED_LAZILY = (
 )
 
 
-def import_libraries() -> None:
+def import_libraries(will_fork: bool) -> list[str]:
+    """Returns the modules that are left to the jobs, because importing them would start CUDA."""
     _remember_more()
-    for module in ("torch", "accelerate", "transformers.trainer", "transformers.models.auto.modeling_auto"):
-        importlib.import_module(module)
+    from . import forking  # imports torch
+
+    steps: dict[str, Callable[[], object]] = {}
+    for module in REQUIRED:
+        steps[module] = functools.partial(importlib.import_module, module)
     for module in LOADED_LAZILY:
-        with contextlib.suppress(Exception):
-            importlib.import_module(module)
-    importlib.import_module(".tasks", __package__)
-    _warm_up()
+        steps[module] = functools.partial(_import_if_possible, module)
+    steps["tunefork's drivers"] = functools.partial(importlib.import_module, ".tasks", __package__)
+    steps["the libraries' tables"] = _warm_up
+    if will_fork and forking.on_real_gpus():
+        return forking.take_unless_they_start_cuda(steps)
+    for step in steps.values():
+        step()
+    return []
+
+
+def _import_if_possible(module: str) -> None:
+    with contextlib.suppress(Exception):
+        importlib.import_module(module)
 
 
 def _remember_more() -> None:

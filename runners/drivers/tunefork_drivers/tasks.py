@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from . import data, devices, fabric, own_model, plain_loop, plugin, sft, trainer
+from . import data, devices, fabric, gpu_check, own_model, plain_loop, plugin, sft, trainer
 from .job import Job
 from .meeting import meeting
 from .model import load_base
@@ -49,6 +49,7 @@ def run(job: Job, trace: Trace) -> None:
         "download": download,
         "copy": fabric.copy,
         "collect": fabric.collect,
+        "check_gpus": gpu_check.check,
         "describe": own_model.describe,
         "instantiate": own_model.instantiate,
         "place": own_model.place,

@@ -41,6 +41,14 @@ def dtype_name(dtype: Any) -> str:
     return str(dtype).removeprefix("torch.")
 
 
+def has_finished(path: Path) -> bool:
+    """Whether the Trace file ends as that of a job that finished."""
+    ending = b'{"event": "finished", "tensors": []}\n'
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - len(ending)))
+        return file.read() == ending
+
+
 class Trace:
     """Every event is on file when `write` returns, so a rank that dies still tells how far it got."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import contextlib
 import inspect
 from typing import Any
 
@@ -64,11 +63,6 @@ def deepspeed_operators() -> Any:
     import deepspeed
 
     return vars(deepspeed.ops).setdefault("__compatible_ops__", collections.defaultdict(bool))
-
-
-def forget_device_count() -> None:
-    with contextlib.suppress(AttributeError):
-        torch.cuda.device_count.cache_clear()
 
 
 def store_arguments() -> dict[str, Any]:
