@@ -163,7 +163,7 @@ void judge_groups(const Kit& kit, const Traces& traces, const KitJudging& judgin
 }  // namespace
 
 StackResult judge_kit(const Kit& kit, const fs::path& folder, const KitJudging& judging) {
-  StackResult stack{.name = fs::weakly_canonical(fs::absolute(folder) / "").parent_path().filename(),
+  StackResult stack{.name = fs::weakly_canonical(folder).filename(),
                     .devices = kit.request.devices ? name(*kit.request.devices) : "auto",
                     .waivers = judging.waivers};
   try {

@@ -20,10 +20,16 @@ bool came_out(const CaseResult* result, Outcome outcome) {
 
 bool has_verdict(const CaseResult* result) { return ran(result) && !came_out(result, Outcome::error); }
 
-// Between CPU ranks and virtual GPUs, as releases of tunefork differ in which cases need the latter.
+std::string kind_of_device(const CaseResult& result) {
+  return result.shared_gpu.empty() ? result.devices : "shared cuda";
+}
+
+// Between the stand-ins for a GPU a rank, as releases of tunefork differ in which one a case gets.
 bool has_moved(const CaseChange& pair) {
-  return ran(pair.baseline) && ran(pair.candidate) && pair.baseline->devices != pair.candidate->devices &&
-         pair.baseline->devices != "cuda" && pair.candidate->devices != "cuda";
+  if (!ran(pair.baseline) || !ran(pair.candidate)) return false;
+  const std::string before = kind_of_device(*pair.baseline);
+  const std::string after = kind_of_device(*pair.candidate);
+  return before != after && before != "cuda" && after != "cuda";
 }
 
 // For a case that has a verdict on both sides, or did not run in the baseline.
@@ -68,8 +74,8 @@ Change change_of(CaseChange& pair, const StackResult& baseline, const StackResul
   if (came_out(pair.candidate, Outcome::error)) return Change::unjudged;
   if (!ran(pair.candidate)) return change_of_absence(pair, candidate, older);
   if (older && has_moved(pair)) {
-    pair.how =
-        fmt::format("it ran on {} devices, and now on {}", pair.baseline->devices, pair.candidate->devices);
+    pair.how = fmt::format("it ran on {} devices, and now on {}", kind_of_device(*pair.baseline),
+                           kind_of_device(*pair.candidate));
     return Change::not_compared;
   }
   if (older && !has_verdict(pair.baseline)) return Change::not_compared;
@@ -103,9 +109,9 @@ std::string other_devices(const CaseChange& pair, const StackResult& baseline, c
            (kind != "cuda" || used || !stack.machine.gpus.empty());
   };
   if (ran(pair.baseline) && ran(pair.candidate)) {
-    if (pair.baseline->devices == pair.candidate->devices) return "";
+    if (kind_of_device(*pair.baseline) == kind_of_device(*pair.candidate)) return "";
     return fmt::format("{} ran on {} devices in the baseline and on {} devices in the candidate", pair.id,
-                       pair.baseline->devices, pair.candidate->devices);
+                       kind_of_device(*pair.baseline), kind_of_device(*pair.candidate));
   }
   if (ran(pair.baseline) && !had(candidate, pair.baseline->devices))
     return fmt::format("{} ran on {} devices in the baseline, and the candidate had none", pair.id,

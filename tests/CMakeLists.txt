@@ -7,7 +7,7 @@ add_compile_definitions(TUNEFORK_TESTS="${CMAKE_CURRENT_SOURCE_DIR}" TUNEFORK_UV
 
 function(tunefork_test_program name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE tunefork_gate tunefork_judge tunefork_rehearse tunefork_reports GTest::gmock_main
+  target_link_libraries(${name} PRIVATE tunefork_gate tunefork_judge tunefork_kit tunefork_rehearse tunefork_reports GTest::gmock_main
                                         pugixml::pugixml rapidcheck yaml-cpp::yaml-cpp)
 endfunction()
 
@@ -19,6 +19,7 @@ endfunction()
 
 tunefork_test_program(unit_test fixtures_test.cpp manual_test.cpp records_test.cpp
                                 reference_test.cpp reports_test.cpp stored_test.cpp)
+add_dependencies(unit_test tunefork)
 tunefork_test(unit unit unit_test)
 add_subdirectory(nccl)
 
@@ -38,6 +39,6 @@ tunefork_test(seeds stack stack_test --gtest_filter=Seeds.*InASample)
 tunefork_test(known_answers releases stack_test --gtest_filter=*/cpu_4_46_2:*/cpu_4_56_2:*/virtual_4_46_3)
 
 # Each adds its files to the two programs.
-foreach(folder gate judge machine rehearse rehearse/data stacks suites)
+foreach(folder gate judge kit mock_gpus machine rehearse rehearse/data stacks suites)
   add_subdirectory(${folder})
 endforeach()

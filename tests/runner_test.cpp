@@ -131,6 +131,25 @@ TEST(Worker, WithoutASharedLibraryRunsPythonAsAProgram) {
   EXPECT_EQ(trace.ranks.at(0).deliveries.size(), 9);
 }
 
+// As Open MPI on another node, and as MPICH inside a Slurm job unless it is told to fork.
+TEST(Worker, GetsItsEnvironmentWhereTheLauncherDropsIt) {
+  const ScratchFolder folder;
+  write_file(folder.path() / "srun", "#!/bin/sh\nexit 1\n");
+  fs::permissions(folder.path() / "srun", fs::perms::owner_all);
+  write_file(folder.path() / "plugin.py",
+             "import os\nprint(*map(os.environ.get, ('USE_HUB_KERNELS', 'NCCL_OWN', 'SLURM_JOBID')))");
+  const Stack stack = prepare_stack(parse_stack_argument(""), false, [](const std::string&) {});
+  setenv("NCCL_OWN", "the user's", 1);
+  Runner runner(
+      stack, {.launcher = {"env", "PATH=" + folder.path().string() + ":" + variable("PATH"), "SLURM_JOBID=1",
+                           "SLURM_NODELIST=localhost", "SLURM_NNODES=1", "SLURM_TASKS_PER_NODE=1",
+                           Runner(stack, {}).settings().launcher.at(0), "-genvnone"}});
+  const Trace trace = runner.run({.task = Task::collect, .layout = {Strategy::ddp, 1}},
+                                 {.plugin = folder.path() / "plugin.py"});
+  unsetenv("NCCL_OWN");
+  EXPECT_THAT(trace.ranks.at(0).log, HasSubstr("NO the user's None"));
+}
+
 TEST(Worker, RunsAloneFromAJobFileToATraceFile) {
   const Stack stack = prepare_stack(parse_stack_argument(""), false, [](const std::string&) {});
   const StagedJob staged({});

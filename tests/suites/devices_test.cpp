@@ -41,5 +41,18 @@ TEST(Seating, TellsEachRankWhatTorchrunWould) {
   EXPECT_FALSE(alone.contains("RANK"));
 }
 
+TEST(Seating, MakesEachRankThatSharesAGpuANodeOfItsOwn) {
+  Job job = on_gpus(Strategy::ddp, 2);
+  job.sharing = Sharing::nccl;
+  const std::vector<Seat> seats{{"a", "10", "7"}, {"a", "11", "7"}};
+  const Environment second = rank_environment(seats, job, 1);
+  EXPECT_THAT(second, testing::IsSupersetOf(Environment{{"RANK", "1"},
+                                                        {"LOCAL_RANK", "0"},
+                                                        {"LOCAL_WORLD_SIZE", "1"},
+                                                        {"CUDA_VISIBLE_DEVICES", "7"},
+                                                        {"NCCL_SOCKET_IFNAME", "lo"}}));
+  EXPECT_NE(second.at("NCCL_HOSTID"), rank_environment(seats, job, 0).at("NCCL_HOSTID"));
+}
+
 }  // namespace
 }  // namespace tunefork

@@ -77,6 +77,36 @@ TEST(Support, OffloadingNeedsGpusToOffloadFrom) {
   }
 }
 
+// Such as "cuda nccl", on a machine whose ranks can share a GPU in this way.
+std::string place_on(const Site& site, const Job& job, Sharing way = Sharing::nccl) {
+  const Job placed = at_best_place(job, std::nullopt, site, [&] { return way; });
+  return name(placed.devices) + (placed.sharing == Sharing::none ? "" : " " + name(placed.sharing));
+}
+
+TEST(Support, RanksShareAGpuOnlyWhereTheyOutnumberGpusAndNeedNoDistinctOnes) {
+  const Site one{.gpus = {{.capability = 8}}};
+  const Site two{.gpus = {{.capability = 8}, {.capability = 8}}};
+  const Job ddp{.layout = {Strategy::ddp, 2}};
+  EXPECT_EQ(place_on(one, {}), "cuda");
+  EXPECT_EQ(place_on(two, ddp), "cuda");
+  EXPECT_EQ(place_on(one, ddp), "cuda nccl");
+  EXPECT_EQ(place_on(two, {.layout = {Strategy::zero3, 3}}, Sharing::gloo), "cuda gloo");
+  EXPECT_EQ(place_on(one, ddp, Sharing::none), "cpu");
+  EXPECT_EQ(place_on({}, ddp), "cpu");
+  EXPECT_EQ(place_on(one, {.task = Task::collect_natively, .layout = ddp.layout}), "cpu");
+  EXPECT_EQ(place_on(one, {.layout = {Strategy::data_parallel, 2}}), "virtual");
+  EXPECT_EQ(place_on(one, {.mapping = Mapping::automatic, .layout = {Strategy::split, 2}}), "virtual");
+  EXPECT_EQ(place_on(one, {.sharding = {.load_on_first_rank = true}, .layout = {Strategy::fsdp1, 2}}),
+            "virtual");
+}
+
+TEST(Support, Fsdp2RunsOnCpuRanksFromTorch28) {
+  const Job job{.layout = {Strategy::fsdp2, 2}};
+  EXPECT_EQ(place_on({.torch = "2.7.1+cu126"}, job), "virtual");
+  EXPECT_EQ(place_on({.torch = "2.8.0"}, job), "cpu");
+  EXPECT_EQ(place_on({.torch = "2.14.1"}, job), "cpu");
+}
+
 TEST(Support, EveryReasonIsInTheManualWithItsRemedy) {
   const std::string page = read_file(TUNEFORK_TESTS "/../docs/devices.md");
   for (const ObstacleWords& words : obstacles()) {
