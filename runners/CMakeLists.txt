@@ -19,7 +19,8 @@ tunefork_library(runners
   SOURCES cache.cpp cache_contents.cpp gpu_check.cpp gpus.cpp greeting.cpp host.cpp native.cpp nvidia_smi.cpp
           runner.cpp virtual/build.cpp
           ranks/endings.cpp ranks/pool.cpp ranks/seating.cpp
-          stacks/cpu_torch.cpp stacks/extras.cpp stacks/forms.cpp stacks/installers.cpp stacks/locks.cpp
+          stacks/cpu_torch.cpp stacks/extras.cpp stacks/forms.cpp stacks/installers.cpp stacks/late_builds.cpp
+          stacks/locks.cpp
           stacks/poetry.cpp stacks/provenance.cpp stacks/provision.cpp stacks/pyproject.cpp stacks/recipe.cpp
           stacks/releases.cpp stacks/request.cpp stacks/requirements.cpp stacks/resolution.cpp stacks/stack.cpp
           stacks/toml.cpp stacks/uv_project.cpp

@@ -58,7 +58,7 @@ std::string resolved_torch(const Recipe& recipe, const Resolution& resolution) {
                                cutoffs(recipe, resolution.wanted).front();
   const std::string version = known.contains("torch")
                                   ? known.at("torch").version
-                                  : resolve(query_of(recipe, false) + of_the_day)["torch"].version;
+                                  : resolve(query_of(recipe) + of_the_day)["torch"].version;
   return version.substr(0, version.find('+'));
 }
 
@@ -77,8 +77,7 @@ std::optional<CpuTorch> cpu_torch(const Recipe& recipe, const Resolution& resolu
                             return package_of(line.text) == "torch";
                           });
   if (overridden ||
-      run_uv(Arguments{"compile", "--python-version", solved.python, pin} + query_of(recipe, false)).status !=
-          0)
+      run_uv(Arguments{"compile", "--python-version", solved.python, pin} + query_of(recipe)).status != 0)
     return std::nullopt;
   torch.note =
       fmt::format("torch resolves to {}, of which conda-forge has no CPU build for Python {}, so it is {}.",

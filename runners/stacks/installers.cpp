@@ -58,7 +58,19 @@ Finished conda_create(const fs::path& prefix, const CondaPackages& packages, Arg
 
 }  // namespace
 
-Finished run_uv(const Arguments& arguments) { return uv(Arguments{"pip"} + arguments); }
+Finished run_uv(const Arguments& arguments, Gpus gpus) {
+  return uv(Arguments{"pip"} + arguments,
+            gpus == Gpus::hidden ? Environment{{"CUDA_VISIBLE_DEVICES", ""}} : Environment{});
+}
+
+std::string package_needing_torch(const std::string& output) {
+  // A setup script that imports torch may first import another package that comes with it.
+  static const RE2 failure(
+      R"((?s)Failed to (?:download and )?build `([\w.-]+)(?:==| @ ).*No module named '(?:torch|packaging|psutil|numpy|wheel)')");
+  std::string package;
+  RE2::PartialMatch(output, failure, &package);
+  return package;
+}
 
 Releases resolve(const Arguments& arguments) {
   const ScratchFolder scratch;
@@ -72,7 +84,10 @@ Releases resolve(const Arguments& arguments) {
             "TOML parse error|Failed to parse|Expected `|Distribution not found at|Requested extras? not "
             "found"))
       throw BadInput("the requirements cannot be read: " + reason);
-    throw CannotJudge("the stack does not install: " + reason);
+    const std::string message = "the stack does not install: " + reason;
+    if (const std::string package = package_needing_torch(answer.output); !package.empty())
+      throw NeedsTorchToBuild(message, package);
+    throw CannotJudge(message);
   }
   Releases releases;
   Release* release = nullptr;

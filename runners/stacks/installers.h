@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "records/errors.h"
 #include "runners/process.h"
 
 namespace tunefork {
@@ -24,11 +25,23 @@ struct Release {
 };
 using Releases = std::map<std::string, Release>;
 
-// `uv pip` with these arguments.
-Finished run_uv(const Arguments& arguments);
+// From a package's build. DeepSpeed's, which compiles nothing, demands nvcc as soon as its torch sees a GPU.
+enum class Gpus { hidden, visible };
 
-// The releases that `uv pip compile` picks. Throws CannotJudge if there are none, and BadInput if a file does
-// not parse.
+// `uv pip` with these arguments.
+Finished run_uv(const Arguments& arguments, Gpus gpus = Gpus::hidden);
+
+// The package whose build, by uv's output, failed because it was isolated from torch. Empty if none did.
+std::string package_needing_torch(const std::string& output);
+
+struct NeedsTorchToBuild : CannotJudge {
+  NeedsTorchToBuild(const std::string& message, std::string name)
+      : CannotJudge(message), package(std::move(name)) {}
+  std::string package;
+};
+
+// The releases that `uv pip compile` picks. Throws CannotJudge if there are none, NeedsTorchToBuild, and
+// BadInput if a file does not parse.
 Releases resolve(const Arguments& arguments);
 
 // The requirements that `uv sync --frozen` would install in that project with these options. Throws BadInput

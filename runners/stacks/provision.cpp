@@ -11,6 +11,7 @@
 #include "records/places.h"
 #include "runners/interruption.h"
 #include "runners/stacks/cpu_torch.h"
+#include "runners/stacks/late_builds.h"
 #include "runners/stacks/provenance.h"
 #include "runners/stacks/requirements.h"
 #include "runners/stacks/resolution.h"
@@ -87,11 +88,7 @@ class Installation {
     if (!conda_torch.empty())
       packages =
           packages + tied_to_index_torch(resolution_.all.empty() ? resolution_.wanted : resolution_.all);
-    std::vector<std::string> named;
-    std::ranges::copy_if(packages, std::back_inserter(named), [&](std::string package) {
-      RE2::GlobalReplace(&package, "-", "[-_.]");
-      return RE2::PartialMatch(recipe_.text, fmt::format(R"((?im)(^|["']){}($|[^\w.-]))", package));
-    });
+    std::vector<std::string> named = named_among(packages, recipe_);
     // A freeze names a dozen parts of the CUDA runtime.
     if (std::erase_if(named, [](const std::string& package) { return package.starts_with("nvidia-"); }) > 0)
       named.emplace_back("nvidia-*");
@@ -110,7 +107,7 @@ class Installation {
       if (!release.folder.empty()) command = command + Arguments{"--editable", file_url(release.folder)};
     }
     const Arguments plain = with_plain_builds(recipe_, conda_torch);
-    command = command + options + holding(options + plain);
+    command = command + options + holding(options + plain + without(recipe_, resolution_.late));
 
     std::vector<Arguments> attempts{plain};
     const auto builds = device_builds(recipe_.text);
@@ -123,7 +120,9 @@ class Installation {
     Finished installed;
     for (const Arguments& attempt : attempts) {
       for (const Arguments& cutoff : cutoffs(recipe_, resolution_.wanted)) {
-        installed = run_uv(command + attempt + cutoff);
+        installed = for_gpus_
+                        ? install_in_order(command + attempt + cutoff, resolution_.late, recipe_, prefix_)
+                        : run_uv(command + attempt + cutoff);
         if (installed.status != 0) continue;
         if (!build.empty() && attempt == plain)
           notes_.push_back(

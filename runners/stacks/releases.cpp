@@ -67,7 +67,7 @@ std::vector<std::string> releases_between(const std::string& package, const std:
 
 std::optional<Release> newest_allowed(const Recipe& recipe, const std::string& package,
                                       const std::string& range, const std::string& day) {
-  Arguments options = query_of(recipe, false) +
+  Arguments options = query_of(recipe) +
                       Arguments{"--python-version", recipe.pythons.empty() ? "3.12" : recipe.pythons.front()};
   if (!day.empty()) options = options + Arguments{"--exclude-newer-package", package + "=" + day};
   std::optional<Release> release = ask(package, range, options).release;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "records/errors.h"
+#include "runners/stacks/late_builds.h"
 #include "runners/stacks/provenance.h"
 #include "runners/stacks/requirements.h"
 
@@ -30,10 +31,11 @@ void solve_conda(Resolution& resolution) {
   }
 }
 
-Resolution resolve_on(const std::string& python, const Recipe& recipe, bool whole, bool for_gpus) {
-  const Arguments query =
-      query_of(recipe, for_gpus) + Arguments{"--python-version", python.empty() ? "3.11" : python};
-  Resolution resolution{.python = python, .wanted = resolve(query + Arguments{"--no-deps"})};
+Resolution resolve_without(const std::vector<std::string>& late, const std::string& python,
+                           const Recipe& recipe, bool whole) {
+  const Arguments query = query_of(recipe) + without(recipe, late) +
+                          Arguments{"--python-version", python.empty() ? "3.11" : python};
+  Resolution resolution{.python = python, .wanted = resolve(query + Arguments{"--no-deps"}), .late = late};
   if (!whole) return resolution;
   const Releases& own = resolution.needed = resolve(query);
   const std::string day = own.contains("transformers") ? own.at("transformers").uploaded.substr(0, 10) : "";
@@ -44,6 +46,19 @@ Resolution resolve_on(const std::string& python, const Recipe& recipe, bool whol
   }
   resolution.all = resolve(query + resolution.options + Arguments{recipe.companions});
   return resolution;
+}
+
+// uv must build a source package to learn its dependencies, which some cannot do without torch.
+Resolution resolve_on(const std::string& python, const Recipe& recipe, bool whole, bool for_gpus) {
+  std::vector<std::string> late = for_gpus ? named_among(cuda_source_packages(), recipe) : Arguments{};
+  for (;;) {
+    try {
+      return resolve_without(late, python, recipe, whole);
+    } catch (const NeedsTorchToBuild& error) {
+      if (!for_gpus || std::ranges::count(late, error.package) > 0) throw;
+      late.push_back(error.package);
+    }
+  }
 }
 
 // The first Python on which the recipe resolves.
@@ -76,9 +91,8 @@ Resolution resolve_recipe(const Recipe& recipe, bool whole, bool for_gpus) try {
   rethrow_naming_sources(recipe);
 }
 
-Arguments query_of(const Recipe& recipe, bool for_gpus) {
-  return recipe.wanted + recipe.options + with_plain_builds(recipe) +
-         without(recipe, for_gpus ? Arguments{} : cuda_source_packages());
+Arguments query_of(const Recipe& recipe) {
+  return recipe.wanted + recipe.options + with_plain_builds(recipe) + without(recipe, cuda_source_packages());
 }
 
 Arguments with_plain_builds(const Recipe& recipe, const std::string& kept_torch) {
@@ -100,12 +114,6 @@ Arguments without(const Recipe& recipe, const std::vector<std::string>& packages
   const fs::path file = recipe.folder / fmt::format("without{}.txt", std::hash<std::string>()(lines));
   write_file(file, lines);
   return {"--excludes", file};
-}
-
-const std::vector<std::string>& cuda_source_packages() {
-  static const std::vector<std::string> packages{"flash-attn", "apex", "transformer-engine", "mamba-ssm",
-                                                 "causal-conv1d"};
-  return packages;
 }
 
 std::vector<Arguments> cutoffs(const Recipe& recipe, const Releases& wanted) {

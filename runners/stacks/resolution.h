@@ -14,13 +14,14 @@ struct Resolution {
   CondaPackages conda;  // the recipe's, or their nearest that solve
   std::string conda_plan;
   std::vector<std::string> notes;
+  std::vector<std::string> late;  // for GPUs: left out of the above, to be built once torch is installed
 };
 
 // `whole` also resolves the dependencies. Throws as `resolve` does.
 Resolution resolve_recipe(const Recipe& recipe, bool whole, bool for_gpus);
 
-// The recipe as arguments of `uv pip compile`.
-Arguments query_of(const Recipe& recipe, bool for_gpus);
+// The recipe as arguments of `uv pip compile`, without the packages that compile CUDA kernels.
+Arguments query_of(const Recipe& recipe);
 
 // Options for uv that take the index's own build for pins such as torch==2.5.1+cu126, and that keep torch at
 // `kept_torch` if that is not empty.
@@ -28,9 +29,6 @@ Arguments with_plain_builds(const Recipe& recipe, const std::string& kept_torch 
 
 // Options for uv that leave these packages out.
 Arguments without(const Recipe& recipe, const std::vector<std::string>& packages);
-
-// Packages that compile CUDA kernels as they install, which takes a GPU machine's toolkit.
-const std::vector<std::string>& cuda_source_packages();
 
 // The dates after which unpinned packages are left out, in the order to try them, as options for uv. The last
 // leaves none out.
