@@ -154,16 +154,28 @@ void add_flags(Span words, const std::string& prefix, Settings& settings) {
   }
 }
 
-// accelerate launch reads it unless it is given another.
-void add_default_accelerate_config(Span flags, Launch& launch) {
+// accelerate launch reads it unless it is given another. So does TRL, unless it is given flags for torchrun.
+void add_default_accelerate_config(const Parts& parts, Launch& launch) {
+  const bool is_trls = parts.program.starts_with("trl ");
+  if (parts.launcher != Launcher::accelerate && !is_trls) return;
   const auto replaces_it = [](const std::string& word) {
-    return RE2::FullMatch(word, "--config.file(=.*)?|--cpu");
+    return RE2::FullMatch(word, "--(config.file|accelerate.config|nproc.per.node|nnodes)(=.*)?|--cpu");
   };
-  if (std::ranges::any_of(flags, replaces_it) || launch.settings.has("launcher.distributed_type")) return;
-  fs::path home = variable("HF_HOME");
+  if (std::ranges::any_of(is_trls ? parts.arguments : parts.flags, replaces_it) ||
+      launch.settings.has("launcher.distributed_type"))
+    return;
+  const auto folder_in = [&set = parts.command->cache_folders](const char* name) {
+    return fs::path(set.contains(name) ? set.at(name) : variable(name));
+  };
+  fs::path home = folder_in("HF_HOME");
   if (home.empty()) {
-    const fs::path cache = variable("XDG_CACHE_HOME");
+    const fs::path cache = folder_in("XDG_CACHE_HOME");
     home = (cache.empty() ? fs::path(variable("HOME")) / ".cache" : cache) / "huggingface";
+  }
+  if (const auto reason = why_unknown(home)) {
+    return launch.settings.remark(
+        "accelerate's default config", Standing::not_tested,
+        fmt::format("it was not read, since {}; if there is one, give it as --config", *reason));
   }
   const fs::path usual = home / "accelerate/default_config.yaml";
   require_unwritten(usual, launch.settings);
@@ -209,7 +221,7 @@ void add_commands(const std::vector<ShellCommand>& commands, const std::string& 
   launch.program = shown(parts.program);
   const std::string& gpus = parts.command->visible_gpus;
   if (!gpus.empty() && !why_unknown(gpus)) launch.gpus = 1 + static_cast<int>(std::ranges::count(gpus, ','));
-  if (parts.launcher == Launcher::accelerate) add_default_accelerate_config(parts.flags, launch);
+  add_default_accelerate_config(parts, launch);
   if (parts.launcher != Launcher::python) add_flags(parts.flags, "launcher.", launch.settings);
   add_flags(parts.arguments, "", launch.settings);
 }

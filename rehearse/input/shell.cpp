@@ -295,6 +295,10 @@ class Reader {
     if (const auto gpus = variables_.find("CUDA_VISIBLE_DEVICES");
         gpus != variables_.end() && !gpus->second.empty())
       command.visible_gpus = gpus->second.front();
+    for (const char* name : {"HF_HOME", "XDG_CACHE_HOME"}) {
+      if (const auto folder = variables_.find(name); folder != variables_.end())
+        command.cache_folders[name] = folder->second.empty() ? "" : folder->second.front();
+    }
   }
 
   std::string_view script_;

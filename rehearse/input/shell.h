@@ -14,6 +14,7 @@ struct ShellCommand {
   std::string visible_gpus;  // CUDA_VISIBLE_DEVICES, if the script has set it by then
   std::string document;      // its here-document, as written
   Words outputs;             // the files that output is sent to; they come as a command ":" of their own
+  std::map<std::string, std::string> cache_folders;  // HF_HOME and XDG_CACHE_HOME, if the script has set them
 };
 
 // The variables that a file may set if it is sourced after those commands; nothing if it may set any.

@@ -176,21 +176,21 @@ void plan_own_schedule(Settings& settings, JobPlan& plan, DeepSpeedConfig& confi
   job.sharding.log_warmup = config.at("scheduler.params.warmup_type") != "linear";
   job.optimizer.schedule = followed.at(*type);
 
-  const json warmup = config.at("scheduler.params.warmup_num_steps");
-  if (warmup.is_null()) {
-    config.set("scheduler.params.warmup_num_steps", 1000);
-    settings.assume(parameters + "warmup_num_steps", "1000", "DeepSpeed's default");
+  if (!config.has("scheduler.params.warmup_num_steps")) {
+    settings.defaults.try_emplace(parameters + "warmup_num_steps", "1000", "DeepSpeed's default");
+    const std::int64_t steps = *settings.integer(parameters + "warmup_num_steps", 0);
+    config.set("scheduler.params.warmup_num_steps", steps);
+    plan.warmup = static_cast<double>(steps);
     for (const char* name : {"warmup_steps", "warmup_ratio"})
       settings.mark(name, Standing::not_tested,
                     "DeepSpeed's schedule does not get it, since its section lacks warmup_num_steps");
   }
-  plan.warmup = warmup.is_null() ? 1000 : plan.warmup;
 
   if (job.optimizer.schedule != Schedule::cosine && !config.has("scheduler.params.warmup_max_lr")) {
     // In recent releases WarmupLR takes the optimizer's rate.
     const std::string highest = parameters + "warmup_max_lr";
     if (job.optimizer.schedule == Schedule::linear)
-      settings.defaults[highest] = {"0.001", "DeepSpeed's default"};
+      settings.defaults.try_emplace(highest, "0.001", "DeepSpeed's default");
     if (const std::optional<double> rate = settings.number(highest)) {
       job.optimizer.rate = *rate;
       for (const char* name : {"learning_rate", "deepspeed.optimizer.params.lr"})

@@ -13,10 +13,10 @@
 namespace tunefork {
 namespace {
 
-Finished ask_for_defaults(const Stack& stack, const std::vector<std::string>& libraries) {
+Finished ask_for_defaults(const Stack& stack, const std::vector<std::string>& arguments) {
   Command command{{stack.python, "-B", resource("rehearse/twin/defaults.py")},
                   stack.provisioned ? without_user_packages() : Environment{}};
-  command.arguments.insert(command.arguments.end(), libraries.begin(), libraries.end());
+  command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   command.environment["CUDA_VISIBLE_DEVICES"] = "";
   // Or a wheel that is imported before conda's torch would load the system's older libstdc++.
   const std::string paths = variable("LD_LIBRARY_PATH");
@@ -51,7 +51,8 @@ void compare_names(const std::vector<std::string>& known, Launch& launch) {
 void take_stack_defaults(const Stack& stack, Launch& launch) {
   const std::string program = front_end_of(launch) == FrontEnd::trl ? "TRL" : "Trainer";
   std::vector<std::string> asked{program};
-  if (launch.settings.has_any_under("deepspeed.")) asked.emplace_back("DeepSpeed");
+  if (launch.settings.has_any_under("deepspeed."))
+    asked.push_back(launch.settings.peek("deepspeed.scheduler.type").value_or(""));
   const Finished answer = ask_for_defaults(stack, asked);
   std::string line;
   std::string names;
@@ -62,15 +63,17 @@ void take_stack_defaults(const Stack& stack, Launch& launch) {
   }
   compare_names(nlohmann::json::parse(names).get<std::vector<std::string>>(), launch);
   const Defaults listed = listed_defaults("Trainer");
-  const nlohmann::json libraries = nlohmann::json::parse(line);
+  const auto libraries =
+      nlohmann::ordered_json::parse(line);  // a later one's defaults replace an earlier one's
   for (const auto& [library, values] : libraries.items()) {
     for (const auto& [spelled, value] : values.items()) {
       const std::string name = canonical_name(spelled);
       const bool wanted = listed.contains(name) || library == "DeepSpeed" ||
                           RE2::FullMatch(name, "lora_(r|alpha)|max_length|dtype");
-      if (!wanted) continue;
+      // LLaMA-Factory derives its alpha from the rank.
+      if (!wanted || (library == "peft" && front_end_of(launch) == FrontEnd::llama_factory)) continue;
       Default& known = launch.settings.defaults[name];
-      const bool of_a_front_end = !known.source.empty() && !known.source.starts_with("Trainer");
+      const bool of_a_front_end = RE2::PartialMatch(known.source, "^(axolotl|LLaMA)");
       if (of_a_front_end) continue;
       known = {value.is_string() ? value.get<std::string>() : value.dump(), library + "'s default"};
     }

@@ -1,4 +1,7 @@
-"""Prints the stack's defaults for each library that is given as an argument, and its settings' names."""
+"""Prints the stack's defaults and its settings' names.
+
+The arguments are Trainer or TRL and, for a job with DeepSpeed, the type of its scheduler, which may be empty.
+"""
 
 from __future__ import annotations
 
@@ -32,31 +35,44 @@ def trl() -> dict[str, Any]:
     return {**declared(ModelConfig), **{name: getattr(made, name) for name in declared(SFTConfig)}}
 
 
-def deepspeed() -> dict[str, Any]:
-    """From its source, since importing it takes seconds and may want a CUDA compiler."""
-    spec = importlib.util.find_spec("deepspeed")
-    if spec is None or spec.origin is None:
-        return {}
-    runtime = Path(spec.origin).with_name("runtime")
+def statements(package: str, file: str) -> list[ast.stmt]:
+    """Of a package's source, since importing it takes seconds and may want a CUDA compiler."""
+    spec = importlib.util.find_spec(package)
+    sources = Path(spec.origin).parent.glob(file) if spec and spec.origin else []
+    return [node for source in sources for node in ast.parse(source.read_bytes()).body]
+
+
+def peft() -> dict[str, Any]:
     found = {}
-    for node in ast.parse((runtime / "constants.py").read_bytes()).body:
+    for node in statements("peft", "tuners/lora/config.py"):
+        for field in node.body if isinstance(node, ast.ClassDef) and node.name == "LoraConfig" else []:
+            if isinstance(field, ast.AnnAssign) and isinstance(field.value, ast.Call):
+                name = {"r": "lora_r", "lora_alpha": "lora_alpha"}.get(getattr(field.target, "id", ""))
+                for keyword in field.value.keywords:
+                    if name and keyword.arg == "default":
+                        found[name] = ast.literal_eval(keyword.value)
+    return found
+
+
+def deepspeed(schedule: str) -> dict[str, Any]:
+    found = {}
+    for node in statements("deepspeed", "runtime/constants.py"):
         if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") == "GRADIENT_CLIPPING_DEFAULT":
             found["deepspeed.gradient_clipping"] = ast.literal_eval(node.value)
-    for node in ast.parse((runtime / "lr_schedules.py").read_bytes()).body:
-        if isinstance(node, ast.ClassDef) and node.name == "WarmupLR":
+    for node in statements("deepspeed", "runtime/lr_schedules.py"):
+        if isinstance(node, ast.ClassDef) and node.name.lower() == schedule.lower():
             start = next(f for f in node.body if isinstance(f, ast.FunctionDef) and f.name == "__init__")
             for parameter, default in zip(reversed(start.args.args), reversed(start.args.defaults)):
-                if parameter.arg == "warmup_max_lr":
-                    found["deepspeed.scheduler.params.warmup_max_lr"] = ast.literal_eval(default)
+                if parameter.arg in ("warmup_max_lr", "warmup_num_steps"):
+                    found[f"deepspeed.scheduler.params.{parameter.arg}"] = ast.literal_eval(default)
     return found
 
 
 def trainer_names() -> list[str]:
     """SFTConfig's come from its source, since importing TRL takes seconds."""
     names = list(trainer())
-    spec = importlib.util.find_spec("trl")
-    for source in Path(spec.origin).parent.glob("trainer/sft_config.py") if spec and spec.origin else []:
-        nodes = ast.walk(ast.parse(source.read_bytes()))
+    for statement in statements("trl", "trainer/sft_config.py"):
+        nodes = ast.walk(statement)
         names += [getattr(node.target, "id", "") for node in nodes if isinstance(node, ast.AnnAssign)]
     return names
 
@@ -81,6 +97,9 @@ def plain(defaults: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if isinstance(value, (bool, int, float, str))}
 
 
-ASKED = {"Trainer": trainer, "TRL": trl, "DeepSpeed": deepspeed}
-print("\ndefaults:" + json.dumps({library: plain(ASKED[library]()) for library in sys.argv[1:]}))
-print("names:" + json.dumps(trl_names() if "TRL" in sys.argv else trainer_names()))
+program, *schedules = sys.argv[1:]
+libraries = {"peft": peft(), program: trl() if program == "TRL" else trainer()}
+if schedules:
+    libraries["DeepSpeed"] = deepspeed(schedules[0])
+print("\ndefaults:" + json.dumps({library: plain(values) for library, values in libraries.items()}))
+print("names:" + json.dumps(trl_names() if program == "TRL" else trainer_names()))

@@ -170,6 +170,16 @@ def _(load, *arguments):
   EXPECT_THAT(result.verdict.causes, ElementsAre("resume-loses-random-state", unexplained));
 }
 
+// As a quantised model does.
+TEST_F(BrokenStack, IsNotBlamedForAModelThatReloadsOntoAGpu) {
+  const CaseResult result = run(R"(
+def patch_model(model):
+    return model if getattr(model, "hf_device_map", None) else model.cuda()
+)",
+                                "placement/tied-weights/gpt2/full/split2");
+  EXPECT_EQ(result.verdict.outcome, Outcome::pass) << result.verdict.summary;
+}
+
 TEST_F(BrokenStack, GetsNoKnownCauseForResumingWithOtherWeights) {
   const CaseResult result = run(R"(
 @around(Trainer, "_load_from_checkpoint")

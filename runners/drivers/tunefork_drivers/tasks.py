@@ -26,7 +26,9 @@ def reload(job: Job, trace: Trace) -> None:
         model.merge_and_unload().save_pretrained(f"{job.paths.output}/merged")
         model = load_base(job, f"{job.paths.output}/merged")
     batch = data.Collator(job)(data.rows_of(job, job.data))
-    del batch["labels"]
+    # A quantised model loads onto the GPU, and any other onto the host.
+    device = next(model.parameters()).device
+    batch = {name: values.to(device) for name, values in batch.items() if name != "labels"}
     with torch.no_grad():
         trace.write("outputs", {"logits": array(model.eval()(**batch).logits)})
 
