@@ -25,8 +25,7 @@ std::vector<std::string> named_among(const std::vector<std::string>& packages, c
   return named;
 }
 
-Finished install_in_order(const Arguments& command, std::vector<std::string> late, const Recipe& recipe,
-                          const fs::path& prefix) {
+Finished install_in_order(const Arguments& command, std::vector<std::string> late, const Recipe& recipe) {
   Finished first = run_uv(command + without(recipe, late));
   while (first.status != 0) {
     const std::string package = package_needing_torch(first.output);
@@ -36,10 +35,9 @@ Finished install_in_order(const Arguments& command, std::vector<std::string> lat
   }
   if (late.empty()) return first;
 
-  // What their setup scripts import. With these given, uv keeps a version that is installed.
-  Finished last =
-      run_uv(Arguments{"install", "--python", prefix, "setuptools", "wheel", "packaging", "ninja", "psutil"} +
-             recipe.options);
+  // What their setup scripts import.
+  Finished last = run_uv(command + without(recipe, late) +
+                         Arguments{"setuptools", "wheel", "packaging", "ninja", "psutil"});
   // A cached build may be for another stack's torch.
   Arguments build = command + Arguments{"--no-cache"};
   for (const std::string& package : late)

@@ -12,9 +12,8 @@ const std::vector<std::string>& cuda_source_packages();
 // Those of `packages` that the recipe names.
 std::vector<std::string> named_among(const std::vector<std::string>& packages, const Recipe& recipe);
 
-// `uv pip` with `command`, which installs into `prefix`. `late`, and any package that turns out to be like
+// `uv pip` with `command`, which installs into the stack. `late`, and any package that turns out to be like
 // them, come last. Throws CannotJudge if one of those does not build.
-Finished install_in_order(const Arguments& command, std::vector<std::string> late, const Recipe& recipe,
-                          const fs::path& prefix);
+Finished install_in_order(const Arguments& command, std::vector<std::string> late, const Recipe& recipe);
 
 }  // namespace tunefork

@@ -120,9 +120,8 @@ class Installation {
     Finished installed;
     for (const Arguments& attempt : attempts) {
       for (const Arguments& cutoff : cutoffs(recipe_, resolution_.wanted)) {
-        installed = for_gpus_
-                        ? install_in_order(command + attempt + cutoff, resolution_.late, recipe_, prefix_)
-                        : run_uv(command + attempt + cutoff);
+        installed = for_gpus_ ? install_in_order(command + attempt + cutoff, resolution_.late, recipe_)
+                              : run_uv(command + attempt + cutoff);
         if (installed.status != 0) continue;
         if (!build.empty() && attempt == plain)
           notes_.push_back(

@@ -61,7 +61,7 @@ class LateBuilds : public StackFiles {
     const Resolution resolution = resolve_recipe(recipe, false, true);
     const Finished done =
         install_in_order(Arguments{"install", "--python", prefix, "-r", recipe.wanted.at(0)} + recipe.options,
-                         resolution.late, recipe, prefix);
+                         resolution.late, recipe);
     std::string built = done.output;
     for (const std::string& module : modules)
       built += read_file(fs::directory_iterator(prefix / "lib")->path() / "site-packages" / (module + ".py"));
