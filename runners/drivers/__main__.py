@@ -1,6 +1,5 @@
 """The drivers as a program: `python drivers prepare GREETING`, `run JOB TRACE`, or `gpus SURVEY`."""
 
-import json
 import sys
 from pathlib import Path
 
@@ -11,7 +10,7 @@ if sys.argv[1] == "prepare":
 elif sys.argv[1] == "gpus":
     from tunefork_drivers import gpu_check
 
-    Path(sys.argv[2]).write_text(json.dumps(gpu_check.survey()))
+    gpu_check.write_survey(Path(sys.argv[2]))
 else:
     entry.import_stack()
     entry.run(sys.argv[2], sys.argv[3])

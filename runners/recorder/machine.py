@@ -92,10 +92,9 @@ def survey_gpus(kit: Kit, stack: dict[str, Any], environment: dict[str, str], wo
     if kit.contents["devices"] not in ("auto", "cuda"):
         return found
     file = work / "gpus.json"
-    if _output([sys.executable, kit.folder / "runners/drivers", "gpus", file], environment) is None:
-        # A torch that does not import is the stack's fault, which a worker will show.
-        imports = _output([sys.executable, "-c", "import torch"], environment) is not None
-        return {**found, "fault": "asking torch for them crashes or hangs" if imports else ""}
+    _output([sys.executable, kit.folder / "runners/drivers", "gpus", file], environment)
+    if not file.exists():  # torch does not import, which is the stack's fault, and a worker will show it
+        return found
     survey = json.loads(file.read_text())
     listed = _output(["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"], environment) or ""
     return {

@@ -36,15 +36,14 @@ def mock_devices(torch, virtual_gpus):
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         virtual_gpus.set_device_count(visible.count(",") + 1 if visible else int(os.environ["MOCK_GPUS"]))
 
-    def launch_a_kernel(*arguments):
+    def launch_a_kernel():
         if in_trouble("no-kernel"):
             raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
-        if arguments:
-            set_device(*arguments)
 
     count_again()
     torch.cuda.is_initialized, torch.cuda.device_count.cache_clear = has_started, count_again
-    torch.cuda.init = torch.cuda.set_device = launch_a_kernel
+    torch.cuda.init = launch_a_kernel
+    torch.cuda.set_device = lambda device: launch_a_kernel() or set_device(device)
     torch.cuda.nccl.version = lambda: (2, 28, 0)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -20,9 +22,10 @@ NO_GPUS = (
 )
 
 
-def survey() -> dict[str, Any]:
+def write_survey(file: Path) -> None:
     """The "gpus" that torch sees. "absence" is why there are none, and "fault" why they cannot be used."""
     found: dict[str, Any] = {"gpus": [], "absence": "", "fault": ""}
+    file.write_text(json.dumps({**found, "fault": "asking torch for them crashes or hangs"}))
     try:
         torch.cuda.init()
         for index in range(torch.cuda.device_count()):
@@ -34,7 +37,7 @@ def survey() -> dict[str, Any]:
     except Exception as error:
         absent = any(words in str(error) for words in NO_GPUS)
         found["absence" if absent else "fault"] = f"{type(error).__name__}: {error}"
-    return found
+    file.write_text(json.dumps(found))
 
 
 def check(job: Job, trace: Trace) -> None:
