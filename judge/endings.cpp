@@ -124,6 +124,10 @@ void rule_out_other_faults(const Job& job, const Trace& trace) {
       throw CannotJudge(fmt::format("rank {} was killed from outside, perhaps for want of memory", index));
     if (is_about_a_full_disk(rank.exception)) blame("found the disk full");
     if (mentions_any(rank.exception, {"virtual GPUs lack"})) blame("needs what only a real GPU has");
+    if (job.sharing == Sharing::gloo &&
+        mentions_any(rank.exception,
+                     {"Gloo does not support", "gloo does not support", "with Gloo", "ProcessGroupGloo::"}))
+      blame("needs what gloo lacks, which stands in for NCCL on the shared GPU");
     if (rank.ending == Ending::broken && first_failure_of(trace) == static_cast<int>(index))
       blame(fmt::format("met a fault of tunefork's driver {}", moment_of(rank)));
   }

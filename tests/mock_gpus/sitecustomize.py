@@ -44,7 +44,6 @@ def mock_devices(torch, virtual_gpus):
     torch.cuda.is_initialized, torch.cuda.device_count.cache_clear = has_started, count_again
     torch.cuda.init = launch_a_kernel
     torch.cuda.set_device = lambda device: launch_a_kernel() or set_device(device)
-    torch.cuda.nccl.version = lambda: (2, 28, 0)
 
 
 def mock_nccl(torch):

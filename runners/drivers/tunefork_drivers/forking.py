@@ -58,7 +58,7 @@ def _steps_before_cuda_starts(steps: list[Callable[[], object]]) -> int:
 
 def _driver_has_started() -> bool:
     """Triton and compiled extensions start it without torch. Until then, its calls return an error."""
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, AttributeError):
         return bool(ctypes.CDLL("libcuda.so.1").cuDeviceGetCount(ctypes.byref(ctypes.c_int())) == 0)
     return False
 

@@ -33,6 +33,6 @@ def _gpu_libraries() -> dict[str, Any]:
         return {"cuda": "", "nccl": ""}
     has_nccl = torch.distributed.is_available() and torch.distributed.is_nccl_available()
     return {
-        "cuda": torch.version.cuda or f"ROCm {torch.version.hip}",
+        "cuda": f"none, but ROCm {torch.version.hip}" if torch.version.hip else str(torch.version.cuda),
         "nccl": ".".join(map(str, torch.cuda.nccl.version())) if has_nccl else "none",
     }

@@ -44,6 +44,10 @@ def import_libraries(will_fork: bool) -> list[str]:
     _remember_more()
     from . import forking  # imports torch
 
+    if forking.on_real_gpus():
+        from virtual_gpus.compiled_kernels import hide_gpus_from_deepspeed_survey
+
+        hide_gpus_from_deepspeed_survey()
     steps: dict[str, Callable[[], object]] = {}
     for module in REQUIRED:
         steps[module] = functools.partial(importlib.import_module, module)

@@ -37,7 +37,12 @@ class _SurveyFinder:
         return spec
 
 
+def hide_gpus_from_deepspeed_survey() -> None:
+    """Also for real GPUs, where the survey would start CUDA, and most machines have no nvcc."""
+    sys.meta_path.insert(0, _SurveyFinder())
+
+
 def patch() -> None:
     # On finding a GPU, recent transformers downloads kernels from the Hub by default.
     os.environ["USE_HUB_KERNELS"] = "NO"
-    sys.meta_path.insert(0, _SurveyFinder())
+    hide_gpus_from_deepspeed_survey()
