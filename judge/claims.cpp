@@ -24,6 +24,8 @@ ClaimNames names_of(Claim claim) {
     case Claim::precision: return {"precision", "the precision"};
     case Claim::tf32: return {"tf32", "whether TF32 ran"};
     case Claim::attention: return {"attention", "which attention kernel ran"};
+    case Claim::sdpa_kernel: return {"sdpa-kernel", "which of SDPA's kernels ran"};
+    case Claim::hub_kernels: return {"hub-kernels", "the kernels from the Hub"};
     case Claim::checkpointing: return {"checkpointing", "gradient checkpointing"};
     case Claim::optimizer_kernel: return {"optimizer-kernel", "whether the fused optimizer ran"};
     case Claim::start: return {"start", "the initial weights"};
@@ -65,6 +67,8 @@ std::vector<Claim> claims_on_a_model(const Job& job) {
       {precision, job.adapter.method != Method::qlora},
       {tf32, job.precision == Precision::tf32},
       {attention, job.attention != Attention::by_default},
+      {sdpa_kernel, job.sdpa_kernel != SdpaKernel::unwatched},
+      {hub_kernels, job.hub_kernels != HubKernels::none},
       {checkpointing, trains && job.checkpointing != Checkpointing::off && job.must_recompute},
       {optimizer_kernel, trains && fused},
       {start, trains},

@@ -18,6 +18,8 @@ enum class Claim {
   precision,
   tf32,
   attention,
+  sdpa_kernel,
+  hub_kernels,
   checkpointing,
   optimizer_kernel,
   start,

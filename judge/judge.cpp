@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "judge/checks.h"
+#include "judge/kernels.h"
 #include "records/errors.h"
 
 namespace tunefork {
@@ -27,6 +28,7 @@ void require_all_ranks(const Job& job, const Trace& trace) {
   if (std::ssize(trace.ranks) != expected)
     throw CannotJudge(fmt::format("{} of {} ranks reported", trace.ranks.size(), expected));
   rule_out_other_faults(job, trace);
+  rule_out_absent_kernels(job, trace);
 }
 
 void judge_settings(const Job& job, const Trace& trace, Findings& findings) {
@@ -36,6 +38,8 @@ void judge_settings(const Job& job, const Trace& trace, Findings& findings) {
                                      {Claim::precision, check_precision},
                                      {Claim::tf32, check_tf32},
                                      {Claim::attention, check_attention},
+                                     {Claim::sdpa_kernel, check_sdpa_kernel},
+                                     {Claim::hub_kernels, check_hub_kernels},
                                      {Claim::checkpointing, check_checkpointing},
                                      {Claim::optimizer_kernel, check_optimizer_kernel}}) {
     findings.judge(claim, [&] { check(job, trace, findings); });
@@ -158,7 +162,15 @@ Verdict judge_claims(const Job& job, const Trace& whole, const OwnModel& own_mod
   judge_training(job, trace, oracle, findings);
   judge_sequel(job, trace, sequel, oracle, findings);
   if (!trace.ranks.front().steps.empty()) note_what_is_left_out(job, findings);
-  return findings.verdict(training_in_words(job, trace));
+  Verdict verdict = findings.verdict(training_in_words(job, trace));
+  if (const std::string kernels = kernels_in_words(job, trace); !kernels.empty()) {
+    if (verdict.outcome == Outcome::pass) {
+      verdict.summary += " " + kernels;
+    } else if (job.attention == Attention::by_default || findings.holds(Claim::attention)) {
+      verdict.notes.push_back(kernels);
+    }
+  }
+  return verdict;
 }
 
 }  // namespace

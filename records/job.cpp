@@ -42,6 +42,10 @@ bool keeps_master_weights(const Job& job) {
 
 bool has_own_oracle(const Job& job) { return job.shape.architecture == Architecture::other; }
 
+bool asks_for_sdpa_kernel(const Job& job) {
+  return job.sdpa_kernel != SdpaKernel::unwatched && job.sdpa_kernel != SdpaKernel::any;
+}
+
 bool uses_lora(const Adapter& adapter) {
   return adapter.method == Method::lora || adapter.method == Method::qlora;
 }

@@ -33,6 +33,10 @@ enum class Task {
 
 enum class Head { causal, single_label, multi_label, regression };
 enum class Attention { by_default, eager, sdpa, flash };
+// The kernel behind SDPA. `any` leaves the choice to torch, and records it.
+enum class SdpaKernel { unwatched, any, flash, efficient, cudnn };
+// What is fetched from the Hub: the kernels that transformers has for a model's layers, or FlashAttention.
+enum class HubKernels { none, layers, attention };
 enum class Checkpointing { off, by_default, reentrant, non_reentrant };
 enum class PadToken { own, eos, none };
 enum class Side { right, left };
@@ -72,6 +76,7 @@ struct RowPlan {
   bool ragged = false;
   Labels labels = Labels::all_but_first;
   Oddity oddity = Oddity::none;
+  int longest = 0;  // tokens; 0 is about a dozen
 
   bool operator==(const RowPlan&) const = default;
 };
@@ -228,6 +233,8 @@ struct Job {
   bool autocast_too = false;  // over bf16 weights
   bool overflow = false;      // fp16 starts from a loss scale that cannot hold
   Attention attention = Attention::by_default;
+  SdpaKernel sdpa_kernel = SdpaKernel::unwatched;
+  HubKernels hub_kernels = HubKernels::none;
   Checkpointing checkpointing = Checkpointing::off;
   bool must_recompute = true;  // false where checkpointing is only part of a replayed report
   double dropout = 0;
@@ -282,6 +289,7 @@ std::string arithmetic_of(const Job& job);
 bool keeps_master_weights(const Job& job);
 // Whether the reference lacks the architecture, so that the stack's own model stands in for it.
 bool has_own_oracle(const Job& job);
+bool asks_for_sdpa_kernel(const Job& job);
 bool uses_lora(const Adapter& adapter);
 bool uses_virtual_tokens(const Adapter& adapter);
 

@@ -41,6 +41,8 @@ TUNEFORK_ENUM_NAMES(Task, "train", "evaluate", "predict", "reload", "download", 
                     "collect_natively", "describe", "instantiate", "place", "consult", "check_gpus")
 TUNEFORK_ENUM_NAMES(Head, "causal", "single_label", "multi_label", "regression")
 TUNEFORK_ENUM_NAMES(Attention, "by_default", "eager", "sdpa", "flash")
+TUNEFORK_ENUM_NAMES(SdpaKernel, "unwatched", "any", "flash", "efficient", "cudnn")
+TUNEFORK_ENUM_NAMES(HubKernels, "none", "layers", "attention")
 TUNEFORK_ENUM_NAMES(Checkpointing, "off", "by_default", "reentrant", "non_reentrant")
 TUNEFORK_ENUM_NAMES(PadToken, "own", "eos", "none")
 TUNEFORK_ENUM_NAMES(Side, "right", "left")
@@ -78,7 +80,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Shape, id, architecture, hidden,
                                                 chosen_experts, config, takes_positions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Adapter, method, rank, alpha, rank_stabilised, all_linear,
                                                 targets, also_train, prepare_for_kbit, virtual_tokens, start)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RowPlan, count, windows, ragged, labels, oddity)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RowPlan, count, windows, ragged, labels, oddity, longest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Row, tokens, labels, target, positions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Loader, iterable, drop_last, split_batches, even_batches,
                                                 dispatch, draws, pad_to)
@@ -98,7 +100,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
     added_tokens, initialised_again, layers, sharding, mapping, collective, driver, watch, sequel, save_step,
     resume_devices, workaround, shape, layout, seed, devices, fault, data, evaluation_data, autocast_too,
     average_tokens, evaluation_step, prompt_text, device_map, paths, balance, writing, joining,
-    must_recompute, sharing)
+    must_recompute, sdpa_kernel, hub_kernels, sharing)
 
 std::string to_json_text(const Job& job) {
   nlohmann::json json = job;

@@ -70,6 +70,12 @@ void apply_effect(const std::string& kind, const json& event, Effects& effects) 
     add_calls(event, effects.forward_calls);
   } else if (kind == "optimizer_calls") {
     add_calls(event, effects.optimizer_calls);
+  } else if (kind == "sdpa_forward") {
+    add_calls(event, effects.sdpa_forward);
+  } else if (kind == "sdpa_backward") {
+    add_calls(event, effects.sdpa_backward);
+  } else if (kind == "hub_calls") {
+    add_calls(event, effects.hub_calls);
   } else if (kind == "random_states") {
     effects.random_states.push_back({event.at("before"), event.at("after")});
   } else if (kind == "peak_gradient") {
@@ -129,6 +135,8 @@ class Reader {
       trace_.deliveries.push_back({event.at("source"), event.at("target"), event.at("dtype"),
                                    event.at("elements"), number(event.at("sum")),
                                    number(event.at("weighted_sum"))});
+    } else if (kind == "unloaded") {
+      trace_.unloaded_kernels.push_back({event.at("kernel"), event.at("exception"), event.at("traceback")});
     } else if (kind == "downloaded") {
       trace_.folder = event.at("folder");
     } else if (kind == "described") {

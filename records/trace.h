@@ -62,6 +62,9 @@ struct Effects {
   std::optional<bool> full_mantissa;    // a product of fp32 matrices keeps more bits than TF32 has
   std::optional<CallCounts> forward_calls;
   std::optional<CallCounts> optimizer_calls;
+  std::optional<CallCounts> sdpa_forward;   // the attention nodes in autograd's graph, by their names
+  std::optional<CallCounts> sdpa_backward;  // those of them that ran
+  std::optional<CallCounts> hub_calls;      // in the forward pass, of any function of each Hub kernel
   std::vector<RandomStates> random_states;  // one a forward pass
   std::optional<double> peak_gradient;      // fp16: this rank's largest element, or NaN
   std::optional<std::int64_t> optimized;    // elements that this rank's optimizer updates
@@ -110,6 +113,13 @@ struct NativeCheck {
   std::string problem;
 };
 
+// A Hub kernel that the stack asked for, and did not get.
+struct UnloadedKernel {
+  std::string kernel;
+  std::string exception;
+  std::string traceback;
+};
+
 enum class Ending {
   finished,
   raised,
@@ -138,6 +148,7 @@ struct RankTrace {
   int evaluated_after = 0;  // steps, in a job that also trains
   std::vector<Delivery> deliveries;
   std::vector<NativeCheck> native_checks;
+  std::vector<UnloadedKernel> unloaded_kernels;
   std::string folder;       // what a download fetched
   std::string description;  // of an architecture or its tiny model, as JSON
 };

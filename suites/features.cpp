@@ -30,7 +30,13 @@ std::vector<std::string> features_needed(const Job& job) {
       {job.attention == Attention::sdpa, "SDPA for " + type},
       {(job.mapping == Mapping::automatic || job.mapping == Mapping::balanced) && !has_own_oracle(job),
        "automatic device map for " + type},
-      {job.attention == Attention::flash, "flash_attn"},
+      {job.attention == Attention::flash && job.hub_kernels != HubKernels::attention, "flash_attn"},
+      {asks_for_sdpa_kernel(job), "sdpa_kernel"},
+      {job.sdpa_kernel == SdpaKernel::flash, "flash kernel in its build of torch"},
+      {job.sdpa_kernel == SdpaKernel::cudnn, "cuDNN kernel in its build of torch"},
+      {job.precision == Precision::tf32, "TF32 in its build of torch"},
+      {job.hub_kernels != HubKernels::none, "kernels"},
+      {job.hub_kernels != HubKernels::none, "Hub kernels that one job can switch on"},
       {job.adapter.method != Method::full, "peft"},
       {job.adapter.rank_stabilised, "rsLoRA"},
       {job.adapter.all_linear, "all-linear"},
@@ -65,7 +71,8 @@ std::vector<std::string> features_needed(const Job& job) {
 namespace {
 
 Unsupported for_want_of(const std::string& feature, const Job& job) {
-  static const std::set<std::string> packages{"bitsandbytes", "deepspeed", "flash_attn", "peft", "trl"};
+  static const std::set<std::string> packages{"bitsandbytes", "deepspeed", "flash_attn",
+                                              "kernels",      "peft",      "trl"};
   if (packages.contains(feature)) return {Obstacle::package_absent, feature};
   // An old release lacks hundreds of types.
   if (has_own_oracle(job) && feature == head_feature(job.head, job.shape.id))

@@ -12,7 +12,7 @@ namespace {
 constexpr auto obstacle_words = std::to_array<ObstacleWords>({
     {Obstacle::too_few_gpus, "too few GPUs: {0}",
      "Use a machine with more GPUs, or --devices auto."},
-    {Obstacle::old_gpus, "bf16 and TF32 need GPUs of compute capability 8.0",
+    {Obstacle::old_gpus, "bf16, TF32 and the flash and cuDNN kernels need GPUs of compute capability 8.0",
      "Use Ampere or newer GPUs."},
     {Obstacle::needs_real_gpus, "{0} needs real GPUs",
      "Use a machine with NVIDIA GPUs and a CUDA build of torch, with --devices auto or cuda."},

@@ -50,6 +50,7 @@ bool is_in(Profile profile, const Case& candidate) {
   if (profile == Profile::smoke) return matches_any(smoke, candidate);
   if (profile == Profile::full) return true;
   if (matches_any({"architectures/**", "trl/**"}, candidate)) return false;
+  if (candidate.job.hub_kernels != HubKernels::none) return false;  // they need the network
   const Size size = candidate.job.shape.size;
   return size == Size::tiny || size == Size::slice || candidate.job.shape.id.empty();
 }

@@ -16,6 +16,8 @@ namespace {
 constexpr double gib = 1 << 30;
 
 std::optional<std::string> only_on_real_gpus(const Job& job) {
+  if (job.hub_kernels != HubKernels::none) return "a kernel from the Hub";
+  if (asks_for_sdpa_kernel(job)) return "a chosen kernel of SDPA";
   if (job.attention == Attention::flash) return "FlashAttention";
   if (job.precision == Precision::tf32) return "TF32";
   return std::nullopt;
@@ -77,6 +79,8 @@ Reason kits_lack(const Job& job) {
     return Unsupported{Obstacle::not_in_kits, "the native program, which is compiled and needs MPI"};
   if (!job.shape.hub_id.empty())
     return Unsupported{Obstacle::not_in_kits, "published weights, which need the network"};
+  if (job.hub_kernels != HubKernels::none)
+    return Unsupported{Obstacle::not_in_kits, "kernels from the Hub, which need the network"};
   return std::nullopt;
 }
 
@@ -148,7 +152,8 @@ Reason machine_lacks(const Job& job, const Site& site) {
   if (job.devices == Devices::cuda && usable_gpus(job, site) < gpus)
     return Unsupported{too_few_gpus,
                        fmt::format("it needs {}, and there are {}", gpus, usable_gpus(job, site))};
-  const bool needs_ampere = job.precision != Precision::fp32 && job.precision != Precision::fp16_autocast;
+  const bool needs_ampere = (job.precision != Precision::fp32 && job.precision != Precision::fp16_autocast) ||
+                            job.sdpa_kernel == SdpaKernel::flash || job.sdpa_kernel == SdpaKernel::cudnn;
   if (job.devices == Devices::cuda && needs_ampere && site.gpus.front().capability < 8)
     return Unsupported{old_gpus};
   if (const auto what = only_on_real_gpus(job); what && job.devices != Devices::cuda)

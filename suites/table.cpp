@@ -22,6 +22,9 @@ Case case_of(const Scenario& scenario, const Shape& shape, Method method, const 
       job.shape.head_size = job.shape.mlp = 64;
       job.shape.hidden = job.shape.heads * job.shape.head_size;
     }
+    // FlashAttention's kernels take heads of whole 16 bytes.
+    if (job.attention == Attention::flash && job.shape.head_size % 8 != 0)
+      job.shape = with_head_size(job.shape, 64);
     // Enough for every device to get some, and to be come back to.
     if (job.layers == 0 && job.mapping != Mapping::none && job.shape.size == Size::tiny)
       job.shape.layers = 2 * layout.devices + 2;

@@ -40,8 +40,8 @@ TEST(Seeds, RaiseNoAlarmInASample) {
 TEST(Seeds, RaiseNoAlarmInAnyArchitectureOrPrecision) {
   expect_no_alarm_over_twenty_seeds({"models/left-padding/**", "classification/regression/falcon-7b/**",
                                      "data_parallel/ragged-rows/llama-2-7b/full/ddp2",
-                                     "precision/*16*/*/*/single", "sharding/bf16/*/*/zero2x2",
-                                     "placement/in-order/*/prefix/split5"});
+                                     "precision/bf16-*/*/*/single", "precision/fp16-*/*/*/single",
+                                     "sharding/bf16/*/*/zero2x2", "placement/in-order/*/prefix/split5"});
 }
 
 TEST(Seeds, RaiseNoAlarmInTheIncidents) {

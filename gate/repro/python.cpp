@@ -134,6 +134,9 @@ Json config_arguments(const Job& job) {
   arguments.update(config);
   // Weights large enough for every token to matter.
   if (!has_own_oracle(job)) arguments["initializer_range"] = job.shape.size == Size::tiny ? 0.2 : 0.02;
+  // In wide heads those would turn the softmax into a choice that rounding tips over.
+  if (job.shape.size == Size::tiny && (job.rows.longest > 0 || job.attention == Attention::flash))
+    arguments["initializer_range"] = 0.08;
   if (job.head != Head::causal) {
     arguments["num_labels"] = job.classes;
     arguments["problem_type"] =
@@ -147,6 +150,9 @@ Json loading_arguments(const Job& job) {
   if (job.precision == Precision::bf16) arguments["torch_dtype"] = "bfloat16";
   if (job.attention != Attention::by_default)
     arguments["attn_implementation"] = word(job.attention, {"", "eager", "sdpa", "flash_attention_2"});
+  if (job.hub_kernels != HubKernels::none) arguments["use_kernels"] = job.hub_kernels == HubKernels::layers;
+  if (job.hub_kernels == HubKernels::attention)
+    arguments["attn_implementation"] = "kernels-community/flash-attn2";
   if (job.mapping == Mapping::automatic || job.mapping == Mapping::balanced)
     arguments["device_map"] = job.mapping == Mapping::automatic ? "auto" : "balanced";
   for (const auto& [module, device] : make_device_map(job)) arguments["device_map"][module] = device;
@@ -225,6 +231,8 @@ Json training_arguments(const Job& job) {
 Json launch_variables(const Job& job) {
   Json variables = Json::object();
   if (job.devices == Devices::cpu) variables["CUDA_VISIBLE_DEVICES"] = "";
+  if (job.devices != Devices::cpu && !job.shape.id.empty())
+    variables["USE_HUB_KERNELS"] = job.hub_kernels == HubKernels::none ? "NO" : "YES";
   if (job.devices == Devices::cpu && is_launched(job.layout)) variables["ACCELERATE_TORCH_DEVICE"] = "cpu";
   if (!is_fsdp(job.layout)) return variables;
   const bool second = job.layout.strategy == Strategy::fsdp2;

@@ -96,6 +96,7 @@ std::string reproducer(const Case& entry, const Sighting& sighting, const std::s
                  {"versions", prose(sighting.versions)},
                  {"launch", prose(launch_line(job, file_name))},
                  {"variables", python_keywords(launch_variables(job), 4)},
+                 {"asks_for_kernel", asks_for_sdpa_kernel(job)},
                  {"launched", is_launched(job.layout)},
                  {"fsdp", is_fsdp(job.layout)},
                  {"zero", is_zero(job.layout)}});

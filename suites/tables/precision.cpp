@@ -1,6 +1,61 @@
+#include <algorithm>
+
 #include "suites/table.h"
 
 namespace tunefork::suites {
+namespace {
+
+// More than two tiles of 128 tokens, and no whole number of any kernel's tiles.
+constexpr RowPlan long_rows{.windows = 1, .longest = 277};
+// Only for these does transformers give SDPA a mask.
+constexpr RowPlan long_padded_rows{.windows = 1, .ragged = true, .longest = 277};
+
+Scenario on_sdpa(const std::string& name, SdpaKernel kernel, Precision precision, RowPlan rows,
+                 Side padding = Side::right) {
+  if (precision == Precision::fp16_autocast) rows.windows = 2;  // the first step may overflow
+  return {name,
+          "kernels",
+          {.rows = rows,
+           .padding = padding,
+           .precision = precision,
+           .attention = Attention::sdpa,
+           .sdpa_kernel = kernel}};
+}
+
+// The first model has a key head for each query head, and the second groups them.
+Cases attention_kernels(const std::string& dtype, Precision precision, const Models& models) {
+  using enum SdpaKernel;
+  Cases table = cases({on_sdpa(dtype + "-long-rows", any, precision, long_rows),
+                       on_sdpa(dtype + "-long-padded-rows", any, precision, long_padded_rows),
+                       // The flash kernel takes no mask.
+                       on_sdpa("flash-kernel-" + dtype, flash, precision, long_rows),
+                       on_sdpa("efficient-kernel-padded-" + dtype, efficient, precision, long_padded_rows),
+                       on_sdpa("cudnn-kernel-" + dtype, cudnn, precision, long_rows),
+                       on_sdpa("cudnn-kernel-padded-" + dtype, cudnn, precision, long_padded_rows)},
+                      models, {full}, {single});
+  // Without a mask transformers leaves heads grouped, which this kernel refuses on ROCm and in older torch.
+  std::ranges::copy(cases({on_sdpa("efficient-kernel-" + dtype, efficient, precision, long_rows)},
+                          {models.front()}, {full}, {single}),
+                    std::back_inserter(table));
+  return table;
+}
+
+Cases hub_kernels() {
+  using enum HubKernels;
+  constexpr Precision bf16 = Precision::bf16_autocast;
+  return cases(
+      {{"hub-layers", "kernels", {.rows = long_padded_rows, .hub_kernels = layers}},
+       {"hub-layers-bf16", "kernels", {.rows = long_padded_rows, .precision = bf16, .hub_kernels = layers}},
+       {"hub-flash-bf16",
+        "kernels",
+        {.rows = long_padded_rows,
+         .precision = bf16,
+         .attention = Attention::flash,
+         .hub_kernels = attention}}},
+      {"llama-3.1-8b@head64"}, {full}, {single});
+}
+
+}  // namespace
 
 // Short floats add rounding to the gradient, and neither scale it nor lose a step in silence.
 Suite precision() {
@@ -30,7 +85,14 @@ Suite precision() {
        cases({autocast}, llama, {full}, {dp(2)}), cases({accumulated}, llama, {full}, {single}),
        cases({half}, llama, {full, lora}, {single, ddp(2)}), cases(scaled, llama, {full}, {single, ddp(2)}),
        cases({{"tf32", "short-floats", {.precision = tf32}}}, llama, {full}, {single}),
-       cases(in_plain_loop({autocast, half}), llama, {full}, {single})}};
+       cases(in_plain_loop({autocast, half}), llama, {full}, {single}),
+       attention_kernels("bf16", bf16_autocast, {"llama-2-7b@head128", "llama-3.1-8b@head64"}),
+       attention_kernels("fp16", fp16_autocast, {"llama-2-7b@head64", "qwen3-4b@head128"}),
+       // A query in the padding has no key to attend to.
+       cases({on_sdpa("bf16-long-left-padded-rows", SdpaKernel::any, bf16_autocast, long_padded_rows,
+                      Side::left)},
+             {"qwen3-4b@head128"}, {full}, {single}),
+       hub_kernels()}};
 }
 
 }  // namespace tunefork::suites

@@ -5,9 +5,9 @@
 
 #include "judge/claims.h"
 #include "judge/judge.h"
-#include "runners/stacks/provision.h"
 #include "suites/bench.h"
 #include "suites/job_plan.h"
+#include "tests/judge/default_ranks.h"
 
 namespace tunefork {
 namespace {
@@ -68,6 +68,11 @@ const std::vector<Loss>& losses() {
        [](Recorded& r) { r.job.precision = Precision::tf32; }},
       {attention, "the_calls", "models/eager", "single",
        of_step([](Step& s) { s.effects.forward_calls = {}; })},
+      // kernel_evidence_test.cpp has traces that hold the evidence of these two.
+      {sdpa_kernel, "the_graph", "models/sdpa", "single",
+       [](Recorded& r) { r.job.sdpa_kernel = SdpaKernel::any; }},
+      {hub_kernels, "the_calls", "models/sdpa", "single",
+       [](Recorded& r) { r.job.hub_kernels = HubKernels::layers; }},
       {checkpointing, "the_passes", "models/reentrant-checkpointing", "single", of_step(drop_projections)},
       {optimizer_kernel, "the_calls", "optimizer/adamw-fused", "single",
        of_step([](Step& s) { s.effects.optimizer_calls = {}; })},
@@ -109,20 +114,13 @@ const std::vector<Loss>& losses() {
 
 class LostEvidence : public testing::TestWithParam<int> {
  protected:
-  static void SetUpTestSuite() {
-    runner = std::make_unique<Runner>(
-        prepare_stack(parse_stack_argument(""), false, [](const std::string&) {}), RunnerSettings{});
-    for (const Devices devices : {Devices::cpu, Devices::virtual_gpus}) runner->reserve(devices, 2);
-  }
-  static void TearDownTestSuite() { runner.reset(); }
-
   Recorded record(const Loss& loss) {
     const std::string model = loss.claim == Claim::delivery ? "-/-" : "llama-2-7b/" + loss.method;
     Job recipe = select_cases(Profile::full, {loss.case_id + "/" + model + "/" + loss.layout}).at(0).job;
     recipe.devices = loss.devices;
     std::vector<FollowUp> runs;
     const auto run = [&](const PlannedJob& planned) {
-      return runs.emplace_back(planned.job, runner->run(planned.job, {})).trace;
+      return runs.emplace_back(planned.job, DefaultRanks::runner().run(planned.job, {})).trace;
     };
     const Verdict verdict = judge_plan(plan_jobs(recipe, {.own = folders_.emplace_back().path()}), run);
     EXPECT_EQ(name(verdict.outcome), "pass") << verdict.summary;
@@ -131,7 +129,6 @@ class LostEvidence : public testing::TestWithParam<int> {
   }
 
  private:
-  static inline std::unique_ptr<Runner> runner;
   std::list<ScratchFolder> folders_;
 };
 

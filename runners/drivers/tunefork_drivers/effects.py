@@ -15,6 +15,7 @@ from typing import Any, Callable
 
 import torch
 
+from . import hub_kernels, sdpa_kernels
 from .job import Job
 from .tensors import local_part
 from .trace import dtype_name
@@ -37,8 +38,11 @@ KEEPS_ITS_DTYPE = re.compile(r"\.lora_|\.(gate|router)$")
 class KernelCalls(threading.local):
     """Counts this thread's calls of KERNELS. The profiler sees them under any alias, with no patch."""
 
-    def start(self) -> None:
+    def start(self, hub_packages: dict[str, str] | None = None) -> None:
+        """Calls into `hub_packages` are counted apart, under the name that it gives each."""
         self._counts: collections.Counter[str] = collections.Counter()
+        self._hub_packages = hub_packages or {}
+        self.of_hub: collections.Counter[str] = collections.Counter()
         sys.setprofile(self._on_event)
 
     def stop(self) -> dict[str, int]:
@@ -51,6 +55,10 @@ class KernelCalls(threading.local):
             self._counts[function.__name__] += 1
         elif event == "call" and frame.f_code.co_name in KERNELS and "flash" in frame.f_code.co_name:
             self._counts[frame.f_code.co_name] += 1
+        if event == "call" and self._hub_packages:
+            package = str(frame.f_globals.get("__name__")).partition(".")[0]
+            if package in self._hub_packages:
+                self.of_hub[self._hub_packages[package]] += 1
 
 
 def _largest(values: Iterable[float]) -> float:
@@ -118,12 +126,18 @@ class Effects:
     def _forward_begins(self, *_: Any) -> None:
         if self._job.dropout:
             self._random_state = self._random_digest()
-        if self._job.attention != "by_default":
+        if self._job.hub_kernels != "none":
+            self._calls.start(hub_kernels.loaded())
+        elif self._job.attention != "by_default":
             self._calls.start()
 
-    def _forward_ends(self, *_: Any) -> None:
-        if self._job.attention != "by_default":
+    def _forward_ends(self, _: Any, __: Any, output: Any) -> None:
+        if self._job.attention != "by_default" or self._job.hub_kernels != "none":
             self._write("forward_calls", calls=self._calls.stop())
+        if self._job.hub_kernels != "none":
+            self._write("hub_calls", calls=self._calls.of_hub)
+        if self._job.sdpa_kernel != "unwatched":
+            sdpa_kernels.record(output, self._write)
         if self._job.dropout:
             self._write("random_states", before=self._random_state, after=self._random_digest())
         if self._whole_weight is not None:

@@ -9,6 +9,8 @@ import importlib.metadata
 import re
 from typing import Callable
 
+from . import hub_kernels
+
 MODEL_TYPES = ("llama", "mistral", "qwen2", "qwen3", "falcon", "gpt_bigcode", "gpt2", "bert")
 
 REQUIRED = ("accelerate", "transformers.trainer", "transformers.models.auto.modeling_auto")
@@ -48,7 +50,7 @@ def import_libraries(will_fork: bool) -> list[str]:
         from virtual_gpus.compiled_kernels import hide_gpus_from_deepspeed_survey
 
         hide_gpus_from_deepspeed_survey()
-    steps: dict[str, Callable[[], object]] = {}
+    steps: dict[str, Callable[[], object]] = {"kernels": hub_kernels.guard}
     for module in REQUIRED:
         steps[module] = functools.partial(importlib.import_module, module)
     for module in LOADED_LAZILY:

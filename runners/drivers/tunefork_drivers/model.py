@@ -8,7 +8,7 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
-from . import plugin, versions
+from . import hub_kernels, plugin, versions
 from .job import Job
 from .tensors import Tensors
 
@@ -28,6 +28,7 @@ def load_base(job: Job, folder: str) -> Any:
     options = versions.dtype_argument(torch.bfloat16 if job.precision == "bf16" else torch.float32)
     if job.attention != "by_default":
         options["attn_implementation"] = "flash_attention_2" if job.attention == "flash" else job.attention
+    options.update(hub_kernels.loading_options(job))
     if job.mapping != "none":
         options["device_map"] = dict(job.device_map) or {"automatic": "auto"}.get(job.mapping, job.mapping)
     if job.adapter.method == "qlora":

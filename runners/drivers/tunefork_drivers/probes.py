@@ -36,7 +36,7 @@ class DoesNotImport(Exception):
 
 def survey() -> dict[str, Any]:
     """The "features" that are present, and for each that is "broken" what its probe raised."""
-    found = _try_each({**_packages(), **_model_types(), **_apis()})
+    found = _try_each({**_packages(), **_model_types(), **_apis(), **_kernels()})
     if "trl" in found["features"]:
         # Importing TRL patches transformers, which would reach every later job.
         in_trl = _try_sft_config_in_a_child()
@@ -92,7 +92,7 @@ def _find(module: str, name: str) -> Any:
 
 def _packages() -> dict[str, Probe]:
     """A job that needs one which does not import crashes by itself."""
-    names = ("peft", "deepspeed", "bitsandbytes", "flash_attn", "trl")
+    names = ("peft", "deepspeed", "bitsandbytes", "flash_attn", "kernels", "trl")
     return {package: partial(_is_installed, package) for package in names}
 
 
@@ -162,6 +162,32 @@ def _apis() -> dict[str, Probe]:
         "rsLoRA": lambda: accepts(_find("peft", "LoraConfig"), "use_rslora"),
         "all-linear": lambda: _find("peft.utils", "INCLUDE_LINEAR_LAYERS_SHORTHAND"),
         "bitsandbytes on a CPU": _bitsandbytes_has_cpu_backend,
+    }
+
+
+def _kernels() -> dict[str, Probe]:
+    """By how torch was built, since asking a GPU would initialise CUDA."""
+
+    def backend(name: str) -> bool:
+        return hasattr(_find("torch.nn.attention", "SDPBackend"), name)
+
+    def layers_take_hub_kernels() -> bool:
+        # Some releases read USE_HUB_KERNELS as they are imported, and then mark no layer.
+        return hasattr(_find("transformers.models.llama.modeling_llama", "LlamaRMSNorm"), "kernel_layer_name")
+
+    return {
+        "sdpa_kernel": lambda: _find("torch.nn.attention", "sdpa_kernel"),
+        "flash kernel in its build of torch": getattr(
+            torch.backends.cuda, "is_flash_attention_available", torch.backends.cuda.is_built
+        ),
+        # On ROCm, torch answers for MIOpen under cuDNN's name, and transformers refuses TF32.
+        "cuDNN kernel in its build of torch": lambda: (
+            not torch.version.hip and torch.backends.cudnn.is_available() and backend("CUDNN_ATTENTION")
+        ),
+        "TF32 in its build of torch": lambda: not torch.version.hip,
+        "Hub kernels that one job can switch on": lambda: (
+            _find("kernels", "get_loaded_kernels") and layers_take_hub_kernels()
+        ),
     }
 
 

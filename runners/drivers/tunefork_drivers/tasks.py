@@ -4,7 +4,19 @@ from __future__ import annotations
 
 import torch
 
-from . import data, devices, fabric, gpu_check, own_model, plain_loop, plugin, sft, trainer
+from . import (
+    data,
+    devices,
+    fabric,
+    gpu_check,
+    hub_kernels,
+    own_model,
+    plain_loop,
+    plugin,
+    sdpa_kernels,
+    sft,
+    trainer,
+)
 from .job import Job
 from .meeting import meeting
 from .model import load_base
@@ -57,9 +69,10 @@ def run(job: Job, trace: Trace) -> None:
         "place": own_model.place,
         "consult": own_model.consult,
     }[job.task]
-    with meeting():
+    with meeting(), sdpa_kernels.asked_for(job):
         trace.phase("loading")
         devices.set_up(job)
+        hub_kernels.set_up(job, trace)
         plugin.load()
         task(job, trace)
         trace.write("finished")
