@@ -38,17 +38,18 @@ struct Score {
 };
 
 // For an architecture that the reference lacks, the stack's own model supplies logits and their backward
-// pass.
-struct Question {
-  // The weights to use, by name. For a backward pass, also the loss's gradient for each of the outputs.
+// pass. This is its record of the job's rows, with LoRA's product added to its weights.
+struct OwnAnswer {
+  std::vector<std::vector<Tokens>> batches;
+  // "logits/B/R" of the Rth row of the Bth batch, and "logit_gradients/B/R", from which the backward pass
+  // started. "gradients/B/NAME" for each weight that it reached. With a load-balancing loss, "balance/B" and
+  // its own "balance_gradients/B/NAME". "weights/NAME" for each weight that LoRA changed.
   Arrays tensors;
-  std::vector<Row> rows;
-  bool batched = false;
-  bool default_attention = false;
+  std::map<std::string, std::uint64_t> checksums;  // of all other weights
+  std::set<std::string> differentiated;            // the weights whose gradients were looked for
 };
-// Answers "logits/I" and, for a mixture of experts, "balance/I" for the Ith row; or if it is asked for a
-// backward pass, "I/NAME" for each weight that gets a gradient.
-using OwnModel = std::function<Arrays(const Question&)>;
+// The answer for a reading, which outlives the Oracle. Throws CannotJudge if there is none.
+using OwnModel = std::function<const OwnAnswer&(const Misreading&)>;
 
 class Checkpoint;
 

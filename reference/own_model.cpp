@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
+#include "records/errors.h"
 #include "reference/model.h"
 
 namespace tunefork {
@@ -13,9 +15,23 @@ Tensor tensor_of(const Array& array) {
   return at::tensor(array.values.read(), at::kFloat).to(at::kDouble).view(array.shape);
 }
 
-Array array_of(const Tensor& tensor) {
+Tensor recorded(const OwnAnswer& answer, const std::string& name) {
+  if (!answer.tensors.contains(name)) throw CannotJudge("the stack's own model did not record " + name);
+  return tensor_of(answer.tensors.at(name));
+}
+
+// Equal but for rounding to float32.
+bool is_rounded(const Tensor& seen, const Tensor& due) {
+  return seen.sizes() == due.sizes() && at::allclose(seen, due, 0x1p-22, 1e-12, /*equal_nan=*/true);
+}
+
+// The sum of each float32's bits times its own odd number, modulo 2 to the 64.
+std::uint64_t checksum_of(const Tensor& tensor) {
   const Values values = values_of(tensor);
-  return {tensor.sizes().vec(), std::vector<float>(std::begin(values), std::end(values)), "float32"};
+  std::uint64_t sum = 0;
+  for (std::uint64_t i = 0; i < values.size(); ++i)
+    sum += std::bit_cast<std::uint32_t>(static_cast<float>(values[i])) * (2 * i + 1);
+  return sum;
 }
 
 // The model's weights that depend on what trains. It never sees an adapter, only weights with theirs added.
@@ -33,46 +49,83 @@ std::map<std::string, Tensor> merged_weights(const Pass& pass) {
   return weights;
 }
 
-// The row's loss, from its outputs. Adds the loss's gradient for each of those to the question.
-RowLoss differentiated(const Job& job, const Arrays& outputs, std::size_t index, const Misreading& misreading,
-                       Question& question) {
-  const std::string name = fmt::format("logits/{}", index);
-  const Tensor logits = tensor_of(outputs.at(name)).detach().requires_grad_();
-  RowLoss loss = row_loss(job, question.rows[index], logits, misreading);
+void require_same_weights(const OwnAnswer& answer, const Pass& pass,
+                          const std::map<std::string, Tensor>& merged) {
+  for (const Parameter& parameter : pass.job.shape.parameters) {
+    const std::string& name = parameter.name;
+    const Tensor due = merged.contains(name) ? merged.at(name).detach() : pass[name];
+    const bool same = answer.checksums.contains(name) ? answer.checksums.at(name) == checksum_of(due)
+                                                      : is_rounded(recorded(answer, "weights/" + name), due);
+    if (!same) throw CannotJudge("the stack's own model, as the oracle, had other values of " + name);
+    if (merged.contains(name) && !answer.differentiated.contains(name))
+      throw CannotJudge("the stack's own model, as the oracle, left out the gradient of " + name);
+  }
+}
+
+std::size_t index_of(const OwnAnswer& answer, const std::vector<Row>& batch) {
+  const auto found = std::ranges::find_if(answer.batches, [&](const std::vector<Tokens>& rows) {
+    return std::ranges::equal(rows, batch, {}, {}, &Row::tokens);
+  });
+  if (found == answer.batches.end())
+    throw CannotJudge("the stack's own model, as the oracle, ran other rows");
+  return found - answer.batches.begin();
+}
+
+// `place` is "B/R".
+RowLoss checked_loss(const OwnAnswer& answer, const std::string& place, const Job& job, const Row& row,
+                     const Misreading& misreading) {
+  const Tensor logits = recorded(answer, "logits/" + place).detach().requires_grad_();
+  RowLoss loss = row_loss(job, row, logits, misreading);
   loss.sum.backward();
-  question.tensors[name] = array_of(logits.grad());
-  if (job.balance == 0) return loss;
-  const std::string balance = fmt::format("balance/{}", index);
-  const double weight = job.balance * misreading.balance_factor * loss.labels;
-  question.tensors[balance] = {{}, std::vector{static_cast<float>(weight)}};
-  return {loss.sum + weight * outputs.at(balance).values.read().at(0), loss.labels};
+  if (!is_rounded(recorded(answer, "logit_gradients/" + place), logits.grad()))
+    throw CannotJudge("the stack's own model, as the oracle, was given the gradient of another loss");
+  return loss;
+}
+
+// A number whose gradient for each weight is the one recorded under `prefix`.
+Tensor with_gradients(const OwnAnswer& answer, const std::string& prefix,
+                      const std::map<std::string, Tensor>& weights) {
+  Tensor product = at::zeros({}, at::kDouble);
+  for (const auto& [name, weight] : weights) {
+    if (answer.tensors.contains(prefix + name))
+      product = product + (weight * recorded(answer, prefix + name)).sum();
+  }
+  return product;
+}
+
+std::vector<std::vector<Row>> batches_of(const std::vector<Row>& rows, const Misreading& misreading) {
+  if (misreading.batched) return {rows};
+  std::vector<std::vector<Row>> batches;
+  for (const Row& row : rows) batches.push_back({row});
+  return batches;
 }
 
 }  // namespace
 
 Score score_through(const OwnModel& model, const Pass& pass, const std::vector<Row>& rows,
                     const Misreading& misreading) {
+  const Job& job = pass.job;
+  const OwnAnswer& answer = model(misreading);
   const std::map<std::string, Tensor> weights = merged_weights(pass);
-  // All the job's rows, so that every micro-batch of a step asks the same and one answer serves.
-  Question question{
-      {}, misreading.batched ? rows : pass.job.data, misreading.batched, misreading.default_attention};
-  for (const auto& [name, weight] : weights) question.tensors[name] = array_of(weight);
-  const Arrays outputs = model(question);
-  std::vector<RowLoss> losses;
-  for (std::size_t i = 0; i < question.rows.size(); ++i)
-    losses.push_back(differentiated(pass.job, outputs, i, misreading, question));
-  const Arrays gradients = model(question);
+  require_same_weights(answer, pass, weights);
 
   Score score;
   Tensor product = at::zeros({}, at::kDouble);  // has the same gradients as the loss
-  for (const Row& row : rows) {
-    const auto index = std::ranges::find(question.rows, row.tokens, &Row::tokens) - question.rows.begin();
-    score.loss += losses.at(index).sum.item<double>();
-    score.labels += losses.at(index).labels;
-    for (const auto& [name, weight] : weights) {
-      const auto gradient = gradients.find(fmt::format("{}/{}", index, name));
-      if (gradient != gradients.end()) product = product + (weight * tensor_of(gradient->second)).sum();
+  for (const std::vector<Row>& batch : batches_of(rows, misreading)) {
+    const std::size_t index = index_of(answer, batch);
+    double labels = 0;
+    for (std::size_t row = 0; row < batch.size(); ++row) {
+      const RowLoss loss =
+          checked_loss(answer, fmt::format("{}/{}", index, row), job, batch[row], misreading);
+      score.loss += loss.sum.item<double>();
+      labels += loss.labels;
     }
+    score.labels += labels;
+    product = product + with_gradients(answer, fmt::format("gradients/{}/", index), weights);
+    if (job.balance == 0) continue;
+    const double weight = job.balance * misreading.balance_factor * labels;
+    score.loss += weight * recorded(answer, fmt::format("balance/{}", index)).item<double>();
+    product = product + weight * with_gradients(answer, fmt::format("balance_gradients/{}/", index), weights);
   }
   if (product.requires_grad()) product.backward();
   return score;

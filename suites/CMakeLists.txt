@@ -3,8 +3,8 @@ set(suites fabric models loss accumulation data_parallel lora prompt_tuning clas
 list(TRANSFORM suites REPLACE "(.+)" "tables/\\1.cpp" OUTPUT_VARIABLE tables)
 
 tunefork_library(suites
-  SOURCES bench.cpp campaign.cpp features.cpp job_plan.cpp obstacles.cpp profiles.cpp shards.cpp specimen_faults.cpp
-          specimens.cpp support.cpp
+  SOURCES bench.cpp campaign.cpp features.cpp job_plan.cpp obstacles.cpp profiles.cpp shards.cpp
+          shared_jobs.cpp support.cpp tiny_model.cpp tiny_model_faults.cpp tiny_model_jobs.cpp
   PUBLIC tunefork_runners
   PRIVATE tunefork_judge tunefork_tables nlohmann_json::nlohmann_json re2::re2)
 tunefork_library(tables SOURCES table.cpp ${tables} PUBLIC tunefork_fixtures)

@@ -169,26 +169,23 @@ Features Bench::features(Devices devices) { return Features(runner_.greeting(dev
 std::optional<Verdict> Bench::verdict_before(const Job& job) {
   if (const Reason reason = machine_lacks(job, site_of(runner_))) return not_run(*reason);
   if (job.task == Task::collect_natively) return std::nullopt;
-  if (std::optional<Verdict> verdict = features(job.devices).verdict_before(job)) return verdict;
-  if (!has_own_oracle(job)) return std::nullopt;
-  if (const Reason reason = tiny_model_lacks(job)) return not_run(*reason);
-  return specimen_of(job)->verdict_before(job, in_one_process());
+  return features(job.devices).verdict_before(job);
 }
 
-Specimen::Run Bench::in_one_process() {
-  return
-      [this](const Job& job) { return runner_.run(job, {settings_.timeout.value_or(120s)}).ranks.front(); };
+Trace Bench::serve(const PlannedJob& planned, SharedJobs& shared) {
+  const auto run = [this](const PlannedJob& own) {
+    return runner_.run(own.job, {settings_.timeout.value_or(120s)});
+  };
+  return planned.on_cpu ? shared.once(planned, run) : run(planned);
 }
-
-std::shared_ptr<Specimen> Bench::specimen_of(const Job& job) { return specimens_.of(job, in_one_process()); }
 
 Job Bench::resolved(const Job& job) {
   Job own = placed(job);
-  if (!has_own_oracle(own)) return own;
-  Job fitted = specimen_of(own)->fitted(own);
-  if (fitted.shape.parameters.empty())
-    throw CannotJudge("the stack builds no tiny model of type " + own.shape.id);
-  return fitted;
+  const std::shared_ptr<SharedJobs> shared = shared_jobs_.of(own);
+  if (!shared) return own;
+  const ScratchFolder folder(jobs_folder());
+  return resolved_job(shared->plan(own, folder.path()),
+                      [&](const PlannedJob& planned) { return serve(planned, *shared); });
 }
 
 ModelTypes Bench::offered_model_types() { return features(Devices::cpu).model_types(); }
@@ -212,19 +209,18 @@ Verdict Bench::run_and_judge(const Job& recipe, const fs::path& plugin, std::str
       throw CannotJudge(fmt::format("{} does not download: {}", recipe.shape.hub_id, fetched.exception));
     published = fetched.folder;
   }
-  const std::shared_ptr<Specimen> specimen = has_own_oracle(recipe) ? specimen_of(recipe) : nullptr;
+  const std::shared_ptr<SharedJobs> shared = shared_jobs_.of(recipe);
   const ScratchFolder folder(jobs_folder());
-  const JobPlan plan =
-      plan_jobs(specimen ? specimen->fitted(recipe) : recipe, {.own = folder.path(), .published = published});
+  const JobPlan plan = shared ? shared->plan(recipe, folder.path())
+                              : plan_jobs(recipe, {.own = folder.path(), .published = published});
   const auto trace_of = [&](const PlannedJob& planned) {
+    if (serves_the_judge(planned)) return serve(planned, *shared);
     if (planned.role == "control")
       log += fmt::format("=== the same job without {}\n", refusal_of(recipe)->what);
     if (planned.role == "follow-up") log += "=== the follow-up job\n";
     return run(planned.job);
   };
-  return judge_plan(plan, trace_of, [&](const Question& question) {
-    return specimen->answer(with_role(plan, "job").job, question, in_one_process());
-  });
+  return judge_plan(plan, trace_of);
 }
 
 void Bench::try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log) {
@@ -257,14 +253,14 @@ RanCase Bench::run_case(const Case& entry, const fs::path& plugin) {
   try {
     const Job job = placed(entry.job);
     const std::optional<Verdict> early = verdict_before(job);
-    if (early && !has_run(early->outcome)) {
-      verdict = *early;
-      return ran;
-    }
     start = std::chrono::steady_clock::now();  // the ranks have started by now
     note_devices(job, ran.result);
     verdict = early ? *early : run_and_judge(job, plugin, ran.log);
-    if (early) {
+    if (!has_run(verdict.outcome)) {
+      ran.result.devices = "none";
+      return ran;
+    }
+    if (ran.log.empty()) {  // the verdict came before the case's own job
       ran.log = verdict.traceback;
     } else if (is_failure(verdict.outcome)) {
       try_cures(job, plugin, verdict, ran.log);

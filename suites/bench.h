@@ -6,7 +6,7 @@
 #include "runners/runner.h"
 #include "suites/case.h"
 #include "suites/features.h"
-#include "suites/specimens.h"
+#include "suites/shared_jobs.h"
 
 namespace tunefork {
 
@@ -81,16 +81,16 @@ class Bench {
  private:
   Job placed(Job job);
   Features features(Devices devices);
-  // Why a placed job does not start: it is unsupported, or something that it needs has failed already.
+  // Why a placed job does not start: it is unsupported, or asking the stack about that has failed.
   std::optional<Verdict> verdict_before(const Job& job);
-  std::shared_ptr<Specimen> specimen_of(const Job& job);
-  Specimen::Run in_one_process();
+  // Runs a job that serves the judge: without the plugin, and once for all cases that share it.
+  Trace serve(const PlannedJob& planned, SharedJobs& shared);
   Verdict run_and_judge(const Job& recipe, const fs::path& plugin, std::string& log);
   void try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log);
 
   BenchSettings settings_;
   Runner runner_;
-  Specimens specimens_;
+  RecentSharedJobs shared_jobs_;
   int seats_ = 1;  // that the machine affords
 };
 

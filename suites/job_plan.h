@@ -7,7 +7,6 @@
 #include "records/files.h"
 #include "records/trace.h"
 #include "records/verdict.h"
-#include "reference/oracle.h"
 
 namespace tunefork {
 
@@ -21,11 +20,14 @@ struct PlannedJob {
   bool on_cpu = false;  // whatever devices the case has
 };
 
-// In an order in which the jobs can run.
+// In an order in which the jobs can run. A job may read what any earlier one wrote.
 using JobPlan = std::vector<PlannedJob>;
 
 // Throws CannotJudge if there is none. The job that a case is about has the role "job".
 const PlannedJob& with_role(const JobPlan& plan, std::string_view role);
+
+// Whether it builds, places or consults a tiny model for the judge, and is no run of the case's settings.
+bool serves_the_judge(const PlannedJob& planned);
 
 struct PlanFolders {
   fs::path own;
@@ -33,7 +35,7 @@ struct PlanFolders {
   fs::path published;  // holds the model's published weights, if the job asks for those
 };
 
-// Empty if the case has nothing to share.
+// Empty if the case has nothing to share. It can name a folder.
 std::string sharing_key(const Job& recipe);
 
 // Writes the files that the jobs start from. All that a job reads or writes lies in `folders`.
@@ -44,6 +46,10 @@ using TraceOf = std::function<Trace(const PlannedJob&)>;
 
 // Asks for the traces that the verdict needs, each only where its `after` allows it. Reads the files that
 // plan_jobs wrote and none that a job wrote, which stay on the machine that ran it.
-Verdict judge_plan(const JobPlan& plan, const TraceOf& trace_of, const OwnModel& own_model = {});
+Verdict judge_plan(const JobPlan& plan, const TraceOf& trace_of);
+
+// The job that the case is about; for an `other` architecture, with what the stack made of its tiny model.
+// Throws CannotJudge if it made none.
+Job resolved_job(const JobPlan& plan, const TraceOf& trace_of);
 
 }  // namespace tunefork

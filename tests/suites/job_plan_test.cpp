@@ -17,6 +17,12 @@ class Planning : public testing::Test {
     return plan_jobs(recipe, {.own = folder.path() / "own", .shared = folder.path() / "shared"});
   }
 
+  std::vector<std::string> roles_of(const std::string& id) const {
+    std::vector<std::string> roles;
+    for (const PlannedJob& planned : plan(recipe_of(id))) roles.push_back(planned.role);
+    return roles;
+  }
+
   // The roles that the judge asks for, if every rank ends like this.
   std::vector<std::string> asked_after(const Job& recipe, const RankTrace& rank) const {
     std::vector<std::string> roles;
@@ -36,7 +42,6 @@ TEST_F(Planning, GivesEveryCaseJobsThatSurviveAsTextAndStayInTheirFolders) {
     ASSERT_EQ(parse_job(to_json_text(entry.job)), entry.job) << entry.id;
     // The others' weights take gigabytes.
     if (!entry.job.shape.id.empty() && entry.job.shape.size != Size::tiny) continue;
-    if (has_own_oracle(entry.job)) continue;
     std::set<std::string> earlier{""};
     for (const PlannedJob& planned : plan(entry.job)) {
       ASSERT_EQ(parse_job(to_json_text(planned.job)), planned.job) << entry.id << " " << planned.role;
@@ -48,6 +53,32 @@ TEST_F(Planning, GivesEveryCaseJobsThatSurviveAsTextAndStayInTheirFolders) {
                     path.starts_with(prefix + "/shared/"));
     }
   }
+}
+
+TEST_F(Planning, GivesTheSecondOracleOnlyTheReadingsThatCanApply) {
+  EXPECT_THAT(
+      roles_of("architectures/classifier-split/gemma2/**"),
+      testing::ElementsAre("build", "real-size", "job", "place", "oracle", "oracle-default-attention"));
+  EXPECT_THAT(roles_of("architectures/classifier-left-padding/gemma2/**"),
+              testing::ElementsAre("build", "real-size", "job", "oracle", "oracle-batched",
+                                   "oracle-default-attention", "oracle-batched-default-attention"));
+  EXPECT_THAT(
+      roles_of("architectures/causal-loss/gemma2/**"),
+      testing::ElementsAre("build", "real-size", "job", "oracle", "oracle-labels-not-shifted",
+                           "oracle-default-attention", "oracle-default-attention-labels-not-shifted"));
+}
+
+TEST_F(Planning, GivesCasesOfOneTinyModelEqualJobs) {
+  const Job accumulation = recipe_of("architectures/causal-accumulation/gemma2/**");
+  Job padding = recipe_of("architectures/causal-right-padding/gemma2/**");
+  EXPECT_EQ(sharing_key(accumulation), sharing_key(padding));
+  const JobPlan other =
+      plan_jobs(padding, {.own = folder.path() / "other", .shared = folder.path() / "shared"});
+  for (const char* role : {"build", "oracle"})
+    EXPECT_EQ(with_role(plan(accumulation), role).job, with_role(other, role).job);
+  ++padding.seed;
+  EXPECT_NE(sharing_key(accumulation), sharing_key(padding));
+  EXPECT_NE(sharing_key(accumulation), sharing_key(recipe_of("architectures/classifier-loss/gemma2/**")));
 }
 
 TEST_F(Planning, DoesNotDependOnTheDevices) {

@@ -5,12 +5,20 @@
 
 #include "fixtures/model_types.h"
 #include "fixtures/shapes.h"
+#include "records/places.h"
+#include "runners/process.h"
+#include "runners/stacks/stack.h"
 
 namespace tunefork {
 namespace {
 
 nlohmann::json shrunk(const nlohmann::json& whole) {
-  return nlohmann::json::parse(tiny_config({.shape = other_shape(whole.at("model_type"), "")}, whole.dump()));
+  static const Stack stack = prepare_stack(parse_stack_argument(""), false, [](const std::string&) {});
+  const Finished run = run_program({{stack.python, "-B", TUNEFORK_TESTS "/suites/shrink.py", whole.dump(),
+                                     shrinking_rules({.shape = other_shape(whole.at("model_type"), "")})},
+                                    {{"PYTHONPATH", resource("runners/drivers")}}});
+  EXPECT_EQ(run.status, 0) << run.output;
+  return nlohmann::json::parse(run.output);
 }
 
 // Every fifth layer has full attention.
@@ -52,6 +60,24 @@ TEST(Shrinking, LeavesOneRotaryFactorForEachFrequency) {
               {"rope_scaling", {{"short_factor", factors}, {"long_factor", factors}}}});
   EXPECT_EQ(tiny.at("rope_scaling").at("short_factor").size(), 4);
   EXPECT_EQ(tiny.at("rope_scaling").at("long_factor").size(), 4);
+}
+
+TEST(Shrinking, GivesSpecialTokensIdsAboveThoseOfTheRowsAndSwitchesDropoutOff) {
+  const nlohmann::json tiny =
+      shrunk({{"model_type", "gemma3"},
+              {"bos_token_id", 2},
+              {"image_token_index", 262144},
+              {"text_config", {{"image_token_id", 262144}, {"attention_dropout", 0.1}}},
+              {"video_token_id", 3}});
+  EXPECT_EQ(tiny, nlohmann::json::parse(R"({"model_type": "gemma3", "pad_token_id": 0, "bos_token_id": 2,
+      "eos_token_id": 2, "image_token_index": 101, "video_token_id": 102,
+      "text_config": {"image_token_id": 101, "attention_dropout": 0.0}})"));
+}
+
+TEST(Shrinking, PatchesTheTypesThatNeedIt) {
+  const nlohmann::json tiny = shrunk({{"model_type", "bamba"}, {"layer_types", {"mamba"}}});
+  EXPECT_THAT(tiny.at("attn_layer_indices"), testing::ElementsAre(1, 3));
+  EXPECT_FALSE(tiny.contains("layer_types"));
 }
 
 }  // namespace

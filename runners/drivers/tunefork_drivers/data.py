@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,6 +12,7 @@ import torch
 from .job import Job
 
 IGNORED = -100
+BATCHES = "batches.jsonl"  # in a job's output folder
 Row = dict[str, Any]
 
 
@@ -35,13 +38,21 @@ def dataset(job: Job) -> Any:
     return Stream(rows) if job.loader.iterable else rows
 
 
+def note_batch(job: Job, rows: list[list[int]]) -> None:
+    """For the second oracle, which may be asked to run the same rows in the same order."""
+    if job.shape.architecture == "other" and job.batch > 1:
+        Path(job.paths.output).mkdir(parents=True, exist_ok=True)
+        with Path(job.paths.output, BATCHES).open("a") as file:
+            file.write(f"{json.dumps(rows)}\n")
+
+
 class Collator:
-    def __init__(self, job: Job, positions: bool = False) -> None:
+    def __init__(self, job: Job) -> None:
         self.job = job
         # Learned positions are absolute, and transformers leaves them to the caller.
         shape = job.shape
         takes_them = shape.takes_positions if shape.architecture == "other" else not shape.rotary_base
-        self.positions = positions or (job.padding == "left" and takes_them)
+        self.positions = job.padding == "left" and takes_them
 
     def __call__(self, rows: list[Row]) -> dict[str, torch.Tensor]:
         job = self.job

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
+from .data import note_batch
 from .effects import Effects
 from .job import Job
 from .tensors import Tensors, is_deepspeed, local_part
@@ -93,6 +94,7 @@ class Observer:
             rows = [[t for t, kept in zip(row, flags) if kept] for row, flags in zip(rows, mask.tolist())]
         if self.job.joining != "none" and "position_ids" in inputs:
             rows = _documents(rows, inputs["position_ids"].tolist())
+        note_batch(self.job, rows)
         replica = tokens.device.index if self.job.layout.strategy == "data_parallel" else 0
         labels = inputs.get("labels")
         self._write_pass(

@@ -15,6 +15,7 @@ from . import (
     plugin,
     sdpa_kernels,
     sft,
+    tiny_model,
     trainer,
 )
 from .job import Job
@@ -64,15 +65,16 @@ def run(job: Job, trace: Trace) -> None:
         "copy": fabric.copy,
         "collect": fabric.collect,
         "check_gpus": gpu_check.check,
-        "describe": own_model.describe,
-        "instantiate": own_model.instantiate,
-        "place": own_model.place,
+        "instantiate": tiny_model.instantiate,
+        "place": tiny_model.place,
         "consult": own_model.consult,
     }[job.task]
     with meeting(), sdpa_kernels.asked_for(job):
         trace.phase("loading")
         devices.set_up(job)
         hub_kernels.set_up(job, trace)
+        if job.shape.architecture == "other" and job.task != "instantiate":
+            tiny_model.fit(job)
         plugin.load()
         task(job, trace)
         trace.write("finished")

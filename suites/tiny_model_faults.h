@@ -10,7 +10,7 @@
 
 namespace tunefork {
 
-// For a `describe` or `instantiate` job. Nothing if the model ran, and its numbers are finite and repeat.
+// For an `instantiate` job. Nothing if the model ran, and its numbers are finite and repeat.
 std::optional<Verdict> tiny_model_failure(const Job& job, const RankTrace& rank);
 
 Verdict failed_claim(const std::string& claim, const std::string& cause, const std::string& summary);

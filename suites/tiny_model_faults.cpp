@@ -1,4 +1,4 @@
-#include "suites/specimen_faults.h"
+#include "suites/tiny_model_faults.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>
@@ -45,7 +45,7 @@ std::optional<Verdict> tiny_model_failure(const Job& job, const RankTrace& rank)
                      "The model gives the same row different logits each time, although dropout is off.");
   } else if (rank.outputs.contains("balance/0") && !is_finite(rank.outputs.at("balance/0"))) {
     verdict = failed_claim("gradients", "not-finite", "The model's load-balancing loss is NaN or infinite.");
-  } else if (!is_finite(rank.outputs.at("gradients"))) {
+  } else if (!is_finite(rank.outputs.at("largest_gradient"))) {
     verdict = failed_claim("gradients", "not-finite",
                            "The model's gradients are NaN or infinite, so it cannot be trained.");
   }

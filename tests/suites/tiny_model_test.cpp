@@ -1,5 +1,5 @@
 // Whatever a tiny model does while it is built and tried is a verdict, and never `unsupported`.
-#include "suites/specimens.h"
+#include "suites/tiny_model.h"
 
 #include <gmock/gmock.h>
 
@@ -7,12 +7,14 @@
 #include <nlohmann/json.hpp>
 
 #include "fixtures/shapes.h"
+#include "records/errors.h"
+#include "records/places.h"
 
 namespace tunefork {
 namespace {
 
 // Stands in for a stack with a sound model of five equal layers, until a test spoils it.
-class TinyModel : public testing::Test {
+class ATinyModel : public testing::Test {
  protected:
   static Array numbers(const std::vector<float>& values) {
     return {{1, std::ssize(values)}, values, "float32"};
@@ -29,20 +31,31 @@ class TinyModel : public testing::Test {
     for (const std::string layer : {"0", "1", "2", "3", "4"}) {
       built.initial["model." + layer + ".q_proj.weight"] = numbers({1, 2});
       facts["linear"]["model." + layer + ".q_proj.weight"] = "Linear";
+      facts["lora_targets"].push_back("model." + layer + ".q_proj");
     }
-    for (const char* output : {"logits/0", "logits/1", "gradients"}) built.outputs[output] = numbers({1, 2});
+    for (const char* output : {"logits/0", "logits/1", "largest_gradient"})
+      built.outputs[output] = numbers({1, 2});
   }
 
   std::optional<Verdict> verdict() {
     built.description = facts.dump();
-    const Specimen::Run run = [&](const Job& asked) -> RankTrace {
-      if (asked.task == Task::describe) return {.ending = Ending::finished, .description = "{}"};
-      if (asked.task == Task::place) return {.ending = Ending::finished, .description = R"(["cuda:0"])"};
-      if (asked.shape.size == Size::tiny) return built;
-      const bool is_users = read_file(asked.paths.checkpoint + "/config.json") == job.shape.config;
-      return is_users ? users_at_real_size : at_real_size;
+    const ScratchFolder folder;
+    const JobPlan plan = plan_jobs(job, {.own = folder.path() / "own", .shared = folder.path() / "shared"});
+    std::map<std::string, bool> finished;
+    const TraceOf trace_of = [&](const PlannedJob& planned) {
+      EXPECT_TRUE(planned.after.empty() || finished.at(planned.after) == planned.if_finished) << planned.role;
+      const RankTrace rank = trace_for(planned.job);
+      finished[planned.role] = rank.ending == Ending::finished;
+      return Trace{{rank}};
     };
-    return Specimen(job, run).verdict_before(job, run);
+    return TinyModel(plan, trace_of).verdict_before();
+  }
+
+  RankTrace trace_for(const Job& asked) const {
+    if (asked.task == Task::place) return {.ending = Ending::finished, .description = R"(["cuda:0"])"};
+    if (asked.shape.size == Size::tiny) return built;
+    const bool is_users = read_file(asked.paths.restore + "/config.json") == job.shape.config;
+    return is_users ? users_at_real_size : at_real_size;
   }
 
   void expect(Outcome outcome, const std::string& words) {
@@ -52,7 +65,9 @@ class TinyModel : public testing::Test {
   }
 
   Job job{.shape = other_shape("gemma2", "")};
-  nlohmann::json facts{{"base", "model"},
+  nlohmann::json facts{{"config", "{}"},
+                       {"base", "model"},
+                       {"head", nlohmann::json::array()},
                        {"takes_positions", true},
                        {"splits", true},
                        {"offers_balance", false},
@@ -62,9 +77,9 @@ class TinyModel : public testing::Test {
   RankTrace users_at_real_size{.ending = Ending::finished};
 };
 
-TEST_F(TinyModel, ThatIsSoundLetsItsJobStart) { EXPECT_FALSE(verdict()); }
+TEST_F(ATinyModel, ThatIsSoundLetsItsJobStart) { EXPECT_FALSE(verdict()); }
 
-TEST_F(TinyModel, WithLogitsThatAreNotFiniteFails) {
+TEST_F(ATinyModel, WithLogitsThatAreNotFiniteFails) {
   for (const float value : {NAN, INFINITY}) {
     built.outputs["logits/0"] = built.outputs["logits/1"] = numbers({1, value});
     expect(Outcome::fail, "logits are NaN or infinite");
@@ -72,17 +87,17 @@ TEST_F(TinyModel, WithLogitsThatAreNotFiniteFails) {
   }
 }
 
-TEST_F(TinyModel, WithGradientsThatAreNotFiniteFails) {
-  built.outputs["gradients"] = numbers({NAN, 2});
+TEST_F(ATinyModel, WithGradientsThatAreNotFiniteFails) {
+  built.outputs["largest_gradient"] = numbers({NAN, 2});
   expect(Outcome::fail, "gradients are NaN or infinite");
 }
 
-TEST_F(TinyModel, ThatDoesNotRepeatItselfFails) {
+TEST_F(ATinyModel, ThatDoesNotRepeatItselfFails) {
   built.outputs["logits/1"] = numbers({1, 2.5});
   expect(Outcome::fail, "different logits each time");
 }
 
-TEST_F(TinyModel, ThatRaisesDiesOrHangsHasThatOutcome) {
+TEST_F(ATinyModel, ThatRaisesDiesOrHangsHasThatOutcome) {
   for (const char* phase : {"being saved", "being loaded", "running on one row", "computing gradients"}) {
     built = raised(phase, "RuntimeError: planted");
     expect(Outcome::crash, std::string("The model raised while ") + phase + ": RuntimeError: planted");
@@ -93,7 +108,7 @@ TEST_F(TinyModel, ThatRaisesDiesOrHangsHasThatOutcome) {
   expect(Outcome::hang, "time-out");
 }
 
-TEST_F(TinyModel, ThatRaisesOverSizesCrashesOnlyIfTheRealModelDoesToo) {
+TEST_F(ATinyModel, ThatRaisesOverSizesCrashesOnlyIfTheRealModelDoesToo) {
   built = raised("running on one row", "RuntimeError: shape '[3, 8]' is invalid");
   expect(Outcome::error, "tunefork's shrinking may not fit");
   at_real_size = raised("running on one row", "RuntimeError: shape '[3, 256]' is invalid", 2);
@@ -102,26 +117,26 @@ TEST_F(TinyModel, ThatRaisesOverSizesCrashesOnlyIfTheRealModelDoesToo) {
   expect(Outcome::crash, "shape '[3, 8]' is invalid");
 }
 
-TEST_F(TinyModel, WhoseDefaultConfigLacksAValueIsAnError) {
+TEST_F(ATinyModel, WhoseDefaultConfigLacksAValueIsAnError) {
   built = at_real_size = raised("being built", "TypeError: 'NoneType' object is not subscriptable");
   expect(Outcome::error, "default config of the model may be incomplete");
   built = at_real_size = raised("being built", "ValueError: planted");
   expect(Outcome::crash, "planted");
 }
 
-TEST_F(TinyModel, OfANewTypeThatRaisesIsAnError) {
+TEST_F(ATinyModel, OfANewTypeThatRaisesIsAnError) {
   job.shape = other_shape("brand_new", "");
   built = raised("being built", "ValueError: planted");
   expect(Outcome::error, "new to tunefork");
 }
 
-TEST_F(TinyModel, OfAUsersConfigFailsIfTheDefaultConfigFailsAlike) {
+TEST_F(ATinyModel, OfAUsersConfigFailsIfTheDefaultConfigFailsAlike) {
   job.shape.config = R"({"model_type": "gemma2"})";
   built.outputs["logits/0"] = numbers({NAN});
   expect(Outcome::fail, "logits are NaN or infinite");
 }
 
-TEST_F(TinyModel, OfAUsersConfigThatOnlyShrinkingMendsIsAnError) {
+TEST_F(ATinyModel, OfAUsersConfigThatOnlyShrinkingMendsIsAnError) {
   job.shape.config = R"({"model_type": "gemma2", "pad_token_id": 256000})";
   EXPECT_FALSE(verdict());
   users_at_real_size = raised("being built", "AssertionError: Padding_idx must be within num_embeddings");
@@ -131,7 +146,27 @@ TEST_F(TinyModel, OfAUsersConfigThatOnlyShrinkingMendsIsAnError) {
   EXPECT_FALSE(verdict());
 }
 
-TEST_F(TinyModel, ThatOffersALoadBalancingLossAndGivesNoneFails) {
+TEST_F(ATinyModel, OfAUsersConfigCrashesIfTheDefaultConfigDoesAtItsRealSizeToo) {
+  job.shape.config = R"({"model_type": "gemma2"})";
+  built = raised("running on one row", "RuntimeError: shape '[3, 8]' is invalid");
+  expect(Outcome::error, "the fault may be in the config");
+  at_real_size = built;
+  expect(Outcome::crash, "shape '[3, 8]' is invalid");
+}
+
+TEST_F(ATinyModel, ThatLeavesOtherLoraTargetsThanTheJudgeChoosesIsAnError) {
+  job.adapter.method = Method::lora;
+  EXPECT_FALSE(verdict());
+  facts["lora_targets"].erase(0);
+  expect(Outcome::error, "other modules than tunefork chooses");
+}
+
+TEST_F(ATinyModel, ThatIsNotDescribedCannotBeJudged) {
+  facts.erase("takes_positions");
+  EXPECT_THROW(verdict(), CannotJudge);
+}
+
+TEST_F(ATinyModel, ThatOffersALoadBalancingLossAndGivesNoneFails) {
   job.balance = 0.5;
   expect(Outcome::unsupported, "the stack has no router_aux_loss_coef");
   facts["offers_balance"] = true;
@@ -140,7 +175,7 @@ TEST_F(TinyModel, ThatOffersALoadBalancingLossAndGivesNoneFails) {
   expect(Outcome::fail, "returns no load-balancing loss");
 }
 
-TEST_F(TinyModel, ThatIsLeftOnOneDeviceIsNotExcused) {
+TEST_F(ATinyModel, ThatIsLeftOnOneDeviceIsNotExcused) {
   job.mapping = Mapping::automatic;
   EXPECT_FALSE(verdict());
   facts["buffers"]["model.0.mask"] = 50;
