@@ -42,6 +42,8 @@ TEST_F(Planning, GivesEveryCaseJobsThatSurviveAsTextAndStayInTheirFolders) {
     ASSERT_EQ(parse_job(to_json_text(entry.job)), entry.job) << entry.id;
     // The others' weights take gigabytes.
     if (!entry.job.shape.id.empty() && entry.job.shape.size != Size::tiny) continue;
+    // The plans of other model types differ only in that name.
+    if (has_own_oracle(entry.job) && entry.job.shape.id != "qwen3_moe") continue;
     std::set<std::string> earlier{""};
     for (const PlannedJob& planned : plan(entry.job)) {
       ASSERT_EQ(parse_job(to_json_text(planned.job)), planned.job) << entry.id << " " << planned.role;
