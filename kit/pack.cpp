@@ -93,7 +93,7 @@ json written_job(const PlannedJob& planned, const std::vector<Place>& places, co
           {"after", planned.after},
           {"if_finished", planned.if_finished},
           {"on_cpu", planned.on_cpu},
-          {"takes_plugin", !planned.on_cpu},
+          {"takes_plugin", !serves_the_judge(planned)},
           {"job", job},
           {"launches", launches}};
 }

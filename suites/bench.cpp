@@ -258,6 +258,7 @@ RanCase Bench::run_case(const Case& entry, const fs::path& plugin) {
     verdict = early ? *early : run_and_judge(job, plugin, ran.log);
     if (!has_run(verdict.outcome)) {
       ran.result.devices = "none";
+      ran.result.shared_gpu.clear();
       return ran;
     }
     if (ran.log.empty()) {  // the verdict came before the case's own job
