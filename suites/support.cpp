@@ -102,7 +102,9 @@ Site site_of(const Runner& runner) {
 bool is_large(const Job& job) { return !job.shape.id.empty() && job.shape.size != Size::tiny; }
 
 std::chrono::seconds usual_timeout(const Job& job) {
-  return std::chrono::seconds(is_large(job) ? 3600 : 120);
+  if (is_large(job)) return std::chrono::hours(1);
+  // A kernel from the Hub is downloaded and compiled first.
+  return std::chrono::minutes(job.hub_kernels == HubKernels::none ? 2 : 10);
 }
 
 // Every rank loads the whole model in fp32 before it shards it, beside the bf16 checkpoint's pages.

@@ -77,7 +77,8 @@ class Devices:
 
     def _compile_virtual_gpus(self) -> str:
         print("Compiling the virtual GPUs for this torch", file=sys.stderr)
-        command = [sys.executable, self._kit.folder / "runners/virtual/build.py", self._compiler, self._work]
+        script = self._kit.folder / "runners/virtual/build.py"
+        command = [sys.executable, str(script), self._compiler, str(self._work)]
         built = subprocess.run(
             command, env=self._environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )

@@ -22,6 +22,7 @@ DRIVERS = str(Path(__file__).parent)
 def import_stack(will_fork: bool = False) -> list[str]:
     """Returns the modules that each job must import for itself."""
     sys.path.insert(0, str(Path(DRIVERS).parent.parent / "virtual"))
+    os.environ.pop("NVIDIA_TF32_OVERRIDE", None)  # cuBLAS would obey it, whatever a job asks for
     if library := os.environ.get("TUNEFORK_VIRTUAL_GPUS"):
         import virtual_gpus
 
