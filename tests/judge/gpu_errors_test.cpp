@@ -45,6 +45,13 @@ class GpuErrors : public testing::Test {
   const Trace of_control_ = control_.trace();
 };
 
+TEST_F(GpuErrors, OfWhatGlooLacksAreNoDefectWhereItStandsInForNccl) {
+  const RankTrace rank = raising("RuntimeError: Backend gloo does not support allgather_into_tensor_coalesced");
+  const StagedJob shared({.layout = {Strategy::ddp, 2}, .sharing = Sharing::gloo});
+  EXPECT_EQ(told(judge(shared.job, {{rank, rank}, 0})), "error");
+  EXPECT_EQ(told(of_two(rank)), "crash unexplained");
+}
+
 TEST_F(GpuErrors, OfABrokenMachineAreNoDefectAndNoRefusal) {
   for (const std::string said :
        {"CUDA error: no kernel image is available for execution on the device",

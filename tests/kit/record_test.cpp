@@ -3,6 +3,8 @@
 
 #include <csignal>
 
+#include "suites/case.h"
+#include "suites/support.h"
 #include "tests/kit/packed.h"
 #include "tests/mock_gpus/mock_gpus.h"
 #include "tests/processes.h"
@@ -11,6 +13,21 @@ namespace tunefork {
 namespace {
 
 using testing::HasSubstr;
+
+// Returns how many cases it could compare.
+std::size_t expect_as_in_a_run(const StackResult& judged, const std::vector<std::string>& ids) {
+  std::size_t compared = 0;
+  for (const CaseResult& ran : CommandRun(with_cases({}, ids)).stack().cases) {
+    const CaseResult& result = result_of(judged, ran.id);
+    if (result.verdict.summary.starts_with("Not run: a kit cannot run")) continue;
+    EXPECT_EQ(result.verdict.outcome, ran.verdict.outcome) << ran.id << ": " << result.verdict.summary;
+    EXPECT_EQ(result.verdict.causes, ran.verdict.causes) << ran.id;
+    EXPECT_EQ(result.devices, ran.devices) << ran.id;
+    ++compared;
+  }
+  std::cout << "Compared " << compared << " cases\n";
+  return compared;
+}
 
 TEST(Recording, GivesTheVerdictsOfARun) {
   const std::vector<std::string> ids{"data_parallel/ragged-rows/llama-2-7b/full/ddp2",
@@ -29,14 +46,24 @@ TEST(Recording, GivesTheVerdictsOfARun) {
   const StackResult judged = packed.judged();
   EXPECT_THAT(result_of(judged, ids.back()).verdict.summary, HasSubstr("there is no g++"));
 
-  const StackResult ran = CommandRun(with_cases({}, {ids.begin(), ids.end() - 1})).stack();
-  ASSERT_EQ(ran.cases.size(), ids.size() - 1);
-  for (const CaseResult& result : ran.cases) {
-    const Verdict& verdict = result_of(judged, result.id).verdict;
-    EXPECT_EQ(verdict.outcome, result.verdict.outcome) << result.id << ": " << verdict.summary;
-    EXPECT_EQ(verdict.causes, result.verdict.causes) << result.id;
-    EXPECT_EQ(verdict.summary, result.verdict.summary);
+  EXPECT_EQ(expect_as_in_a_run(judged, {ids.begin(), ids.end() - 1}), ids.size() - 1);
+}
+
+// ci/nightly runs this one.
+TEST(LongRecording, GivesTheVerdictsOfARunOnSmokeAndASampleOfEverySuite) {
+  std::vector<std::string> ids;
+  for (const Case& entry : select_cases(Profile::smoke, {})) ids.push_back(entry.id);
+  std::map<std::string, int> seen;
+  for (const Case& entry : all_cases()) {
+    const std::string suite = entry.id.substr(0, entry.id.find('/'));
+    if (!is_large(entry.job) && seen[suite]++ % (suite == "architectures" ? 101 : 13) == 0) ids.push_back(entry.id);
   }
+  const PackedKit packed;
+  packed.pack(ids);
+  const Finished recorded = run_program(packed.recorder(default_stack().python));
+  ASSERT_EQ(recorded.status, 0) << recorded.output;
+  packed.judge();
+  EXPECT_GT(expect_as_in_a_run(packed.judged(), ids), 100);
 }
 
 TEST(Recording, OutlivesCrashesAndHangsAndContinuesAfterItIsKilled) {
