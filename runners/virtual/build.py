@@ -45,7 +45,8 @@ def build_stand_ins(compiler: str, specs: Path, folder: Path) -> None:
 def build(compiler: str, folder: Path) -> None:
     torch = backend.torch_folder()
     # libstdc++ has two layouts of std::string, and torch's wheels up to 2.6 use the older one.
-    new_strings = b"__cxx11" in (torch / "lib/libc10.so").read_bytes()
+    # Only a symbol of torch's own tells, since those wheels also hold parts of libstdc++. "Ss" is the older.
+    new_strings = b"_ZN3c106detail14torchCheckFailEPKcS2_jRKSs" not in (torch / "lib/libc10.so").read_bytes()
     # conda-forge keeps torch's headers in the prefix. Another prefix may be /usr, which must not come first.
     headers = (torch / "include", Path(sys.base_prefix, "include"))
     folder.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ Each class names its source. Paths are in torch's repository.
 """
 
 import copy
+import functools
 import io
 import multiprocessing
 import os
@@ -372,12 +373,12 @@ class Training(DeviceTest):
 
 
 class Collectives(DeviceTest):
-    """docs/source/distributed: what the NCCL backend offers."""
+    """docs/source/distributed, and BackendConfig in distributed_c10d.py: what the NCCL backend offers."""
 
-    def on_two_ranks(self, check):
+    def on_two_ranks(self, check, backend="nccl"):
         def run_rank(rank, store):
             torch.cuda.set_device(rank)
-            dist.init_process_group("nccl", f"file://{store}", rank=rank, world_size=2)
+            dist.init_process_group(backend, f"file://{store}", rank=rank, world_size=2)
             check(rank, torch.tensor([1.0, 2.0], device="cuda") + 2 * rank)
             dist.barrier()
             dist.destroy_process_group()
@@ -415,6 +416,43 @@ class Collectives(DeviceTest):
                 )
 
         self.on_two_ranks(check)
+
+    def assert_carries(self, devices, group=None):
+        for device in (CPU, "cuda"):
+            tensor = torch.ones(2, device=device)
+            if device in devices:
+                dist.all_reduce(tensor, group=group)
+                self.assertEqual(tensor.tolist(), [2, 2])
+                continue
+            for collective in (
+                functools.partial(dist.all_reduce, tensor),
+                functools.partial(dist.broadcast, tensor, 0),
+                functools.partial(dist.all_gather_into_tensor, tensor.new_empty(4), tensor),
+                functools.partial(dist.reduce_scatter_tensor, tensor.new_empty(1), tensor),
+            ):
+                with self.refused(f"No backend type associated with device type {device}"):
+                    collective(group=group)
+
+    def test_nccl_refuses_cpu_tensors(self):
+        def check(rank, mine):
+            self.assert_carries({"cuda"})
+            self.assert_carries({"cuda"}, dist.new_group([0, 1]))
+            self.assert_carries({"cuda", CPU}, dist.new_group([0, 1], backend="gloo"))
+            self.assert_carries({CPU}, dist.new_group([0, 1], backend="cpu:gloo"))
+
+        self.on_two_ranks(check)
+
+    def test_gloo_beside_nccl_takes_them(self):
+        def check(rank, mine):
+            self.assert_carries({"cuda", CPU})
+            self.assert_carries({"cuda", CPU}, dist.new_group([0, 1]))
+            self.assert_carries({"cuda"}, dist.new_group([0, 1], backend="nccl"))
+
+        self.on_two_ranks(check, "cuda:nccl,cpu:gloo")
+
+    def test_the_default_backend_is_nccl_alone_from_torch_2_6(self):
+        devices = {"cuda"} if torch.__version__ >= (2, 6) else {"cuda", CPU}
+        self.on_two_ranks(lambda rank, mine: self.assert_carries(devices), None)
 
 
 class Faults(DeviceTest):
@@ -511,6 +549,28 @@ class CudaOnly(DeviceTest):
             torch.cuda._sleep(1)
         with self.refused("^(mm: )?mat1 and mat2 shapes cannot be multiplied"):
             matrix @ values("cuda:0", 3, 4)
+
+
+class CudaBuild(DeviceTest):
+    """What a CUDA build brings must be out of reach. A CPU build passes by having none of it."""
+
+    def test_no_operator_keeps_a_compiled_kernel_of_cudas(self):
+        keys = ("CUDA:", "SparseCUDA:", "SparseCsrCUDA:", "QuantizedCUDA:", "NestedTensorCUDA:")
+        kernels = [
+            (name, line)
+            for name in torch._C._dispatch_get_all_op_names()
+            if not name.startswith("c10d::")  # whose kernels only pass their tensors on
+            for line in torch._C._dispatch_dump(name).splitlines()
+            # Those in Python are registered at their file or, in older releases, at /dev/null.
+            if line.startswith(keys) and ".py:" not in line and "/dev/null" not in line
+        ]
+        self.assertGreater(len(kernels), 1000)
+        self.assertEqual([kernel for kernel in kernels if "virtual" not in kernel[1]], [])
+
+    def test_libraries_find_no_compiled_kernels(self):
+        self.assertIsNone(torch.version.cuda)
+        self.assertFalse(torch.backends.cudnn.is_available())
+        self.assertFalse(torch.backends.cuda.is_built())
 
 
 class BadInput(DeviceTest):

@@ -7,6 +7,7 @@ it has not run a backward pass itself. The other functions affect only the proce
 from __future__ import annotations
 
 import itertools
+import os
 import sys
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def install(library: str) -> None:
         raise RuntimeError("virtual GPUs must be installed before torch is imported")
     path = Path(library).resolve()
     real_gpus.hide(path)
+    os.environ["TRITON_INTERPRET"] = "1"  # read as each kernel is defined, Triton's own among them
     cuda_build.import_torch(path)
 
     from . import (
@@ -35,22 +37,18 @@ def install(library: str) -> None:
         devices,
         memory,
         streams,
-        triton_kernels,
     )
 
     for name in device_checks.checked_operators():
         backend.call("refuse_cpu_scalars", name.encode())
-    for shims in (
-        devices,
-        memory,
-        streams,
-        data_parallel,
-        collectives,
-        compiled_kernels,
-        cuda_only,
-        triton_kernels,
-    ):
+    for shims in (devices, memory, streams, data_parallel, collectives, compiled_kernels, cuda_only):
         shims.patch()
+
+    try:
+        from . import triton_kernels
+    except ImportError:
+        return  # a library that needs Triton will say so itself
+    triton_kernels.patch()
 
 
 def set_device_count(count: int) -> None:

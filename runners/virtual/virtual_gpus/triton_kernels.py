@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import functools
-import os
 import threading
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
+import numpy
 import torch
+from triton._C.libtriton import interpreter as compiled_interpreter
+from triton.backends.compiler import GPUTarget
+from triton.runtime import Autotuner, driver, errors, interpreter
 
-from . import devices
+from . import devices, triton_arithmetic
 
 # The interpreter keeps the running program's place in globals, and each device has an autograd thread.
 _launching = threading.RLock()
@@ -61,42 +64,42 @@ def _in_place(executor: Any, arguments: Any, options: dict[str, Any]) -> tuple[A
     return arguments, options
 
 
-def _one_at_a_time(launch: Any, interpreter_error: type[Exception]) -> Any:
+def _can_store() -> bool:
+    """Beside numpy 2, the interpreter of Triton 3.1 silently reads and writes nothing."""
+    target = numpy.zeros(1, numpy.int32)
+    compiled_interpreter.store(
+        numpy.array([target.ctypes.data], numpy.uint64), target + 7, numpy.ones(1, bool)
+    )
+    return bool(target[0] == 7)
+
+
+def _one_at_a_time(launch: Any) -> Any:
     @functools.wraps(launch)
     def run(executor: Any, *arguments: Any, **options: Any) -> Any:
-        import numpy
-
+        lack = f"virtual GPUs lack a way to run the Triton kernel {executor.fn.__name__}"
+        if not _can_store():
+            raise RuntimeError(
+                f"{lack}: this Triton's interpreter does not work with numpy {numpy.__version__}"
+            )
         try:
             # A GPU does not warn of the infinities in masked lanes.
             with _launching, numpy.errstate(all="ignore"):
                 return launch(executor, *arguments, **options)
-        except interpreter_error as error:
+        except errors.InterpreterError as error:
             # The kernel may be right and the interpreter short of something, so the stack is not blamed.
-            kernel = executor.fn.__name__
-            raise RuntimeError(
-                f"virtual GPUs lack a way to run the Triton kernel {kernel}: {error}"
-            ) from error
+            raise RuntimeError(f"{lack}: {error}") from error
 
     return run
 
 
 def patch() -> None:
-    os.environ["TRITON_INTERPRET"] = "1"  # read as each kernel is defined, Triton's own among them
-    try:
-        from triton.backends.compiler import GPUTarget
-        from triton.runtime import Autotuner, driver, errors, interpreter
-    except ImportError:
-        return  # a library that needs Triton will say so itself
-    from . import triton_arithmetic
-
     properties = torch.cuda.get_device_properties(0)
-    driver.set_active(
-        _Driver(GPUTarget("cuda", 10 * properties.major + properties.minor, properties.warp_size))
-    )
+    target = GPUTarget("cuda", 10 * properties.major + properties.minor, properties.warp_size)
+    driver.set_active(_Driver(target))
     Autotuner._bench = _untimed
 
     executor = interpreter.GridExecutor
     executor._init_args_hst = _in_place
     executor._restore_args_dev = lambda *_: None
-    executor.__call__ = _one_at_a_time(executor.__call__, errors.InterpreterError)
+    executor.__call__ = _one_at_a_time(executor.__call__)
     triton_arithmetic.patch()
