@@ -27,6 +27,8 @@ for package in ("accelerate", "bitsandbytes", "deepspeed", "triton"):
         importlib.import_module(package)
 if accelerate := sys.modules.get("accelerate"):
     assert accelerate.Accelerator().device.type == "cuda"
+if bitsandbytes := sys.modules.get("bitsandbytes"):
+    assert "libbitsandbytes_cpu" in bitsandbytes.cextension.lib._lib._name
 if deepspeed := sys.modules.get("deepspeed"):
     assert deepspeed.accelerator.get_accelerator().available_memory(3) == 80 << 30
 if triton := sys.modules.get("triton"):

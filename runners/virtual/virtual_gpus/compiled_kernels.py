@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from collections.abc import Sequence
@@ -13,17 +14,19 @@ import torch
 
 # Importing it asks every op builder whether it could compile. Beside a GPU, some then insist on nvcc.
 _DEEPSPEED_SURVEY = "deepspeed.git_version_info"
+# Importing it picks a compiled library. Beside a GPU, older releases insist on a version of CUDA.
+_BITSANDBYTES_SURVEY = "bitsandbytes.cextension"
 
 
 class _LoaderWithoutGpus(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
-        from torch.utils import cpp_extension
+        with contextlib.ExitStack() as patches:
+            if self.name == _DEEPSPEED_SURVEY:
+                from torch.utils import cpp_extension
 
-        # DeepSpeed 0.15.0 looks under CUDA_HOME even so, and a CPU build of torch never finds one.
-        with (
-            mock.patch.object(torch.cuda, "is_available", lambda: False),
-            mock.patch.object(cpp_extension, "CUDA_HOME", os.devnull),
-        ):
+                # DeepSpeed 0.15.0 looks under CUDA_HOME even so, and a CPU build of torch never finds one.
+                patches.enter_context(mock.patch.object(cpp_extension, "CUDA_HOME", os.devnull))
+            patches.enter_context(mock.patch.object(torch.cuda, "is_available", lambda: False))
             super().exec_module(module)
 
 
@@ -31,7 +34,7 @@ class _SurveyFinder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == _DEEPSPEED_SURVEY else None
+        spec = PathFinder.find_spec(name, path) if name in (_DEEPSPEED_SURVEY, _BITSANDBYTES_SURVEY) else None
         if spec is not None and spec.origin is not None:
             spec.loader = _LoaderWithoutGpus(name, spec.origin)
         return spec
