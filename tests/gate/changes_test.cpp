@@ -243,6 +243,18 @@ TEST(OldBaseline, ListsTheCasesThatOnlyOneSideJudged) {
             125);
 }
 
+TEST(Gate, DoesNotHoldRanksThatSharedAGpuAgainstRanksThatDidNot) {
+  Results results = gate_between(claiming({}), claiming({}));
+  for (StackResult& stack : results.stacks) stack.cases[0].devices = "cuda";
+  results.stacks[1].cases[0].shared_gpu = "nccl";
+  const Changes changes = changes_of(parse_results(to_json_text(results)));
+  EXPECT_EQ(gate_status(changes), 125);
+  EXPECT_THAT(changes.refusal, HasSubstr("on shared cuda devices in the candidate"));
+
+  results.stacks[0].cases[0].shared_gpu = "gloo";
+  EXPECT_EQ(gate_status(changes_of(results)), 0);
+}
+
 TEST(OldBaseline, IsHeldAgainstTheFirstWrongStepAndNotTheWorst) {
   const Verdict old = unclaimed("Gradients differ.", "a", "gradient", 0.1);
   Verdict now = claiming({wrong("gradients", "a", 0.9)});
