@@ -12,7 +12,7 @@ from tunefork_drivers.model import load_base, with_adapter
 
 if len(sys.argv) > 2:
     # To be the limit, a warm process must have all that a worker has.
-    imports.import_libraries()
+    imports.import_libraries(will_fork=False)
     gc.freeze()
 
 for path in sys.argv[1:]:

@@ -143,7 +143,7 @@ class Rehearser {
           model.type);
     }
     Launch planned = launch_;
-    JobPlan plan = plan_of(planned, model, facts, input_);
+    ScaledDownJob plan = plan_of(planned, model, facts, input_);
     if (!plan.obstacle.empty()) {
       settings().remark("the job's task", Standing::blocking, "the scaled-down job cannot stand for it");
       return plan.obstacle;
@@ -155,14 +155,14 @@ class Rehearser {
     return plan.obstacle;
   }
 
-  std::vector<Case> cases_of(const JobPlan& plan) const {
+  std::vector<Case> cases_of(const ScaledDownJob& plan) const {
     std::vector<Case> cases;
     for (const Take& take : takes_of(plan, gpus_)) cases.push_back(twin_of(plan, take, gpus_));
     return cases;
   }
 
   // Plans the ranks, asks them what the job leaves to the stack, and says what will run.
-  void settle(JobPlan& plan) {
+  void settle(ScaledDownJob& plan) {
     std::vector<Case> twins = cases_of(plan);
     bench_.plan_for(twins);
     if (plan.stack_picks_fsdp) {
@@ -188,7 +188,7 @@ class Rehearser {
   }
 
   // Ends early, with an obstacle in the plan, if the stack refuses the job.
-  std::vector<RehearsedCase> run_cases(JobPlan& plan) {
+  std::vector<RehearsedCase> run_cases(ScaledDownJob& plan) {
     std::vector<RehearsedCase> cases;
     std::map<bool, Standing> crashed;  // by kind of data set: what that makes of the later cases
     for (const Take& take : takes_of(plan, gpus_)) {
@@ -217,7 +217,7 @@ class Rehearser {
     return true;
   }
 
-  RanCase run_case(JobPlan& plan, const Take& take) {
+  RanCase run_case(ScaledDownJob& plan, const Take& take) {
     RanCase ran = bench_.run_case(twin_of(plan, take, gpus_), campaign_.plugin);
     if (ignores_checkpointing(ran.result.verdict)) {
       plan.job.must_recompute = false;
@@ -240,7 +240,7 @@ class Rehearser {
     return ran;
   }
 
-  void try_remedies(const JobPlan& plan, const Take& take, Verdict& verdict) {
+  void try_remedies(const ScaledDownJob& plan, const Take& take, Verdict& verdict) {
     for (const Remedy& remedy : remedies_for(plan, verdict.causes)) {
       if (interrupted() || remedies_tried_++ >= most_remedies) return;
       tell("Trying it with " + remedy.words);

@@ -19,7 +19,7 @@ int size_of(Settings& settings, const std::string& name) {
   return static_cast<int>(value);
 }
 
-void plan_rows(Settings& settings, const DataFacts& data, JobPlan& plan) {
+void plan_rows(Settings& settings, const DataFacts& data, ScaledDownJob& plan) {
   plan.rows = data.rows;
   if (!plan.rows) return;
   if (const auto most = settings.integer("max_train_samples", 1)) plan.rows = std::min(*plan.rows, *most);
@@ -30,7 +30,7 @@ void plan_rows(Settings& settings, const DataFacts& data, JobPlan& plan) {
   if (plan.rows < 1) throw BadInput("the validation share leaves no row to train on");
 }
 
-void plan_checkpoints(Settings& settings, JobPlan& plan) {
+void plan_checkpoints(Settings& settings, ScaledDownJob& plan) {
   const std::string saving = settings.is_on("saves_per_epoch") && !settings.says("save_strategy")
                                  ? "epoch"
                                  : *settings.word("save_strategy");
@@ -45,7 +45,7 @@ void plan_checkpoints(Settings& settings, JobPlan& plan) {
 
 }  // namespace
 
-void plan_batches(Settings& settings, const DataFacts& data, JobPlan& plan) {
+void plan_batches(Settings& settings, const DataFacts& data, ScaledDownJob& plan) {
   Job& job = plan.job;
   job.batch = size_of(settings, "per_device_train_batch_size");
   const char* const launchers = "launcher.gradient_accumulation_steps";

@@ -26,7 +26,7 @@ Epoch epoch_of(const Job& job, std::int64_t rows) {
 }
 
 // The real step of the checkpoint that matters; 0 if there is none.
-std::int64_t checkpoint_of(const JobPlan& plan) {
+std::int64_t checkpoint_of(const ScaledDownJob& plan) {
   const std::int64_t steps = steps_of(plan);
   if (plan.resume_step > 0) return plan.resume_step;
   if (plan.saves_each_epoch) return std::min(epoch_of(plan).steps(), steps);
@@ -37,7 +37,7 @@ std::int64_t checkpoint_of(const JobPlan& plan) {
 }
 
 // In the first epoch or a later one: at its end, before its short last window, or in its middle.
-int twin_checkpoint(const JobPlan& plan, const Epoch& twin, int steps) {
+int twin_checkpoint(const ScaledDownJob& plan, const Epoch& twin, int steps) {
   const Epoch real = epoch_of(plan);
   const std::int64_t step = checkpoint_of(plan);
   if (step == 0) return 0;
@@ -47,11 +47,11 @@ int twin_checkpoint(const JobPlan& plan, const Epoch& twin, int steps) {
   return static_cast<int>(std::clamp<std::int64_t>(place, 1, std::max(1, steps - (plan.resumes ? 1 : 0))));
 }
 
-int warmup_of(const JobPlan& plan, int most) {
+int warmup_of(const ScaledDownJob& plan, int most) {
   return plan.warmup > 0 && plan.warmup < 1 ? most : static_cast<int>(std::min<double>(plan.warmup, most));
 }
 
-Job as_launched(const JobPlan& plan, bool iterable, int gpus) {
+Job as_launched(const ScaledDownJob& plan, bool iterable, int gpus) {
   Job job = plan.job;
   const bool hybrid = job.sharding.shard == Shard::hybrid;
   if (job.layout.devices > most_twin_ranks || (gpus > 1 && job.layout.devices > gpus))
@@ -103,7 +103,7 @@ Job as_launched(const JobPlan& plan, bool iterable, int gpus) {
   return job;
 }
 
-Job sharpened(const JobPlan& plan, Job job, Aspect aspect) {
+Job sharpened(const ScaledDownJob& plan, Job job, Aspect aspect) {
   job.precision = Precision::fp32;
   job.autocast_too = false;
   job.evaluation_step = 0;
@@ -161,7 +161,7 @@ std::string words_of(const Job& job) {
 
 }  // namespace
 
-Epoch epoch_of(const JobPlan& plan) {
+Epoch epoch_of(const ScaledDownJob& plan) {
   Epoch epoch = epoch_of(plan.job, plan.rows.value_or(0));
   if (!plan.rows)
     epoch.rows =
@@ -169,7 +169,7 @@ Epoch epoch_of(const JobPlan& plan) {
   return epoch;
 }
 
-std::int64_t steps_of(const JobPlan& plan) {
+std::int64_t steps_of(const ScaledDownJob& plan) {
   const auto steps = static_cast<double>(epoch_of(plan).steps());
   if (plan.max_steps == 0) return static_cast<std::int64_t>(std::ceil(std::min(plan.epochs * steps, 1e15)));
   // With an unknown number of rows, it may well cross an epoch's end.
@@ -188,7 +188,7 @@ bool shows_schedule(const Job& job) {
                                                                        : 1);
 }
 
-std::vector<Take> takes_of(const JobPlan& plan, int gpus) {
+std::vector<Take> takes_of(const ScaledDownJob& plan, int gpus) {
   std::vector<Take> takes;
   for (const bool iterable : {false, true}) {
     if (plan.iterable.value_or(iterable) != iterable) continue;
@@ -204,7 +204,7 @@ std::vector<Take> takes_of(const JobPlan& plan, int gpus) {
   return takes;
 }
 
-Case twin_of(const JobPlan& plan, const Take& take, int gpus) {
+Case twin_of(const ScaledDownJob& plan, const Take& take, int gpus) {
   Job job = as_launched(plan, take.iterable, gpus);
   if (take.aspect != Aspect::as_launched) job = sharpened(plan, job, take.aspect);
   if (is_zero(job.layout)) job.sharding.deepspeed_config = deepspeed_config_for(plan, job);
@@ -213,7 +213,7 @@ Case twin_of(const JobPlan& plan, const Take& take, int gpus) {
           "the job", job};
 }
 
-std::vector<std::string> description_of(const JobPlan& plan, int gpus) {
+std::vector<std::string> description_of(const ScaledDownJob& plan, int gpus) {
   const Job twin = as_launched(plan, false, gpus);
   const Epoch real = epoch_of(plan);
   std::vector<std::string> lines{fmt::format("The job: {}.", words_of(plan.job))};

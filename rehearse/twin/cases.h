@@ -23,14 +23,14 @@ struct Take {
 };
 
 // `gpus` is how many real ones there are.
-std::vector<Take> takes_of(const JobPlan& plan, int gpus = 0);
-Case twin_of(const JobPlan& plan, const Take& take, int gpus);
+std::vector<Take> takes_of(const ScaledDownJob& plan, int gpus = 0);
+Case twin_of(const ScaledDownJob& plan, const Take& take, int gpus);
 
 // With an unknown number of rows, one that leaves both rows and batches over.
-Epoch epoch_of(const JobPlan& plan);
+Epoch epoch_of(const ScaledDownJob& plan);
 
 // Optimizer steps of the real job.
-std::int64_t steps_of(const JobPlan& plan);
+std::int64_t steps_of(const ScaledDownJob& plan);
 
 // How many of a job's first steps may have a learning rate of zero.
 int idle_steps(const Job& job);
@@ -38,6 +38,6 @@ int idle_steps(const Job& job);
 bool shows_schedule(const Job& job);
 
 // The job and the scaled-down one, in sentences.
-std::vector<std::string> description_of(const JobPlan& plan, int gpus);
+std::vector<std::string> description_of(const ScaledDownJob& plan, int gpus);
 
 }  // namespace tunefork

@@ -95,7 +95,7 @@ DeepSpeedConfig launchers_config(Settings& settings) {
   return config;
 }
 
-void take_launchers_values(Settings& settings, const JobPlan& plan, DeepSpeedConfig& config) {
+void take_launchers_values(Settings& settings, const ScaledDownJob& plan, DeepSpeedConfig& config) {
   const auto fill = [&](const std::string& key, const json& value) {
     if (config.at(key) == "auto" || (!config.has(key) && settings.says(setting_for(key))))
       config.set(key, value);
@@ -156,7 +156,7 @@ void plan_own_optimizer(Settings& settings, Job& job, DeepSpeedConfig& config) {
   }
 }
 
-void plan_own_schedule(Settings& settings, JobPlan& plan, DeepSpeedConfig& config) {
+void plan_own_schedule(Settings& settings, ScaledDownJob& plan, DeepSpeedConfig& config) {
   const std::optional<std::string> type = settings.word("deepspeed.scheduler.type");
   if (!type) return;
   const std::string parameters = "deepspeed.scheduler.params.";
@@ -296,7 +296,7 @@ void shrink_sizes(const Job& job, DeepSpeedConfig& config) {
 
 }  // namespace
 
-void agree_with_deepspeed(Launch& launch, const JobPlan& plan) {
+void agree_with_deepspeed(Launch& launch, const ScaledDownJob& plan) {
   Settings& settings = launch.settings;
   if (!is_zero(plan.job.layout) || settings.deepspeed_config().empty()) return;
   const DeepSpeedConfig config(settings.deepspeed_config());
@@ -317,7 +317,7 @@ void agree_with_deepspeed(Launch& launch, const JobPlan& plan) {
   agree_on(launch, "adam_beta2", "optimizer.params.betas", config.at("optimizer.params.betas.1"));
 }
 
-void plan_deepspeed(Settings& settings, JobPlan& plan) {
+void plan_deepspeed(Settings& settings, ScaledDownJob& plan) {
   Job& job = plan.job;
   if (!is_zero(job.layout)) {
     settings.mark("deepspeed", Standing::irrelevant, "DeepSpeed is off");
@@ -356,7 +356,7 @@ void plan_deepspeed(Settings& settings, JobPlan& plan) {
   plan.deepspeed = config.text();
 }
 
-std::string deepspeed_config_for(const JobPlan& plan, const Job& job) {
+std::string deepspeed_config_for(const ScaledDownJob& plan, const Job& job) {
   DeepSpeedConfig config(plan.deepspeed);
   const Optimizer& real = plan.job.optimizer;
   const Optimizer& own = job.optimizer;

@@ -14,7 +14,7 @@ namespace {
 // One setting in one case.
 struct Seen {
   const std::string& name;
-  const JobPlan& plan;
+  const ScaledDownJob& plan;
   const Job& real;
   const Job& job;
   Aspect aspect;
@@ -178,7 +178,7 @@ std::string shrinking(const Effect& effect, const Seen& seen, const std::string&
   return (numbers && own > real ? "run as " : "scaled down to ") + size;
 }
 
-void mark_effect(const std::string& name, const Effect& effect, const JobPlan& plan,
+void mark_effect(const std::string& name, const Effect& effect, const ScaledDownJob& plan,
                  const std::vector<RehearsedCase>& cases, Settings& settings) {
   const char* const unseen = "no case showed it to act";
   Idle idle = effect.idle;
@@ -197,7 +197,7 @@ void mark_effect(const std::string& name, const Effect& effect, const JobPlan& p
 
 }  // namespace
 
-void mark_effects(const JobPlan& plan, const std::vector<RehearsedCase>& cases, Settings& settings) {
+void mark_effects(const ScaledDownJob& plan, const std::vector<RehearsedCase>& cases, Settings& settings) {
   for (const std::string& name : settings.unmarked()) {
     const Effect* effect = effect_of(name);
     if (effect == nullptr) continue;

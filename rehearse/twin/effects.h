@@ -13,7 +13,7 @@ struct RehearsedCase {
 
 // Marks each setting that the plan has read and not marked, and that has a row in the table of effects. A
 // setting without a row is never tested.
-void mark_effects(const JobPlan& plan, const std::vector<RehearsedCase>& cases, Settings& settings);
+void mark_effects(const ScaledDownJob& plan, const std::vector<RehearsedCase>& cases, Settings& settings);
 
 // For a job that never trained: marks each setting that has no mark and could have mattered.
 void mark_untrained(Settings& settings);

@@ -13,7 +13,7 @@
 namespace tunefork {
 namespace {
 
-void plan_head(Launch& launch, const UserModel& model, const DataFacts& data, JobPlan& plan) {
+void plan_head(Launch& launch, const UserModel& model, const DataFacts& data, ScaledDownJob& plan) {
   Settings& settings = launch.settings;
   Job& job = plan.job;
   const std::string task = settings.word("task_type").value_or("");
@@ -53,7 +53,7 @@ Words targets_without_layer(Job job) {
   return idle;
 }
 
-void plan_lora(Launch& launch, JobPlan& plan) {
+void plan_lora(Launch& launch, ScaledDownJob& plan) {
   constexpr std::int64_t widest = 8;
   Settings& settings = launch.settings;
   Adapter& adapter = plan.job.adapter;
@@ -107,7 +107,7 @@ void plan_virtual_tokens(Settings& settings, Method method, Adapter& adapter) {
                 "the tiny model has a text in its own words");
 }
 
-void plan_adapter(Launch& launch, JobPlan& plan) {
+void plan_adapter(Launch& launch, ScaledDownJob& plan) {
   Settings& settings = launch.settings;
   Job& job = plan.job;
   Adapter& adapter = job.adapter;
@@ -173,7 +173,7 @@ bool resizes_table(Settings& settings) {
          settings.is_on("tokens");
 }
 
-void plan_method(Launch& launch, const UserModel& model, const DataFacts& data, JobPlan& plan) {
+void plan_method(Launch& launch, const UserModel& model, const DataFacts& data, ScaledDownJob& plan) {
   Settings& settings = launch.settings;
   Job& job = plan.job;
   plan_head(launch, model, data, plan);

@@ -5,7 +5,7 @@
 
 namespace tunefork {
 
-void plan_optimizer(Settings& settings, JobPlan& plan) {
+void plan_optimizer(Settings& settings, ScaledDownJob& plan) {
   const std::string algorithm = *settings.word("optim");
   const std::string schedule = *settings.word("lr_scheduler_type");
   if (!RE2::FullMatch(algorithm, "sgd|adamw|adamw_torch|adamw_torch_fused"))

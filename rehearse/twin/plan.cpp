@@ -34,7 +34,7 @@ void plan_weights_dtype(Settings& settings, const UserModel& model, Job& job) {
 
 }  // namespace
 
-void plan_precision(Settings& settings, const UserModel& model, JobPlan& plan) {
+void plan_precision(Settings& settings, const UserModel& model, ScaledDownJob& plan) {
   const std::string mixed = settings.word("mixed_precision").value_or("no");
   const bool fp16 = settings.flag("fp16").value_or(false) || mixed == "fp16";
   // axolotl's "auto" is bf16 on any recent GPU. A default gives way to fp16.
@@ -54,8 +54,8 @@ void plan_precision(Settings& settings, const UserModel& model, JobPlan& plan) {
   plan_weights_dtype(settings, model, plan.job);
 }
 
-JobPlan plan_of(Launch& launch, const UserModel& model, const DataFacts& data, const RehearsalInput& input) {
-  JobPlan plan{.job = {.shape = model.twin.value_or(shape_named("llama-2-7b"))}};
+ScaledDownJob plan_of(Launch& launch, const UserModel& model, const DataFacts& data, const RehearsalInput& input) {
+  ScaledDownJob plan{.job = {.shape = model.twin.value_or(shape_named("llama-2-7b"))}};
   Settings& settings = launch.settings;
   plan_strategy(launch, model, input.ranks, plan);
   agree_with_deepspeed(launch, plan);

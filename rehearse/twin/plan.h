@@ -9,7 +9,7 @@
 
 namespace tunefork {
 
-struct JobPlan {
+struct ScaledDownJob {
   // Its batch, accumulation and layout are the real ones, and its shape is tiny. It has no rows or steps yet.
   Job job;
   std::optional<std::int64_t> rows;
@@ -40,7 +40,7 @@ struct DataFacts {
 
 // Reads the settings that the scaled-down job keeps, and marks those that it cannot. It marks none as tested.
 // Throws BadInput.
-JobPlan plan_of(Launch& launch, const UserModel& model, const DataFacts& data, const RehearsalInput& input);
+ScaledDownJob plan_of(Launch& launch, const UserModel& model, const DataFacts& data, const RehearsalInput& input);
 
 // Whether the job's loss leaves out each row's prompt; unset if it does not say.
 std::optional<bool> masks_prompt(Settings& settings);
@@ -48,10 +48,10 @@ std::optional<bool> masks_prompt(Settings& settings);
 bool resizes_table(Settings& settings);
 
 // The parts of plan_of, in the order that it calls them.
-void plan_strategy(Launch& launch, const UserModel& model, int ranks, JobPlan& plan);
-void plan_method(Launch& launch, const UserModel& model, const DataFacts& data, JobPlan& plan);
-void plan_precision(Settings& settings, const UserModel& model, JobPlan& plan);
-void plan_optimizer(Settings& settings, JobPlan& plan);
-void plan_batches(Settings& settings, const DataFacts& data, JobPlan& plan);
+void plan_strategy(Launch& launch, const UserModel& model, int ranks, ScaledDownJob& plan);
+void plan_method(Launch& launch, const UserModel& model, const DataFacts& data, ScaledDownJob& plan);
+void plan_precision(Settings& settings, const UserModel& model, ScaledDownJob& plan);
+void plan_optimizer(Settings& settings, ScaledDownJob& plan);
+void plan_batches(Settings& settings, const DataFacts& data, ScaledDownJob& plan);
 
 }  // namespace tunefork

@@ -9,7 +9,7 @@
 
 namespace tunefork {
 
-std::vector<Remedy> remedies_for(const JobPlan& plan, const std::vector<std::string>& causes) {
+std::vector<Remedy> remedies_for(const ScaledDownJob& plan, const std::vector<std::string>& causes) {
   std::vector<Remedy> remedies;
   const auto offer = [&](bool applies, const std::string& bears_on, const std::string& words,
                          const auto& change) {
@@ -31,36 +31,36 @@ std::vector<Remedy> remedies_for(const JobPlan& plan, const std::vector<std::str
                                               : fmt::format(", such as {} or {}", more - window, more);
   offer(epoch.rows % window != 0, at_epoch_end + "|dispatch-.*",
         fmt::format("a number of rows that divides by {}{}", window, counts),
-        [&](JobPlan& changed) { changed.rows = more; });
+        [&](ScaledDownJob& changed) { changed.rows = more; });
   offer(job.loader.pad_to == 0, "dispatch-.*|pools-padding", "every batch padded to the same length",
-        [](JobPlan& changed) { changed.job.loader.pad_to = 16; });
+        [](ScaledDownJob& changed) { changed.job.loader.pad_to = 16; });
   offer(job.padding == Side::left, "padding-.*|pools-.*", "padding on the right",
-        [](JobPlan& changed) { changed.job.padding = Side::right; });
+        [](ScaledDownJob& changed) { changed.job.padding = Side::right; });
   offer(job.padding == Side::right && job.head != Head::causal, "pools-.*", "padding on the left",
-        [](JobPlan& changed) { changed.job.padding = Side::left; });
+        [](ScaledDownJob& changed) { changed.job.padding = Side::left; });
   offer(job.checkpointing != Checkpointing::off && job.checkpointing != Checkpointing::non_reentrant,
         "checkpointing-.*|gradient-missing", "gradient_checkpointing_kwargs={'use_reentrant': False}",
-        [](JobPlan& changed) { changed.job.checkpointing = Checkpointing::non_reentrant; });
+        [](ScaledDownJob& changed) { changed.job.checkpointing = Checkpointing::non_reentrant; });
   offer(job.accumulation > 1,
         at_epoch_end + "|mean-of-means|not-divided|divided-twice|no-sync-under-zero|last-micro-batch-only",
-        "gradient_accumulation_steps=1", [](JobPlan& changed) { changed.job.accumulation = 1; });
+        "gradient_accumulation_steps=1", [](ScaledDownJob& changed) { changed.job.accumulation = 1; });
   offer(job.label_smoothing > 0,
         "smoothing-.*|not-divided|mean-of-means|rank-mean|times-ranks|labels-not-shifted",
-        "label_smoothing_factor=0", [](JobPlan& changed) { changed.job.label_smoothing = 0; });
+        "label_smoothing_factor=0", [](ScaledDownJob& changed) { changed.job.label_smoothing = 0; });
   offer(job.average_tokens != false && replicas(job.layout) > 1, "times-ranks|count-.*",
-        "average_tokens_across_devices=False", [](JobPlan& changed) { changed.job.average_tokens = false; });
+        "average_tokens_across_devices=False", [](ScaledDownJob& changed) { changed.job.average_tokens = false; });
   offer(job.checkpointing != Checkpointing::off, "checkpointing-.*", "gradient_checkpointing=False",
-        [](JobPlan& changed) { changed.job.checkpointing = Checkpointing::off; });
+        [](ScaledDownJob& changed) { changed.job.checkpointing = Checkpointing::off; });
   offer(job.sharding.sharded_checkpoint, "resume-loses-.*", "fsdp_state_dict_type=FULL_STATE_DICT",
-        [](JobPlan& changed) { changed.job.sharding.sharded_checkpoint = false; });
+        [](ScaledDownJob& changed) { changed.job.sharding.sharded_checkpoint = false; });
   offer(is_fsdp(job.layout) && job.sharding.wrap != Wrap::by_layer, "wraps-a-container",
         "fsdp_auto_wrap_policy=TRANSFORMER_BASED_WRAP",
-        [](JobPlan& changed) { changed.job.sharding.wrap = Wrap::by_layer; });
+        [](ScaledDownJob& changed) { changed.job.sharding.wrap = Wrap::by_layer; });
   offer(job.sharding.load_on_first_rank, "wrong-initial-weights|tie-broken",
         "fsdp_cpu_ram_efficient_loading=false",
-        [](JobPlan& changed) { changed.job.sharding.load_on_first_rank = false; });
+        [](ScaledDownJob& changed) { changed.job.sharding.load_on_first_rank = false; });
   offer(job.layout.strategy == Strategy::fsdp1, "resume-loses-.*|sharding-mode-ignored", "fsdp_version=2",
-        [](JobPlan& changed) {
+        [](ScaledDownJob& changed) {
           changed.job.layout.strategy = Strategy::fsdp2;
           changed.job.sharding.original_parameters = true;
         });

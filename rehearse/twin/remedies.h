@@ -7,10 +7,10 @@ namespace tunefork {
 
 struct Remedy {
   std::string words;  // as the user would make the change
-  JobPlan plan;
+  ScaledDownJob plan;
 };
 
 // Those that bear on one of the causes and would change this job, the least intrusive first.
-std::vector<Remedy> remedies_for(const JobPlan& plan, const std::vector<std::string>& causes);
+std::vector<Remedy> remedies_for(const ScaledDownJob& plan, const std::vector<std::string>& causes);
 
 }  // namespace tunefork

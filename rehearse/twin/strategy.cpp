@@ -61,7 +61,7 @@ bool plan_fsdp_mode(Settings& settings, const Words& options, Sharding& sharding
   return !is("no_shard");
 }
 
-void plan_fsdp(Settings& settings, const UserModel& model, bool by_launcher, JobPlan& plan) {
+void plan_fsdp(Settings& settings, const UserModel& model, bool by_launcher, ScaledDownJob& plan) {
   Sharding& sharding = plan.job.sharding;
   Words options = settings.list("fsdp");
   for (std::string& option : options) option = lowered(option);
@@ -103,7 +103,7 @@ void plan_fsdp(Settings& settings, const UserModel& model, bool by_launcher, Job
   plan.saves_model = !sharding.sharded_checkpoint;
 }
 
-void plan_zero(Settings& settings, JobPlan& plan) {
+void plan_zero(Settings& settings, ScaledDownJob& plan) {
   const std::string zero = "deepspeed.zero_optimization.";
   // Without a config file, accelerate's default is stage 2.
   const std::int64_t stage =
@@ -121,7 +121,7 @@ void plan_zero(Settings& settings, JobPlan& plan) {
 }
 
 // A map that names one device only says where the whole model lies.
-void plan_device_map(Settings& settings, JobPlan& plan) {
+void plan_device_map(Settings& settings, ScaledDownJob& plan) {
   const std::string map =
       lowered(settings.peek("device_map").value_or(settings.peek("device_map.").value_or("")));
   const bool spreads = RE2::FullMatch(map, "auto|balanced");
@@ -140,7 +140,7 @@ void plan_device_map(Settings& settings, JobPlan& plan) {
 
 }  // namespace
 
-void plan_strategy(Launch& launch, const UserModel& model, int ranks, JobPlan& plan) {
+void plan_strategy(Launch& launch, const UserModel& model, int ranks, ScaledDownJob& plan) {
   Settings& settings = launch.settings;
   // accelerate's flags replace its config's kind of distribution.
   const bool by_flags = settings.is_on("launcher.use_fsdp") || settings.is_on("launcher.use_deepspeed") ||

@@ -40,7 +40,7 @@ class StackDefaults : public Planned {
       write_file(site / name, text);
   }
 
-  JobPlan on_the_stack(const std::string& script) {
+  ScaledDownJob on_the_stack(const std::string& script) {
     launch = read_launch(file("job", script), {});
     take_stack_defaults({.python = folder.path() / "venv/bin/python", .provisioned = true}, launch);
     return plan_of(launch, *catalogued_model("llama-2-7b"), {.rows = 1000}, {});
@@ -48,7 +48,7 @@ class StackDefaults : public Planned {
 };
 
 TEST_F(StackDefaults, OfTrainerAndPeftAreAsked) {
-  const JobPlan planned = on_the_stack("python t.py --use_peft");
+  const ScaledDownJob planned = on_the_stack("python t.py --use_peft");
   EXPECT_EQ(planned.job.optimizer.algorithm, Algorithm::adamw_fused);
   EXPECT_EQ(planned.job.optimizer.rate, 0.25);
   EXPECT_EQ(planned.lora_rank, 4);
@@ -56,7 +56,7 @@ TEST_F(StackDefaults, OfTrainerAndPeftAreAsked) {
 }
 
 TEST_F(StackDefaults, OfTrlComeBeforeThoseOfPeft) {
-  const JobPlan planned = on_the_stack("trl sft --use_peft");
+  const ScaledDownJob planned = on_the_stack("trl sft --use_peft");
   EXPECT_EQ(planned.job.precision, Precision::bf16_autocast);
   EXPECT_EQ(planned.job.checkpointing, Checkpointing::by_default);
   EXPECT_EQ(planned.lora_rank, 24);
@@ -67,11 +67,11 @@ TEST_F(StackDefaults, OfDeepSpeedAreThoseOfTheJobsSchedule) {
     file("ds.json", R"({"zero_optimization": {"stage": 2}, "scheduler": {"type": ")" + type + "\"}}");
     return on_the_stack("torchrun --nproc_per_node 2 t.py --deepspeed ds.json");
   };
-  const JobPlan decaying = scheduled("WarmupDecayLR");
+  const ScaledDownJob decaying = scheduled("WarmupDecayLR");
   EXPECT_EQ(decaying.job.optimizer.clip, 1.5);
   EXPECT_EQ(decaying.job.optimizer.rate, 0.5);
   EXPECT_EQ(decaying.warmup, 70);
-  const JobPlan constant = scheduled("WarmupLR");
+  const ScaledDownJob constant = scheduled("WarmupLR");
   EXPECT_EQ(constant.job.optimizer.rate, 0.25);
   EXPECT_EQ(constant.warmup, 30);
 }

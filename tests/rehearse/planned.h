@@ -16,14 +16,14 @@ class Planned : public testing::Test {
     return folder.path() / name;
   }
 
-  JobPlan plan(const std::string& text, std::optional<std::int64_t> rows = 1000) {
+  ScaledDownJob plan(const std::string& text, std::optional<std::int64_t> rows = 1000) {
     launch = read_launch(file("job", text), {});
     return plan_of(launch, *catalogued_model("llama-2-7b"), {.rows = rows}, {});
   }
 
   // As if each claim of each case had held, until `change` says otherwise.
-  JobPlan judged(const std::string& text, const std::function<void(CaseResult&)>& change = {}) {
-    JobPlan planned = plan(text);
+  ScaledDownJob judged(const std::string& text, const std::function<void(CaseResult&)>& change = {}) {
+    ScaledDownJob planned = plan(text);
     std::vector<RehearsedCase> cases;
     for (const Take& take : takes_of(planned)) {
       RehearsedCase& ran = cases.emplace_back(take.aspect, twin_of(planned, take, 0).job);
