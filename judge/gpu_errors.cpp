@@ -49,7 +49,7 @@ struct Symptom {
   RE2 says;
 };
 
-// In the words of cudaGetErrorString, hipGetErrorString, rocBLAS, NCCL and torch.
+// In the words of cudaGetErrorString, hipGetErrorString, rocBLAS, NCCL, torch and strerror.
 std::optional<MachineFault> broken_part(int index, const std::string& text) {
   static const Symptom symptoms[]{
       {"the stack was built for another GPU or a newer driver",
@@ -73,6 +73,10 @@ std::optional<MachineFault> broken_part(int index, const std::string& text) {
       {"/dev/shm is full or cannot be written",
        "Error while creating shared memory segment|failed to (extend /dev/shm|create shared memory file)|"
        "(insufficient|out of) shared memory( \\(shm\\)|\\. Please try to raise)"},
+      {"a disk or a network file system fails",
+       "Input/output error|Stale file handle|Read-only file system|Structure needs cleaning"},
+      {"the machine allows no more threads, processes or open files",
+       "can't start new thread|Thread creation failed|pthread_create failed|Too many open files in system"},
       {"NCCL finds no network that works",
        "no socket interface found|No usable listening interface|NET/IB.* async fatal event"}};
   for (const auto& [what, says] : symptoms) {

@@ -7,6 +7,7 @@
 #include "kit/kit.h"
 #include "records/sha256.h"
 #include "runners/gpu_check.h"
+#include "runners/nvidia_smi.h"
 #include "runners/ranks/seating.h"
 #include "runners/runner.h"
 #include "runners/worker/launcher_variables.h"
@@ -171,7 +172,8 @@ json common_contents(const KitRequest& request) {
                 {"devices", request.devices ? name(*request.devices) : "auto"},
                 {"seed", request.seed},
                 {"libraries", libraries_under_test},
-                {"launcher_variables", launcher_variables}};
+                {"launcher_variables", launcher_variables},
+                {"nvidia_smi", {{"lost", words_for_a_lost_gpu}, {"none", words_for_no_gpu}, {"fine", {0, corrupt_inforom}}}}};
   for (const Devices devices : {Devices::cpu, Devices::virtual_gpus, Devices::cuda})
     contents["environments"][name(devices)] = driver_environment(devices);
   for (int gpus = 1; gpus <= most_gpus_checked; ++gpus)

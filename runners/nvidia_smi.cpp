@@ -37,16 +37,9 @@ std::string complaint_of(const Finished& answer) {
 
 // Empty if the machine has no driver or no device.
 std::string listing_in(const Finished& answer) {
-  constexpr int corrupt_inforom = 14;  // a warning about a card's records; the card works
-  // Beside a lost GPU it may list the others and exit 0, or go on to say that it found no devices.
-  std::string lost;
-  if (RE2::PartialMatch(answer.output,
-                        "(.*(?:Unable to determine|GPU is lost|Unknown Error|GPU requires reset).*)", &lost))
+  if (std::string lost; RE2::PartialMatch(answer.output, fmt::format("(.*(?:{}).*)", words_for_a_lost_gpu), &lost))
     blame_nvidia_smi({answer.status, lost});
-  if (RE2::PartialMatch(answer.output,
-                        "(?i)couldn't communicate with the NVIDIA driver|Driver Not Loaded|"
-                        "couldn't find libnvidia-ml|No devices (were )?found"))
-    return "";
+  if (RE2::PartialMatch(answer.output, words_for_no_gpu)) return "";
   if (answer.status != 0 && answer.status != corrupt_inforom) blame_nvidia_smi(answer);
   return answer.output;
 }

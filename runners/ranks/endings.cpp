@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 
@@ -20,6 +21,9 @@ bool lost_a_neighbour(const RankTrace& rank) {
          mentions("remote process exited") || mentions("DistNetworkError");
 }
 
+// What a scheduler, a user or the kernel ends a process with. No defect raises them.
+constexpr std::array signals_from_outside{SIGKILL, SIGTERM, SIGINT, SIGHUP};
+
 // The stacks that faulthandler wrote, or else the end of the log.
 std::string stacks_in(const std::string& log) {
   const std::size_t start =
@@ -31,7 +35,7 @@ std::string stacks_in(const std::string& log) {
 
 void blame_start(const std::string& output) {
   const std::string last = last_lines(output, 1);
-  for (const int signal : {SIGKILL, SIGTERM, SIGINT, SIGHUP}) {
+  for (const int signal : signals_from_outside) {
     if (last == strsignal(signal))
       throw CannotJudge("a worker was ended from outside as it started: " + last);
   }
@@ -49,7 +53,7 @@ RankTrace trace_of(const Mailbox& mail, std::optional<Ending> if_stopped) {
     trace.ending = *if_stopped;
   } else if (WIFSIGNALED(status)) {
     trace.exception = fmt::format("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
-    if (WTERMSIG(status) == SIGKILL) trace.ending = Ending::killed;
+    if (std::ranges::count(signals_from_outside, WTERMSIG(status)) > 0) trace.ending = Ending::killed;
   } else {
     trace.exception = fmt::format("exit status {}", WEXITSTATUS(status));
     // The driver announces a phase before it calls the stack.

@@ -46,6 +46,8 @@ def _options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.plugin and not os.path.isfile(options.plugin):
         parser.error(f"the plugin {options.plugin} is no file")
+    if os.path.isfile(options.out):
+        parser.error(f"--out must be a folder, and {options.out} is a file")
     return options
 
 
@@ -81,8 +83,13 @@ def _begin_or_continue(traces: Traces, facts: dict[str, Any]) -> dict[str, Any]:
         return facts
     if facts["gpu_fault"]:
         raise BrokenGpus(facts["gpu_fault"])
-    for key, what in (("kit", "kit"), ("stack", "stack or plugin"), ("gpus", "kind or number of GPUs")):
-        if earlier[key] != {**facts, **traces.stamp}[key]:
+    for before, now, what in (
+        (earlier["kit"], traces.stamp["kit"], "kit"),
+        (earlier["stack"]["plugin"], facts["stack"]["plugin"], "plugin, or other modules beside it"),
+        (earlier["stack"], facts["stack"], "stack, or before its packages changed"),
+        (earlier["gpus"], facts["gpus"], "kind or number of GPUs"),
+    ):
+        if before != now:
             raise CannotRecord(f"{traces.folder} was begun with another {what}; use another --out")
     if earlier["compiler"] and not facts["compiler"]:
         raise CannotRecord(f"{traces.folder} was begun where there was a g++; use another --out")
@@ -145,7 +152,7 @@ def _record(kit: Kit, options: argparse.Namespace, work: Path) -> None:
     if kit.contents["devices"] == "cuda" and not facts["gpus"]:
         raise CannotRecord("the kit was packed with --devices cuda, and this torch sees no GPU")
 
-    groups = [group for group in kit.contents["groups"] if not traces.is_done(group["name"])]
+    groups = [one for one in kit.contents["groups"] if not traces.is_done(one["name"], options.timeout)]
     most = options.parallel or max(1, min(machine.cores(), facts["memory"] // MEMORY_A_RANK, MOST_RANKS))
     devices = Devices(kit, traces, environment, compiler, len(facts["gpus"]), work, most)
     try:

@@ -31,7 +31,7 @@ class GroupRecorder:
         try:
             self.kit.lay_out(group, work)
             cases = [self._record_case(case, jobs, work) for case in group["cases"]]
-            self.traces.write(name, jobs, group=name, cases=cases)
+            self.traces.write(name, jobs, group=name, cases=cases, timeout=self.timeout)
         finally:
             shutil.rmtree(work, ignore_errors=True)
 

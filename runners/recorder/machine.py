@@ -72,8 +72,15 @@ def identity(stack: dict[str, Any], plugin: Path | None) -> dict[str, Any]:
         "packages": stack["packages"],
         "sources": sources,
         "code": code,
-        "plugin": f"{plugin.name} ({_digest([plugin])})" if plugin else "",
+        "plugin": f"{plugin.name} ({_digest(_with_its_neighbours(plugin))})" if plugin else "",
     }
+
+
+def _with_its_neighbours(plugin: Path) -> list[Path]:
+    """A plugin can import the modules and packages of its folder."""
+    packages = [init.parent for init in plugin.parent.glob("*/__init__.py")]
+    inside = [file for package in packages for file in package.rglob("*.py")]
+    return sorted({plugin, *plugin.parent.glob("*.py"), *inside})
 
 
 def _digest(files: list[Path]) -> str:
@@ -81,6 +88,25 @@ def _digest(files: list[Path]) -> str:
     for file in filter(Path.is_file, files):
         digest.update(file.read_bytes())
     return digest.hexdigest()[:12]
+
+
+def _ask_nvidia_smi(meanings: dict[str, Any], environment: dict[str, str]) -> tuple[list[str], str]:
+    """The version of each GPU's driver, and what is wrong if the driver or a GPU is broken."""
+    command = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
+    try:
+        answer = subprocess.run(command, env=environment, timeout=60, capture_output=True)
+    except FileNotFoundError:
+        return [], ""
+    except subprocess.TimeoutExpired:
+        return [], "it gave no answer in 60 s"
+    said = " ".join((answer.stdout + answer.stderr).decode(errors="replace").split())
+    if re.search(meanings["lost"], said):
+        return [], said
+    if re.search(meanings["none"], said):
+        return [], ""
+    if answer.returncode not in meanings["fine"]:
+        return [], said or f"exit status {answer.returncode}"
+    return re.findall(r"\d+(?:\.\d+)+", said), ""
 
 
 def survey_gpus(kit: Kit, stack: dict[str, Any], environment: dict[str, str], work: Path) -> dict[str, Any]:
@@ -91,16 +117,18 @@ def survey_gpus(kit: Kit, stack: dict[str, Any], environment: dict[str, str], wo
         return found
     if kit.contents["devices"] not in ("auto", "cuda"):
         return found
+    drivers, complaint = _ask_nvidia_smi(kit.contents["nvidia_smi"], environment)
+    if complaint:
+        return {**found, "fault": f"nvidia-smi fails ({complaint})"}
     file = work / "gpus.json"
     _output([sys.executable, kit.folder / "runners/drivers", "gpus", file], environment)
     if not file.exists():  # torch does not import, which is the stack's fault, and a worker will show it
         return found
     survey = json.loads(file.read_text())
-    listed = _output(["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"], environment) or ""
     return {
         "gpus": survey["gpus"],
-        "fault": survey["fault"] or (survey["absence"] if listed.strip() else ""),
-        "driver": listed.partition("\n")[0] or "unknown",
+        "fault": survey["fault"] or (survey["absence"] if drivers else ""),
+        "driver": drivers[0] if drivers else "unknown",
         "topology": _output(["nvidia-smi", "topo", "-m"], environment) or "",
     }
 

@@ -42,7 +42,7 @@ class JobTrace:
     def was_killed(self) -> bool:
         """From outside, as by a scheduler or for want of memory."""
         signals = {os.WTERMSIG(rank.status) for rank in self.ranks if not rank.stopped_as}
-        return bool(signals & {signal.SIGKILL, signal.SIGTERM})
+        return bool(signals & {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP})
 
     def summary(self) -> dict[str, Any]:
         ranks = [

@@ -33,9 +33,12 @@ class Traces:
             header: dict[str, Any] = json.loads(file.readline())
         return header
 
-    def is_done(self, name: str) -> bool:
+    def is_done(self, name: str, timeout: int | None) -> bool:
         header = self.header(name)
-        return bool(header and self.stamp.items() <= header.items() and not header["killed"])
+        if not header or not self.stamp.items() <= header.items() or header["killed"]:
+            return False
+        has_hung = any(rank["stopped_as"] == "hung" for job in header["jobs"] for rank in job["ranks"])
+        return not has_hung or header["timeout"] == timeout
 
     def write(self, name: str, jobs: Mapping[str, JobTrace], **facts: Any) -> None:
         """The file appears whole or not at all."""

@@ -53,7 +53,7 @@ def build(compiler: str, folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         unit, specs, library = (Path(scratch, name) for name in ("backend.cpp", "builtin.specs", LIBRARY))
         # One translation unit, so that torch's headers are read once.
-        sources = sorted(HERE.glob("backend/*.cpp"))
+        sources = sorted(HERE.glob("backend/[!.]*.cpp"))  # copying through macOS adds ._*.cpp
         unit.write_text("".join(f'#include "runners/virtual/backend/{file.name}"\n' for file in sources))
         # conda's g++ would otherwise add a search path into its toolchain.
         specs.write_text(run(compiler, "-dumpspecs"))

@@ -52,6 +52,12 @@ TEST_F(GpuErrors, OfWhatGlooLacksAreNoDefectWhereItStandsInForNccl) {
   EXPECT_EQ(told(of_two(rank)), "crash unexplained");
 }
 
+TEST_F(GpuErrors, OfTheHostAreNoDefect) {
+  for (const char* said : {"OSError: [Errno 5] Input/output error", "OSError: [Errno 116] Stale file handle",
+                           "RuntimeError: can't start new thread"})
+    EXPECT_EQ(told(of_two(raising(said))), "error") << said;
+}
+
 TEST_F(GpuErrors, OfABrokenMachineAreNoDefectAndNoRefusal) {
   for (const std::string said :
        {"CUDA error: no kernel image is available for execution on the device",

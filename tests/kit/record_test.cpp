@@ -101,7 +101,11 @@ while os.environ["RANK"] == "1":
 
   const Finished without_plugin = run_program(packed.recorder(default_stack().python));
   EXPECT_EQ(without_plugin.status, 125);
-  EXPECT_THAT(without_plugin.output, HasSubstr("begun with another stack or plugin"));
+  EXPECT_THAT(without_plugin.output, HasSubstr("begun with another plugin"));
+
+  write_file(packed.folder.path() / "imported_by_the_plugin.py", "patched = True\n");
+  EXPECT_THAT(run_program(command).output, HasSubstr("or other modules beside it"));
+  fs::remove(packed.folder.path() / "imported_by_the_plugin.py");
 
   const Finished second = run_program(command);
   EXPECT_EQ(second.status, 0) << second.output;
@@ -113,6 +117,10 @@ while os.environ["RANK"] == "1":
   EXPECT_EQ(result_of(judged, ids[2]).verdict.outcome, Outcome::hang);
   EXPECT_THAT(result_of(judged, ids[2]).verdict.traceback, HasSubstr("plugin.py"));
   EXPECT_THAT(left_behind(mark), testing::IsEmpty());
+
+  EXPECT_THAT(run_program(command).output, testing::Not(HasSubstr(ids[2])));
+  const Finished with_another_timeout = run_program(packed.recorder(default_stack().python, {"--plugin", plugin, "--timeout", "3"}));
+  EXPECT_THAT(with_another_timeout.output, testing::AllOf(HasSubstr(ids[2]), testing::Not(HasSubstr(ids[1]))));
 }
 
 }  // namespace

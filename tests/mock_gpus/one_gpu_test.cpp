@@ -71,6 +71,15 @@ TEST(OneGpu, ThatBreaksDuringARunIsNoDefect) {
   EXPECT_THAT(run.stack().problem, HasSubstr("GPUs no longer work"));
 }
 
+TEST(OneGpu, WhoseDriverIsBrokenRecordsNoKit) {
+  const MockGpus gpus(1, "no-answer");
+  const PackedKit packed;
+  packed.pack({on_one_rank});
+  EXPECT_EQ(run_program(packed.recorder(default_stack().python, {}, gpus.environment)).status, 125);
+  EXPECT_EQ(packed.judge().status, 125);
+  EXPECT_THAT(packed.judged().problem, HasSubstr("version mismatch"));
+}
+
 TEST(OneGpu, RecordsAKitOverGlooUntilItBreaks) {
   const MockGpus gpus(1, "no-kernel");
   const PackedKit packed;

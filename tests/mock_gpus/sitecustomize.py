@@ -3,7 +3,8 @@
 It has the traits that tunefork must work around: NCCL refuses two ranks on one GPU of one host, importing
 bitsandbytes starts CUDA, and a process that was forked after that cannot use it.
 
-MOCK_TROUBLE is a file whose words add trouble: no-kernel, no-import, no-nccl-sharing, no-gloo-sharing.
+MOCK_TROUBLE is a file whose words add trouble: no-kernel, no-import, no-nccl-sharing, no-gloo-sharing,
+and no-answer for nvidia-smi.
 """
 
 import os
