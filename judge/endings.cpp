@@ -121,7 +121,8 @@ void rule_out_other_faults(const Job& job, const Trace& trace) {
           fmt::format("rank {} {}: {}\n{}", index, what, first_line(rank.exception), rank.traceback));
     };
     if (rank.ending == Ending::killed)
-      throw CannotJudge(fmt::format("rank {} was killed from outside, perhaps for want of memory or by a scheduler", index));
+      throw CannotJudge(fmt::format(
+          "rank {} was killed from outside, perhaps for want of memory or by a scheduler", index));
     if (is_about_a_full_disk(rank.exception)) blame("found the disk full");
     if (mentions_any(rank.exception, {"virtual GPUs lack"})) blame("needs what only a real GPU has");
     if (job.sharing == Sharing::gloo &&

@@ -35,7 +35,8 @@ class KitJudge {
         if (!recorded->contains(packed.entry.id)) throw CannotJudge(group.name + ".trace lacks this case");
         judge_case(packed, recorded->at(packed.entry.id), ran);
         if (ran.result.verdict.outcome == Outcome::error)
-          ran.result.verdict.summary += fmt::format(" To record it again, delete {}.trace and run record.py.", group.name);
+          ran.result.verdict.summary +=
+              fmt::format(" To record it again, delete {}.trace and run record.py.", group.name);
       } catch (const DoesNotImport&) {
         throw;
       } catch (const std::exception& error) {

@@ -165,15 +165,17 @@ std::vector<std::vector<Case>> grouped(const std::vector<Case>& cases) {
 
 // What is the same for all cases.
 json common_contents(const KitRequest& request) {
-  json contents{{"schema", kit_schema},
-                {"tunefork", TUNEFORK_VERSION},
-                {"profile", request.profile},
-                {"globs", request.globs},
-                {"devices", request.devices ? name(*request.devices) : "auto"},
-                {"seed", request.seed},
-                {"libraries", libraries_under_test},
-                {"launcher_variables", launcher_variables},
-                {"nvidia_smi", {{"lost", words_for_a_lost_gpu}, {"none", words_for_no_gpu}, {"fine", {0, corrupt_inforom}}}}};
+  json contents{
+      {"schema", kit_schema},
+      {"tunefork", TUNEFORK_VERSION},
+      {"profile", request.profile},
+      {"globs", request.globs},
+      {"devices", request.devices ? name(*request.devices) : "auto"},
+      {"seed", request.seed},
+      {"libraries", libraries_under_test},
+      {"launcher_variables", launcher_variables},
+      {"nvidia_smi",
+       {{"lost", words_for_a_lost_gpu}, {"none", words_for_no_gpu}, {"fine", {0, corrupt_inforom}}}}};
   for (const Devices devices : {Devices::cpu, Devices::virtual_gpus, Devices::cuda})
     contents["environments"][name(devices)] = driver_environment(devices);
   for (int gpus = 1; gpus <= most_gpus_checked; ++gpus)

@@ -37,7 +37,8 @@ std::string complaint_of(const Finished& answer) {
 
 // Empty if the machine has no driver or no device.
 std::string listing_in(const Finished& answer) {
-  if (std::string lost; RE2::PartialMatch(answer.output, fmt::format("(.*(?:{}).*)", words_for_a_lost_gpu), &lost))
+  if (std::string lost;
+      RE2::PartialMatch(answer.output, fmt::format("(.*(?:{}).*)", words_for_a_lost_gpu), &lost))
     blame_nvidia_smi({answer.status, lost});
   if (RE2::PartialMatch(answer.output, words_for_no_gpu)) return "";
   if (answer.status != 0 && answer.status != corrupt_inforom) blame_nvidia_smi(answer);

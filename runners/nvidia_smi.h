@@ -8,9 +8,11 @@
 namespace tunefork {
 
 // Beside a lost GPU it may list the others and exit 0, or go on to say that it found no devices.
-inline constexpr const char* words_for_a_lost_gpu = "Unable to determine|GPU is lost|Unknown Error|GPU requires reset";
+inline constexpr const char* words_for_a_lost_gpu =
+    "Unable to determine|GPU is lost|Unknown Error|GPU requires reset";
 inline constexpr const char* words_for_no_gpu =
-    "(?i)couldn't communicate with the NVIDIA driver|Driver Not Loaded|couldn't find libnvidia-ml|No devices (were )?found";
+    "(?i)couldn't communicate with the NVIDIA driver|Driver Not Loaded|couldn't find libnvidia-ml|No devices "
+    "(were )?found";
 inline constexpr int corrupt_inforom = 14;  // an exit status that warns of a card's records; the card works
 
 struct Card {

@@ -54,7 +54,8 @@ void plan_precision(Settings& settings, const UserModel& model, ScaledDownJob& p
   plan_weights_dtype(settings, model, plan.job);
 }
 
-ScaledDownJob plan_of(Launch& launch, const UserModel& model, const DataFacts& data, const RehearsalInput& input) {
+ScaledDownJob plan_of(Launch& launch, const UserModel& model, const DataFacts& data,
+                      const RehearsalInput& input) {
   ScaledDownJob plan{.job = {.shape = model.twin.value_or(shape_named("llama-2-7b"))}};
   Settings& settings = launch.settings;
   plan_strategy(launch, model, input.ranks, plan);

@@ -40,7 +40,8 @@ struct DataFacts {
 
 // Reads the settings that the scaled-down job keeps, and marks those that it cannot. It marks none as tested.
 // Throws BadInput.
-ScaledDownJob plan_of(Launch& launch, const UserModel& model, const DataFacts& data, const RehearsalInput& input);
+ScaledDownJob plan_of(Launch& launch, const UserModel& model, const DataFacts& data,
+                      const RehearsalInput& input);
 
 // Whether the job's loss leaves out each row's prompt; unset if it does not say.
 std::optional<bool> masks_prompt(Settings& settings);

@@ -48,7 +48,8 @@ std::vector<Remedy> remedies_for(const ScaledDownJob& plan, const std::vector<st
         "smoothing-.*|not-divided|mean-of-means|rank-mean|times-ranks|labels-not-shifted",
         "label_smoothing_factor=0", [](ScaledDownJob& changed) { changed.job.label_smoothing = 0; });
   offer(job.average_tokens != false && replicas(job.layout) > 1, "times-ranks|count-.*",
-        "average_tokens_across_devices=False", [](ScaledDownJob& changed) { changed.job.average_tokens = false; });
+        "average_tokens_across_devices=False",
+        [](ScaledDownJob& changed) { changed.job.average_tokens = false; });
   offer(job.checkpointing != Checkpointing::off, "checkpointing-.*", "gradient_checkpointing=False",
         [](ScaledDownJob& changed) { changed.job.checkpointing = Checkpointing::off; });
   offer(job.sharding.sharded_checkpoint, "resume-loses-.*", "fsdp_state_dict_type=FULL_STATE_DICT",

@@ -46,7 +46,8 @@ class GpuErrors : public testing::Test {
 };
 
 TEST_F(GpuErrors, OfWhatGlooLacksAreNoDefectWhereItStandsInForNccl) {
-  const RankTrace rank = raising("RuntimeError: Backend gloo does not support allgather_into_tensor_coalesced");
+  const RankTrace rank =
+      raising("RuntimeError: Backend gloo does not support allgather_into_tensor_coalesced");
   const StagedJob shared({.layout = {Strategy::ddp, 2}, .sharing = Sharing::gloo});
   EXPECT_EQ(told(judge(shared.job, {{rank, rank}, 0})), "error");
   EXPECT_EQ(told(of_two(rank)), "crash unexplained");

@@ -71,7 +71,7 @@ TEST(Kit, IsRefusedWhenItIsChangedNewerOrNamesFilesOutsideItself) {
     EXPECT_THAT([&] { open_kit(packed.kit); }, testing::ThrowsMessage<BadInput>(HasSubstr(reason)));
     write_file(packed.kit / name, whole);
   };
-  refuses("jobs/0001.json", R"("rate":0.1)", R"("rate":0.2)", "jobs/0001.json has changed");
+  refuses("jobs/0001.json", R"("rate":0.01)", R"("rate":0.02)", "jobs/0001.json has changed");
   refuses("runners/drivers/tunefork_drivers/observer.py", "\n", "\r\n", "observer.py has changed");
   refuses("kit.json", R"("schema":1,"seed":0,"sharing_c)", R"("schema":2,"seed":0,"sharing_c)", "schema 2");
   refuses("kit.json", R"("record.py")", R"("../record.py")", "which pack never writes");

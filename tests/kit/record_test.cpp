@@ -56,7 +56,8 @@ TEST(LongRecording, GivesTheVerdictsOfARunOnSmokeAndASampleOfEverySuite) {
   std::map<std::string, int> seen;
   for (const Case& entry : all_cases()) {
     const std::string suite = entry.id.substr(0, entry.id.find('/'));
-    if (!is_large(entry.job) && seen[suite]++ % (suite == "architectures" ? 101 : 13) == 0) ids.push_back(entry.id);
+    if (!is_large(entry.job) && seen[suite]++ % (suite == "architectures" ? 101 : 13) == 0)
+      ids.push_back(entry.id);
   }
   const PackedKit packed;
   packed.pack(ids);
@@ -119,8 +120,10 @@ while os.environ["RANK"] == "1":
   EXPECT_THAT(left_behind(mark), testing::IsEmpty());
 
   EXPECT_THAT(run_program(command).output, testing::Not(HasSubstr(ids[2])));
-  const Finished with_another_timeout = run_program(packed.recorder(default_stack().python, {"--plugin", plugin, "--timeout", "3"}));
-  EXPECT_THAT(with_another_timeout.output, testing::AllOf(HasSubstr(ids[2]), testing::Not(HasSubstr(ids[1]))));
+  const Finished with_another_timeout =
+      run_program(packed.recorder(default_stack().python, {"--plugin", plugin, "--timeout", "3"}));
+  EXPECT_THAT(with_another_timeout.output,
+              testing::AllOf(HasSubstr(ids[2]), testing::Not(HasSubstr(ids[1]))));
 }
 
 }  // namespace
