@@ -10,11 +10,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(MPI_CXX_SKIP_MPICXX ON)
 
 option(TUNEFORK_TESTS "Build tunefork's own tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TUNEFORK_REMEMBER_TOOLS "Use this build's g++, mpiexec and uv at run time; a package brings its own" ON)
 
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
 find_package(inja REQUIRED)
+find_package(magic_enum REQUIRED)
 find_package(MPI REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
@@ -38,32 +40,31 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 option(TUNEFORK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 if(TUNEFORK_SANITIZE)
   # Not the worker, whose process the stack shares.
-  set(sanitized "$<NOT:$<IN_LIST:$<TARGET_PROPERTY:NAME>,tunefork-worker$<SEMICOLON>tunefork_channel>>")
+  set(sanitized "$<NOT:$<IN_LIST:$<TARGET_PROPERTY:NAME>,tunefork-worker$<SEMICOLON>tunefork_standalone>>")
   add_compile_options(-g1 "$<${sanitized}:-fsanitize=address,undefined>" -fno-sanitize-recover=all)
   add_link_options("$<${sanitized}:-fsanitize=address,undefined>")
 endif()
 
-function(tunefork_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "SOURCES;PUBLIC;PRIVATE")
-  add_library(tunefork_${name} STATIC ${library_SOURCES})
-  target_link_libraries(tunefork_${name} PUBLIC ${library_PUBLIC} PRIVATE ${library_PRIVATE})
-endfunction()
+include(library.cmake)
+set(remembered "$<BOOL:${TUNEFORK_REMEMBER_TOOLS}>")
 
 # The programs look for drivers, templates and stack files in ../share/tunefork.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tunefork)
-foreach(folder cli fixtures gate rehearse reports runners)
+set(resources cli drivers fixtures gate rehearse reports stacks)
+foreach(folder ${resources})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/tunefork/${folder} SYMBOLIC)
 endforeach()
-install(DIRECTORY cli fixtures gate rehearse reports runners DESTINATION share/tunefork
+install(DIRECTORY ${resources} DESTINATION share/tunefork
         REGEX "[.](cpp|h|cmake)$|CMakeLists.txt|__pycache__|/reports/history" EXCLUDE)
 # The virtual GPUs are compiled on the user's machine, for the stack's torch.
-install(DIRECTORY runners/virtual/backend DESTINATION share/tunefork/runners/virtual)
+install(DIRECTORY drivers/virtual/backend DESTINATION share/tunefork/drivers/virtual)
+install(FILES runners/virtual DESTINATION share/tunefork/runners)  # a link, for the path of release 0.1.0
 install(DIRECTORY docs/ DESTINATION share/doc/tunefork/docs)
 install(FILES LICENSE README.md DESTINATION share/doc/tunefork)
 install(FILES cli/completion/bash DESTINATION share/bash-completion/completions RENAME tunefork)
 
 enable_testing()
-foreach(folder records fixtures reference runners judge suites reports gate kit rehearse cli)
+foreach(folder base records reference fixtures stacks runners judge suites reports engine gate rehearse cli)
   add_subdirectory(${folder})
 endforeach()
 if(TUNEFORK_TESTS)

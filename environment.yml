@@ -12,6 +12,7 @@ dependencies:
   - gtest=1.17
   - rapidcheck=2023.4.13
   - nlohmann_json=3.12
+  - magic_enum=0.9
   - cli11=2.7
   - yaml-cpp=0.8
   - fmt=12

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include "base/errors.h"
+#include "base/places.h"
+#include "base/process.h"
 #include "benchmarks/workload.h"
-#include "records/errors.h"
-#include "records/places.h"
-#include "runners/process.h"
 
 namespace tunefork {
 namespace {
@@ -51,7 +51,7 @@ void scale() {
 
 int main(int count, char** arguments) try {
   using namespace tunefork;
-  start_warden();
+  start_reaper();
   const std::string verb = count > 1 ? arguments[1] : "";
   if (verb == "speed") {
     compare_ways(count > 2 ? std::stoi(arguments[2]) : 100);

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
+#include "engine/devices.h"
+#include "engine/run.h"
 #include "fixtures/materials.h"
 #include "records/waiver.h"
-#include "runners/stacks/provision.h"
-#include "suites/campaign.h"
-#include "suites/support.h"
+#include "runners/calls/calls_of.h"
+#include "stacks/provision.h"
 
 namespace tunefork {
 namespace {
@@ -28,9 +29,10 @@ bool is_plain(const Case& entry, const std::vector<Waiver>& waivers) {
                                [&](const std::string& glob) { return glob_matches(glob, entry.id); });
   });
   return !waived && entry.id.ends_with("/ddp2") && job.task == Task::train && job.driver == Driver::trainer &&
-         job.sequel == Sequel::none && job.precision == Precision::fp32 && job.mapping == Mapping::none &&
-         job.devices == Devices::cpu && job.evaluation_step == 0 && job.rows.oddity == Oddity::none &&
-         !job.int32_labels && !job.loader.iterable && !is_large(job);
+         job.follow_up == FollowUp::none && job.numerics.precision == Precision::fp32 &&
+         job.model.mapping == Mapping::none && job.devices == Devices::cpu && job.evaluation_step == 0 &&
+         job.rows.edge_case == RowEdgeCase::none && !job.loader.int32_labels && !job.loader.iterable &&
+         !is_large(job);
 }
 
 }  // namespace
@@ -50,7 +52,7 @@ std::vector<Case> two_rank_cases(std::size_t count) {
 
 Case long_case(int steps) {
   Case entry = select_cases(Profile::full, {"data_parallel/equal-rows/llama-2-7b/full/ddp2"}).at(0);
-  entry.job.rows.windows = steps;
+  entry.job.rows.steps = steps;
   entry.job.optimizer.rate = 0.01;
   return entry;
 }
@@ -58,7 +60,7 @@ Case long_case(int steps) {
 double seconds_in_tunefork(const std::vector<Case>& cases) {
   StackResult stack;
   const double seconds = seconds_of([&] {
-    stack = run_campaign(parse_stack_argument(""), {.devices = Devices::cpu}, {cases, {}, [](RanCase&) {}});
+    stack = run_cases(parse_stack_argument(""), {.devices = Devices::cpu}, {cases, {}, [](RanCase&) {}});
   });
   if (stack.cases.size() != cases.size()) throw CannotJudge(stack.problem);
   for (const CaseResult& result : stack.cases) {
@@ -69,17 +71,15 @@ double seconds_in_tunefork(const std::vector<Case>& cases) {
 
 double seconds_bare(const std::vector<Case>& cases) {
   const Stack stack = prepare_stack(parse_stack_argument(""), false, [](const std::string&) {});
-  Command torchrun{{stack.python, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr",
-                    "127.0.0.1", TUNEFORK_BENCHMARKS "/bare.py"},
-                   {{"PYTHONPATH", resource("runners/drivers")},
-                    {"PYTHONDONTWRITEBYTECODE", "1"},
-                    {"CUDA_VISIBLE_DEVICES", ""},
-                    {"GLOO_SOCKET_IFNAME", "lo"},
-                    {"OMP_NUM_THREADS", "1"}}};
+  Command torchrun{
+      {stack.python, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1",
+       TUNEFORK_BENCHMARKS "/bare.py"},
+      {{"PYTHONPATH", resource("drivers")}, {"PYTHONDONTWRITEBYTECODE", "1"}, {"GLOO_SOCKET_IFNAME", "lo"}}};
+  torchrun.environment.merge(driver_environment(Devices::cpu));
   const ScratchFolder scratch;
   for (const Case& entry : cases) {
     const fs::path folder = scratch.path() / std::to_string(torchrun.arguments.size());
-    write_file(folder / "job.json", to_json_text(with_materials(entry.job, folder)));
+    write_file(folder / "job.json", driver_input(with_materials(entry.job, folder)));
     torchrun.arguments.push_back(folder / "job.json");
   }
   return seconds_of([&] {

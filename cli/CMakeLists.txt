@@ -1,7 +1,7 @@
-add_executable(tunefork bisect.cpp cache.cpp colour.cpp completion.cpp gate.cpp kit.cpp list.cpp main.cpp options.cpp
-                        recommend.cpp recorder.cpp report.cpp report_lock.cpp rehearse.cpp replay.cpp repro.cpp
-                        reproduction.cpp run.cpp waivers.cpp)
-target_link_libraries(tunefork PRIVATE tunefork_gate tunefork_judge tunefork_kit tunefork_rehearse tunefork_reports CLI11::CLI11 re2::re2)
+file(GLOB sources *.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS .)
+add_executable(tunefork ${sources})
+target_link_libraries(tunefork PRIVATE tunefork_gate tunefork_rehearse tunefork_reports CLI11::CLI11)
 target_compile_definitions(tunefork PRIVATE TUNEFORK_VERSION="${PROJECT_VERSION}")
 add_dependencies(tunefork tunefork_programs)
 install(TARGETS tunefork)

@@ -6,8 +6,9 @@
 
 #include "cli/recorder.h"
 #include "reports/gate_wording.h"
-#include "runners/stacks/releases.h"
-#include "runners/stacks/requirements.h"
+#include "stacks/pins.h"
+#include "stacks/releases.h"
+#include "stacks/requirements.h"
 
 namespace tunefork {
 namespace {
@@ -79,7 +80,7 @@ int bisect_verb(const std::string& named, const std::string& from, const std::st
   for (const StackRequest& request : bases) {
     std::optional<Stack> base;
     try {
-      base = Bench(request, recorder.settings, {}).runner().stack();
+      base = Engine(request, recorder.settings, {}).runner().stack();
     } catch (const CannotJudge& error) {
       if (boundary.problem.empty()) boundary.problem = error.what();
       continue;

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
+#include "base/places.h"
 #include "cli/verbs.h"
-#include "records/places.h"
 #include "reports/safe_text.h"
-#include "runners/cache_contents.h"
+#include "stacks/cache_contents.h"
 
 namespace tunefork {
 

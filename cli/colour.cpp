@@ -4,7 +4,7 @@
 #include <re2/re2.h>
 #include <unistd.h>
 
-#include "records/places.h"
+#include "base/places.h"
 
 namespace tunefork {
 

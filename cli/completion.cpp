@@ -1,7 +1,7 @@
 #include "cli/completion.h"
 
-#include "fixtures/defects.h"
-#include "records/places.h"
+#include "base/places.h"
+#include "gate/defects.h"
 #include "suites/case.h"
 
 namespace tunefork {

@@ -15,6 +15,7 @@ namespace {
 
 StackResult adopted(const Results& stored, Recorder& recorder) {
   recorder.results.causes.insert(stored.causes.begin(), stored.causes.end());
+  recorder.results.requirements.insert(stored.requirements.begin(), stored.requirements.end());
   return stored.stacks.at(0);
 }
 

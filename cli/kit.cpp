@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/recorder.h"
-#include "kit/judge.h"
+#include "engine/kit/judge.h"
 #include "reports/safe_text.h"
 
 namespace tunefork {

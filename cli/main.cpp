@@ -1,12 +1,13 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
+#include "base/errors.h"
+#include "base/places.h"
+#include "base/standalone/reaper.h"
 #include "cli/completion.h"
 #include "cli/verbs.h"
-#include "records/errors.h"
-#include "records/places.h"
 #include "reports/safe_text.h"
-#include "runners/worker/warden.h"
+#include "runners/calls/calls_of.h"
 
 namespace tunefork {
 namespace {
@@ -56,7 +57,7 @@ void add_job_options(CLI::App& verb, RunOptions& options) {
   verb.add_option("--plugin", options.plugin, "Python with your own Trainer, collator or patches")
       ->check(CLI::ExistingFile);
   verb.add_option("--timeout", options.timeout,
-                  "Seconds after which a job has hung (120, or 3600 for real shapes)")
+                  "Seconds after which a job has hung (120; 600 with Hub kernels; 3600 for real shapes)")
       ->check(CLI::Range(1, most));
   add_out(verb, options);
 }
@@ -299,6 +300,11 @@ int dispatch(int count, char** arguments) {
       std::puts(word.c_str());
     return 0;
   }
+  // For tunefork-worker, when it is given a job file.
+  if (count == 3 && arguments[1] == std::string_view("translate")) {
+    std::puts(driver_input(parse_job(read_file(arguments[2]))).c_str());
+    return 0;
+  }
   try {
     app.parse(static_cast<int>(dashes - arguments), arguments);
   } catch (const CLI::ParseError& error) {
@@ -313,7 +319,7 @@ int dispatch(int count, char** arguments) {
 }  // namespace tunefork
 
 int main(int count, char** arguments) try {
-  tunefork::start_warden();
+  tunefork::start_reaper();
   return tunefork::dispatch(count, arguments);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "tunefork: %s\n",

@@ -6,9 +6,9 @@
 
 #include "cli/colour.h"
 #include "cli/waivers.h"
-#include "fixtures/stack_file.h"
+#include "engine/shards.h"
 #include "reports/safe_text.h"
-#include "suites/shards.h"
+#include "stacks/stack_file.h"
 
 namespace tunefork {
 namespace {
@@ -32,10 +32,10 @@ CopyFault fault_named(const std::string& text) {
 
 }  // namespace
 
-BenchSettings settings_of(const RunOptions& options) {
-  BenchSettings settings{.devices = devices_named(options.devices),
-                         .expected_gpus = options.expected_gpus,
-                         .seed = options.seed};
+EngineSettings settings_of(const RunOptions& options) {
+  EngineSettings settings{.devices = devices_named(options.devices),
+                          .expected_gpus = options.expected_gpus,
+                          .seed = options.seed};
   if (!options.required.empty()) select_cases(Profile::full, options.required);
   if (options.timeout > 0) settings.timeout = std::chrono::seconds(options.timeout);
   if (!options.waivers.empty()) settings.waivers = read_waiver_file(options.waivers);

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "cli/verbs.h"
-#include "suites/bench.h"
+#include "engine/engine.h"
 
 namespace tunefork {
 
-BenchSettings settings_of(const RunOptions& options);
+EngineSettings settings_of(const RunOptions& options);
 // Of the whole selection, and of its shard.
 std::vector<Case> all_cases_of(const Selection& selection);
 std::vector<Case> cases_of(const Selection& selection);

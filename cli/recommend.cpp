@@ -4,6 +4,7 @@
 
 #include "cli/recorder.h"
 #include "reports/wording.h"
+#include "stacks/pins.h"
 
 namespace tunefork {
 

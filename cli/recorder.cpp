@@ -5,12 +5,14 @@
 
 #include <algorithm>
 
+#include "base/enums.h"
 #include "cli/colour.h"
 #include "gate/gate.h"
-#include "judge/causes.h"
+#include "judge/causes/causes.h"
 #include "records/waiver.h"
 #include "reports/reports.h"
 #include "reports/wording.h"
+#include "stacks/pins.h"
 
 namespace tunefork {
 namespace {
@@ -47,6 +49,14 @@ void check_required(const std::vector<std::string>& globs, StackResult& stack) {
   }
 }
 
+void add_titles(const CaseResult& result, Results& results) {
+  for (const std::string& id : result.verdict.causes) {
+    if (const std::optional<Cause> cause = find_cause(id)) results.causes[id] = title_of(*cause);
+  }
+  if (const auto title = requirement_titles().find(result.requirement); title != requirement_titles().end())
+    results.requirements.insert(*title);
+}
+
 }  // namespace
 
 Recorder::Recorder(const RunOptions& options, const std::function<Results()>& read_earlier)
@@ -78,11 +88,7 @@ Results Recorder::so_far() const {
   Results all = results;
   all.stacks.insert(all.stacks.end(), earlier_.begin(), earlier_.end());
   for (const StackResult& stack : all.stacks) {
-    for (const CaseResult& result : stack.cases) {
-      for (const std::string& id : result.verdict.causes) {
-        if (const Cause* cause = find_cause(id)) all.causes.emplace(id, cause->words);
-      }
-    }
+    for (const CaseResult& result : stack.cases) add_titles(result, all);
   }
   return merge({all});
 }
@@ -111,7 +117,8 @@ void Recorder::begin(StackResult& stack) {
   stored_ = stack.cases.size();
   Results growing = so_far();
   growing.stacks.push_back(stack);
-  for (const Cause& cause : causes()) growing.causes.emplace(cause.id, cause.words);
+  for (const Cause cause : every<Cause>()) growing.causes.emplace(name(cause), title_of(cause));
+  growing.requirements.insert(requirement_titles().begin(), requirement_titles().end());
   std::string head = to_json_text(redacted(growing));
   head.resize(head.size() - results_tail.size());
   try_to_store([&] { growing_.emplace(results_file(out), head, std::string(results_tail)); });
@@ -119,7 +126,7 @@ void Recorder::begin(StackResult& stack) {
 
 void Recorder::record(RanCase& ran, const std::string& count) {
   CaseResult& result = ran.result;
-  for (const std::string& cause : result.verdict.causes) results.causes[cause] = find_cause(cause)->words;
+  add_titles(result, results);
   try_to_store([&] {
     if (ran.log.empty()) return;
     const std::string log = fmt::format("logs/{}/{}.log", results.stacks.size() + 1, result.id);
@@ -137,8 +144,8 @@ StackResult Recorder::try_stack(const StackRequest& request, const std::vector<C
   const auto on_case = [&](RanCase& ran) {
     record(ran, fmt::format("[{}/{}] ", stored_ + 1, std::max(stored_ + 1, cases.size())));
   };
-  return run_campaign(request, settings,
-                      {cases, plugin, on_case, discover, [&](StackResult& stack) { begin(stack); }});
+  return run_cases(request, settings,
+                   {cases, plugin, on_case, discover, [&](StackResult& stack) { begin(stack); }});
 }
 
 StackResult& Recorder::add(StackResult stack) {

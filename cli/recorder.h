@@ -1,13 +1,13 @@
 // Runs stacks for a verb, shows the progress, and keeps the reports in --out up to date.
 #pragma once
 
+#include "base/growing_file.h"
+#include "base/interruption.h"
 #include "cli/options.h"
 #include "cli/report_lock.h"
 #include "cli/waivers.h"
+#include "engine/run.h"
 #include "gate/trial.h"
-#include "records/growing_file.h"
-#include "runners/interruption.h"
-#include "suites/campaign.h"
 
 namespace tunefork {
 
@@ -36,7 +36,7 @@ class Recorder {
   // status.
   int conclude(bool complete = true);
 
-  const BenchSettings settings;
+  const EngineSettings settings;
   const fs::path plugin;
   const fs::path out;
   Results results;

@@ -11,12 +11,12 @@ int rehearse_verb(const RehearsalInput& input, const RunOptions& options) {
   Recorder recorder(options);
   tell("Stack " + request.name);
   const auto on_case = [&](RanCase& ran) {
-    apply_waivers(recorder.settings.waivers, ran.result);  // the checks of the data do not pass the bench
+    apply_waivers(recorder.settings.waivers, ran.result);  // the checks of the data do not pass the engine
     recorder.record(ran, "");
   };
-  const Campaign campaign{
+  const RunPlan run_plan{
       {}, recorder.plugin, on_case, {}, [&](StackResult& stack) { recorder.begin(stack); }};
-  recorder.add(rehearse(input, launch, request, recorder.settings, campaign));
+  recorder.add(rehearse(input, launch, request, recorder.settings, run_plan));
   return recorder.conclude();
 }
 

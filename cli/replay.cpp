@@ -23,10 +23,19 @@ std::vector<KnownDefect> defects_named(const std::vector<std::string>& ids) {
   return defects;
 }
 
+const char* label_of(Detection detection) {
+  switch (detection) {
+    case Detection::caught: return "caught";
+    case Detection::missed: return "**missed**";
+    case Detection::unjudged: break;
+  }
+  return "**not judged**";
+}
+
 bool reproduces(const KnownDefect& defect, const CaseResult& result, const Recorder& recorder) {
   const std::vector<Case> cases = select_cases(Profile::full, {defect.case_id});
-  Bench bench(parse_stack_argument(defect.stack_with(defect.bad)), recorder.settings, cases);
-  return reproduce(bench, cases.front(), result, recorder.out / "reproducers" / (defect.id + ".py"))
+  Engine engine(parse_stack_argument(defect.stack_with(defect.bad)), recorder.settings, cases);
+  return reproduce(engine, cases.front(), result, recorder.out / "reproducers" / (defect.id + ".py"))
       .doubt.empty();
 }
 
@@ -46,8 +55,7 @@ int replay_verb(const std::vector<std::string>& ids, const RunOptions& options) 
     const Replayed found = replayed(
         defect, results, [&](const CaseResult& result) { return reproduces(defect, result, recorder); });
     ++counts[found.detection];
-    fmt::print("| `{}` | {} | {} | {} |\n", defect.id, defect.package,
-               std::array{"caught", "**missed**", "**not judged**"}.at(static_cast<int>(found.detection)),
+    fmt::print("| `{}` | {} | {} | {} |\n", defect.id, defect.package, label_of(found.detection),
                printable(redacted(found.words)));
   }
   fmt::print("\nCaught {} of {}.\n", counts[Detection::caught], defects.size());

@@ -7,7 +7,7 @@
 
 #include <cerrno>
 
-#include "records/errors.h"
+#include "base/errors.h"
 
 namespace tunefork {
 namespace {

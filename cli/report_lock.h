@@ -1,7 +1,7 @@
 // Keeps a second tunefork from writing reports into the same folder.
 #pragma once
 
-#include "records/files.h"
+#include "base/files.h"
 
 namespace tunefork {
 

@@ -18,14 +18,14 @@ int repro_verb(const std::string& id, const std::string& file, const RunOptions&
   if (fs::is_directory(file))
     throw BadInput(fmt::format("--out is the file to write, and {} is a folder", file));
 
-  Bench bench(requests_of(options).front(), settings_of(options), cases);
+  Engine engine(requests_of(options).front(), settings_of(options), cases);
   tell("Running " + entry.id);
-  const CaseResult result = bench.run_case(entry).result;
+  const CaseResult result = engine.run_case(entry).result;
   const Outcome outcome = result.verdict.outcome;
   if (outcome != Outcome::pass && !is_failure(outcome))
     throw CannotJudge(fmt::format("{}: {}", entry.id, result.verdict.summary));
 
-  const auto [job, ran, doubt] = reproduce(bench, entry, result, file);
+  const auto [job, ran, doubt] = reproduce(engine, entry, result, file);
   fmt::print("{} {}: {}\n", label_of(result), entry.id, without_secrets(printable(result.verdict.summary)));
   fmt::print("Wrote {}. Launch it with the stack's Python:\n  {}\n", file, launch_line(job, file));
   if (job.devices == Devices::virtual_gpus)

@@ -4,7 +4,7 @@
 
 #include "cli/options.h"
 #include "gate/repro/repro.h"
-#include "judge/causes.h"
+#include "judge/causes/causes.h"
 #include "reports/wording.h"
 
 namespace tunefork {
@@ -14,17 +14,17 @@ Sighting sighting_of(const Stack& stack, const Verdict& verdict) {
   Sighting sighting{versions_of({.packages = stack.packages, .sources = stack.sources}),
                     {redacted(printable(verdict.summary))}};
   for (const std::string& cause : verdict.causes)
-    sighting.lines.push_back(fmt::format("Cause: {}.", find_cause(cause)->words));
+    sighting.lines.push_back(fmt::format("Cause: {}.", title_of(find_cause(cause).value())));
   if (!verdict.passes_with.empty()) sighting.lines.push_back("Passes with: " + verdict.passes_with);
   return sighting;
 }
 
 }  // namespace
 
-Reproduction reproduce(Bench& bench, Case entry, const CaseResult& result, const fs::path& file) {
-  entry.job = bench.resolved(entry.job);
-  bench.plan_for({});
-  const Stack& stack = bench.runner().stack();
+Reproduction reproduce(Engine& engine, Case entry, const CaseResult& result, const fs::path& file) {
+  entry.job = engine.resolved(entry.job);
+  engine.plan_for({});
+  const Stack& stack = engine.runner().stack();
   try {
     write_file(file, reproducer(entry, sighting_of(stack, result.verdict), file.filename()));
   } catch (const CannotJudge& error) {

@@ -1,8 +1,8 @@
 // Writes the reproducer of a case that has run, and runs it.
 #pragma once
 
-#include "runners/process.h"
-#include "suites/bench.h"
+#include "base/process.h"
+#include "engine/engine.h"
 
 namespace tunefork {
 
@@ -12,7 +12,7 @@ struct Reproduction {
   std::string doubt;  // how the file's run differs from the case's verdict; empty if it agrees
 };
 
-// Ends the bench's ranks. Throws BadInput if the file cannot be written.
-Reproduction reproduce(Bench& bench, Case entry, const CaseResult& result, const fs::path& file);
+// Ends the engine's ranks. Throws BadInput if the file cannot be written.
+Reproduction reproduce(Engine& engine, Case entry, const CaseResult& result, const fs::path& file);
 
 }  // namespace tunefork

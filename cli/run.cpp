@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/recorder.h"
-#include "suites/shards.h"
+#include "engine/shards.h"
 
 namespace tunefork {
 namespace {
@@ -15,7 +15,7 @@ Results results_to_resume(const RunOptions& options, const std::vector<StackRequ
   if (earlier.stacks.empty()) return {};
   std::set<std::string> setups;
   for (const StackRequest& request : requests)
-    setups.insert(Bench(request, settings_of(options), {}).setup(options.plugin));
+    setups.insert(Engine(request, settings_of(options), {}).setup(options.plugin));
   for (const StackResult& stack : earlier.stacks) {
     if (!earlier.gate && setups.contains(stack.setup) && stack.shards == shards_of(options.selection))
       continue;

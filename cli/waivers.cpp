@@ -7,13 +7,14 @@
 #include <algorithm>
 #include <cstring>
 
-#include "fixtures/stack_file.h"
+#include "base/errors.h"
+#include "base/text.h"
 #include "gate/exact_waivers.h"
-#include "judge/causes.h"
-#include "records/errors.h"
+#include "judge/causes/causes.h"
 #include "records/waiver_coverage.h"
 #include "reports/listings.h"
 #include "reports/safe_text.h"
+#include "stacks/stack_file.h"
 #include "suites/case.h"
 
 namespace tunefork {
@@ -62,7 +63,7 @@ void check_waivers(const std::vector<Waiver>& waivers) {
   for (const Case& entry : all_cases()) ids.insert(entry.id);
   for (const Waiver& waiver : waivers) {
     for (const std::string& cause : waiver.causes) {
-      if (find_cause(cause) == nullptr)
+      if (!find_cause(cause))
         throw BadInput(
             fmt::format("a waiver names '{}', which is no cause; docs/causes.md lists them", cause));
     }
@@ -102,7 +103,7 @@ std::string WaiverOutput::write(const Results& results) const {
   const ExactWaivers exact = exact_waivers(results, earlier.waivers);
   std::string heading;
   RE2::PartialMatch(earlier.text, R"(^((?:#.*\n|\n)*))", &heading);
-  std::string said = fmt::format("Waivers: {} lists {}.\n", name, amount(exact.failures.size(), "failure"));
+  std::string said = fmt::format("Waivers: {} lists {}.\n", name, counted(exact.failures.size(), "failure"));
   if (!earlier.text.empty() && earlier.text != heading + waiver_file_text(earlier.waivers))
     said += fmt::format("  The file as you wrote it is now {}.\n", printable(keep_a_copy(file_).string()));
   write_file(fs::weakly_canonical(file_), heading + waiver_file_text(exact.waivers));

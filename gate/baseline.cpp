@@ -4,19 +4,20 @@
 
 #include <algorithm>
 
-#include "fixtures/random.h"
+#include "base/random.h"
 #include "gate/trial.h"
+#include "judge/causes/causes.h"
 
 namespace tunefork {
 
-KeptBaseline::KeptBaseline(const StackRequest& request, const BenchSettings& settings,
+KeptBaseline::KeptBaseline(const StackRequest& request, const EngineSettings& settings,
                            const std::vector<Case>& cases, const fs::path& plugin) {
   std::string key;
   try {
-    const Bench bench(request, settings, {});
-    key = bench.setup(plugin);
+    const Engine engine(request, settings, {});
+    key = engine.setup(plugin);
     // A GPU of the same kind may be the one that is faulty.
-    for (const Gpu& gpu : bench.runner().settings().gpus) key += " " + gpu.id;
+    for (const Gpu& gpu : engine.runner().settings().gpus) key += " " + gpu.id;
   } catch (const CannotJudge&) {
     return;  // the run will say why
   }
@@ -35,7 +36,7 @@ void KeptBaseline::keep(const Results& results) const try {
   const bool doubtful = std::ranges::any_of(stack.cases, [](const CaseResult& result) {
     return result.verdict.outcome == Outcome::hang ||
            std::ranges::count(result.verdict.causes, unexplained) > 0 ||
-           std::ranges::count(result.verdict.causes, "out-of-memory") > 0;
+           std::ranges::count(result.verdict.causes, name(Cause::out_of_memory)) > 0;
   });
   if (!file_.empty() && unjudged(stack).empty() && !doubtful) write_file(file_, to_json_text(results));
 } catch (const CannotJudge&) {

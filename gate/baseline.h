@@ -3,14 +3,14 @@
 
 #include <optional>
 
-#include "suites/bench.h"
+#include "engine/engine.h"
 
 namespace tunefork {
 
 class KeptBaseline {
  public:
   // Finds or makes the stack, to see what it holds today.
-  KeptBaseline(const StackRequest& request, const BenchSettings& settings, const std::vector<Case>& cases,
+  KeptBaseline(const StackRequest& request, const EngineSettings& settings, const std::vector<Case>& cases,
                const fs::path& plugin);
 
   std::optional<Results> recall() const;

@@ -6,7 +6,8 @@
 #include <set>
 
 #include "records/verdict_change.h"
-#include "runners/stacks/requirements.h"
+#include "stacks/pins.h"
+#include "stacks/requirements.h"
 
 namespace tunefork {
 namespace {

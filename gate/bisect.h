@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gate/trial.h"
-#include "runners/stacks/stack.h"
+#include "stacks/stack.h"
 
 namespace tunefork {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "judge/causes.h"
+#include "judge/causes/causes.h"
 #include "records/waiver.h"
 #include "records/waiver_coverage.h"
 #include "suites/case.h"
@@ -47,7 +47,7 @@ std::string reason_for(const std::string& id, const std::string& cause, const st
   for (const std::vector<Waiver>* waivers : {&earlier, &stack.waivers}) {
     if (const Waiver* waiver = waiver_for(*waivers, id, cause)) return waiver->reason;
   }
-  std::string words(find_cause(cause)->words);
+  std::string words(title_of(find_cause(cause).value()));
   if (!words.starts_with("peft")) words[0] = static_cast<char>(std::toupper(words[0]));
   return words + ".";
 }
@@ -62,7 +62,9 @@ ExactWaivers exact_waivers(const Results& results, const std::vector<Waiver>& ea
     for (const CaseResult& result : stack.cases) {
       const Verdict& verdict = result.verdict;
       if (!is_failure(verdict.outcome)) continue;
-      if (!is_waivable(verdict) || is_glob(result.id) || !std::ranges::all_of(verdict.causes, find_cause)) {
+      if (!is_waivable(verdict) || is_glob(result.id) ||
+          !std::ranges::all_of(verdict.causes,
+                               [](const std::string& id) { return find_cause(id).has_value(); })) {
         exact.not_waivable.insert(result.id);
         continue;
       }

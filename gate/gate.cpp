@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "records/errors.h"
+#include "base/errors.h"
 
 namespace tunefork {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "runners/stacks/request.h"
+#include "stacks/request.h"
 #include "suites/case.h"
 
 namespace tunefork {

@@ -6,9 +6,9 @@
 #include <limits>
 #include <set>
 
-#include "records/errors.h"
-#include "runners/stacks/releases.h"
-#include "runners/stacks/resolution.h"
+#include "base/errors.h"
+#include "stacks/releases.h"
+#include "stacks/resolution.h"
 
 namespace tunefork {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "gate/trial.h"
-#include "runners/stacks/installers.h"
+#include "stacks/installers.h"
 
 namespace tunefork {
 

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "fixtures/parameters.h"
 #include "records/refusal.h"
+#include "reference/optimizer.h"
+#include "reference/parameters.h"
 
 namespace tunefork {
 namespace {
@@ -53,11 +54,11 @@ std::vector<Claim> claims_on_a_model(const Job& job) {
   using enum Claim;
   const bool trains = job.task == Task::train;
   const bool watched = trains && job.watch != Watch::final_weights;
-  const bool resumes = job.sequel == Sequel::resume || job.sequel == Sequel::resume_rows;
+  const bool resumes = job.follow_up == FollowUp::resume || job.follow_up == FollowUp::resume_rows;
   // These are about the order of the rows in two runs, and leave the rest to the cases that are about it.
-  const bool about_order = job.sequel == Sequel::resume_rows || job.sequel == Sequel::reseed;
-  const bool draws = job.dropout > 0;  // masks that the reference cannot know
-  const bool fused = job.optimizer.algorithm == Algorithm::adamw_fused && !job.sharding.own_optimizer;
+  const bool about_order = job.follow_up == FollowUp::resume_rows || job.follow_up == FollowUp::reseed;
+  const bool draws = job.model.dropout > 0;  // masks that the reference cannot know
+  const bool fused = optimizer_of(job.optimizer).is_fused && !job.sharding.own_optimizer;
   const bool freezes = !std::ranges::all_of(job_parameters(job), &Parameter::trainable);
   const std::vector<std::pair<Claim, bool>> conditions{
       {finishes, true},
@@ -65,17 +66,17 @@ std::vector<Claim> claims_on_a_model(const Job& job) {
       {offload, trains && job.sharding.offload},
       // A 4-bit layer has a dtype of its own to compute in, which autocast leaves alone.
       {precision, job.adapter.method != Method::qlora},
-      {tf32, job.precision == Precision::tf32},
-      {attention, job.attention != Attention::by_default},
-      {sdpa_kernel, job.sdpa_kernel != SdpaKernel::unwatched},
-      {hub_kernels, job.hub_kernels != HubKernels::none},
-      {checkpointing, trains && job.checkpointing != Checkpointing::off && job.must_recompute},
+      {tf32, job.numerics.precision == Precision::tf32},
+      {attention, job.model.attention != Attention::by_default},
+      {sdpa_kernel, job.model.sdpa_kernel != SdpaKernel::unwatched},
+      {hub_kernels, job.model.hub_kernels != HubKernels::none},
+      {checkpointing, trains && job.model.checkpointing != Checkpointing::off && job.model.must_recompute},
       {optimizer_kernel, trains && fused},
       {start, trains},
       {rows, trains && !about_order},
       {uninterrupted_run, trains && about_order},
       {schedule, trains},
-      {loss_scaling, trains && job.precision == Precision::fp16_autocast},
+      {loss_scaling, trains && job.numerics.precision == Precision::fp16_autocast},
       {dropout, watched && draws},
       {gradients, watched && !about_order && !draws},
       {logits, watched && job.watch == Watch::logits},
@@ -86,8 +87,8 @@ std::vector<Claim> claims_on_a_model(const Job& job) {
       {evaluation, !trains || job.evaluation_step > 0},
       {frozen, trains && freezes},
       {resume, resumes},
-      {reload, job.sequel == Sequel::reload || job.sequel == Sequel::merge},
-      {shuffling, job.sequel == Sequel::reseed}};
+      {reload, job.follow_up == FollowUp::reload || job.follow_up == FollowUp::merge},
+      {shuffling, job.follow_up == FollowUp::reseed}};
   std::vector<Claim> claims;
   for (const auto& [claim, is_made] : conditions) {
     if (is_made) claims.push_back(claim);

@@ -4,7 +4,7 @@
 #include <limits>
 #include <optional>
 
-#include "records/errors.h"
+#include "base/errors.h"
 
 namespace tunefork {
 namespace {
@@ -21,7 +21,7 @@ Values error_of(const Values& observed, const Values& expected, const Values* sl
 
 }  // namespace
 
-Comparison compare(const Tensors& observed, const Tensors& expected, const Limits& limits,
+Comparison compare(const Tensors& observed, const Tensors& expected, const Tolerances& tolerances,
                    const Tensors& slack) {
   const double whole = norm(expected);
   if (expected.empty() || !std::isfinite(whole))
@@ -35,20 +35,21 @@ Comparison compare(const Tensors& observed, const Tensors& expected, const Limit
   for (const auto& [name, wanted] : expected) {
     const auto found = observed.find(name);
     const auto broken = [&](Flaw flaw) {
-      return Comparison{flaw, result.tensors, name, infinity, limits.relative, infinity, 0, {}, infinity};
+      return Comparison{flaw, result.tensors, name, infinity, tolerances.relative, infinity, 0, {}, infinity};
     };
     if (found != observed.end() && found->second.size() != wanted.size()) return broken(Flaw::wrong_size);
     const Values error = error_of(found == observed.end() ? Values(wanted.size()) : found->second, wanted,
                                   slack.contains(name) ? &slack.at(name) : nullptr);
     const double distance = norm(error);
     if (!std::isfinite(distance)) return broken(Flaw::not_finite);
-    const double allowed = limits.relative * norm(wanted) + limits.absolute * whole;
+    const double allowed = tolerances.relative * norm(wanted) + tolerances.absolute * whole;
     if (distance > allowed && found == observed.end() && !absent) absent = broken(Flaw::absent);
     along += dot(error, wanted);
     squares += distance * distance;
 
     const double excess = distance == 0 ? 0 : distance / allowed;
-    const double unit = std::max({norm(wanted), limits.absolute * whole, std::numeric_limits<double>::min()});
+    const double unit =
+        std::max({norm(wanted), tolerances.absolute * whole, std::numeric_limits<double>::min()});
     each.push_back({name, distance / unit, allowed / unit});
     if (excess <= result.excess) continue;
     result = {Flaw::none, result.tensors, name, distance / unit, allowed / unit, excess};
@@ -61,19 +62,21 @@ Comparison compare(const Tensors& observed, const Tensors& expected, const Limit
   }
   const double drift = whole > 0 ? along / (whole * whole) : 0;
   result.scale = 1 + drift;
-  if (result.excess <= 1 && std::abs(drift) > limits.scale * result.excess) {
-    result = {Flaw::none,      result.tensors, "all tensors",
-              std::abs(drift), limits.scale,   std::abs(drift) / limits.scale,
+  if (result.excess <= 1 && std::abs(drift) > tolerances.scale * result.excess) {
+    result = {Flaw::none,      result.tensors,   "all tensors",
+              std::abs(drift), tolerances.scale, std::abs(drift) / tolerances.scale,
               result.scale};
-    each.push_back({result.tensor, result.error, result.limit});
+    each.push_back({result.tensor, result.error, result.tolerance});
   }
   result.each = std::move(each);
   result.overall = overall;
   if (result.excess <= 1) return result;
   const double across = std::sqrt(std::max(0.0, squares - drift * along));
   constexpr double shows_in_three_decimals = 5e-4;
-  const bool rescaled = result.scale > 0 && std::abs(drift) > std::max(limits.scale, shows_in_three_decimals);
-  result.flaw = rescaled && across <= limits.relative * result.scale * whole ? Flaw::scale : Flaw::direction;
+  const bool rescaled =
+      result.scale > 0 && std::abs(drift) > std::max(tolerances.scale, shows_in_three_decimals);
+  result.flaw =
+      rescaled && across <= tolerances.relative * result.scale * whole ? Flaw::scale : Flaw::direction;
   return result;
 }
 

@@ -16,12 +16,12 @@ double shortened(double value) {
 
 std::vector<PlottedTensor> worst_of(std::vector<PlottedTensor> tensors) {
   std::ranges::stable_sort(tensors, std::greater(), [](const PlottedTensor& tensor) {
-    return tensor.error == 0 ? 0 : tensor.error / tensor.limit;
+    return tensor.error == 0 ? 0 : tensor.error / tensor.tolerance;
   });
   tensors.resize(std::min(tensors.size(), Plots::most_tensors));
   for (PlottedTensor& tensor : tensors) {
     tensor.error = shortened(tensor.error);
-    tensor.limit = shortened(tensor.limit);
+    tensor.tolerance = shortened(tensor.tolerance);
   }
   return tensors;
 }
@@ -62,12 +62,12 @@ void Findings::lacks_evidence(const std::string& reason) {
   judged.summary = fmt::format("Cannot judge {}: {}.", subject_of(current_), reason);
 }
 
-void Findings::fail(Outcome outcome, const std::string& sentence, const std::vector<std::string>& causes) {
+void Findings::fail(Outcome outcome, const std::string& sentence, const Causes& causes) {
   Standing& standing = claims_.at(current_);
   JudgedClaim& judged = standing.judged;
   const std::size_t known = judged.causes.size();
-  for (const std::string& cause : causes.empty() ? std::vector<std::string>{unexplained} : causes)
-    add_once(judged.causes, cause);
+  for (const Cause cause : causes.empty() ? Causes{Cause::unexplained} : causes)
+    add_once(judged.causes, name(cause));
   if (known == 0) {
     judged.outcome = outcome;
     judged.summary = sentence;
@@ -76,17 +76,17 @@ void Findings::fail(Outcome outcome, const std::string& sentence, const std::vec
   }
 }
 
-void Findings::fault(const std::string& sentence, const std::vector<std::string>& causes) {
+void Findings::fault(const std::string& sentence, const Causes& causes) {
   fail(Outcome::fail, sentence, causes);
 }
 
-void Findings::explained(const std::string& sentence, const std::vector<std::string>& causes) {
+void Findings::explained(const std::string& sentence, const Causes& causes) {
   if (current_ != Claim::uninterrupted_run) return fault(sentence, causes);
   note(fmt::format("Both runs are wrong in a known way that other cases report ({}): {}",
-                   fmt::join(causes, ", "), sentence));
+                   fmt::join(names(causes), ", "), sentence));
 }
 
-void Findings::ended(Outcome outcome, const std::string& sentence, const std::string& cause,
+void Findings::ended(Outcome outcome, const std::string& sentence, Cause cause,
                      const std::string& traceback) {
   fail(outcome, sentence, {cause});
   if (verdict_.traceback.empty()) verdict_.traceback = traceback;
@@ -99,8 +99,9 @@ void Findings::weigh(const Comparison& comparison, const std::string& quantity, 
   if (!comparison.agrees()) measure(comparison.overall);
   if (comparison.excess <= excess_) return;
   excess_ = comparison.excess;
-  verdict_.evidence = {verdict_.evidence.comparisons, quantity,        comparison.tensor, step, rank,
-                       storable(comparison.error),    comparison.limit};
+  verdict_.evidence = {
+      verdict_.evidence.comparisons, quantity, comparison.tensor, step, rank, storable(comparison.error),
+      comparison.tolerance};
   verdict_.plots.tensors = worst_of(comparison.each);
 }
 
@@ -134,8 +135,8 @@ bool Findings::holds(Claim claim) const {
   return claims_.contains(claim) && claims_.at(claim).judged.outcome == Outcome::pass;
 }
 
-std::vector<std::string> Findings::causes_of(Claim claim) const {
-  return claims_.contains(claim) ? claims_.at(claim).judged.causes : std::vector<std::string>{};
+bool Findings::failed_for(Claim claim, Cause cause) const {
+  return claims_.contains(claim) && std::ranges::count(claims_.at(claim).judged.causes, name(cause)) > 0;
 }
 
 Verdict Findings::verdict(const std::string& passed) const {
@@ -173,7 +174,8 @@ std::string mismatch(const std::string& subject, const Comparison& comparison, i
     return fmt::format("{} hold {} at the wrong size{} on rank {}.", subject, comparison.tensor, when, rank);
   if (comparison.flaw == Flaw::not_finite)
     return fmt::format("{} are not finite{}, in {} on rank {}.", subject, when, comparison.tensor, rank);
-  const std::string figures = fmt::format("error {:.2g}, limit {:.2g}", comparison.error, comparison.limit);
+  const std::string figures =
+      fmt::format("error {:.2g}, tolerance {:.2g}", comparison.error, comparison.tolerance);
   if (comparison.flaw == Flaw::scale) {
     const std::string size = comparison.scale > 1 ? fmt::format("{:.3f} times too large", comparison.scale)
                                                   : fmt::format("{:.3f} of their size", comparison.scale);
@@ -181,10 +183,6 @@ std::string mismatch(const std::string& subject, const Comparison& comparison, i
   }
   return fmt::format("{} differ{}, most in {} on rank {} ({}, best-fit scale {:.3f}).", subject, when,
                      comparison.tensor, rank, figures, comparison.scale);
-}
-
-std::string counted(std::int64_t count, const std::string& noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace tunefork

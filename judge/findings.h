@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "judge/causes/causes.h"
 #include "judge/claims.h"
 #include "judge/comparison.h"
 #include "records/verdict.h"
@@ -22,12 +23,11 @@ class Findings {
   void judge(Claim claim, const std::function<void()>& check);
 
   // A wrong result. No causes means that it is unexplained.
-  void fault(const std::string& sentence, const std::vector<std::string>& causes);
+  void fault(const std::string& sentence, const Causes& causes);
   // A wrong result that known rules reproduce. Under `uninterrupted_run` that is a note, not a fault.
-  void explained(const std::string& sentence, const std::vector<std::string>& causes);
+  void explained(const std::string& sentence, const Causes& causes);
   // A crash or a hang.
-  void ended(Outcome outcome, const std::string& sentence, const std::string& cause,
-             const std::string& traceback);
+  void ended(Outcome outcome, const std::string& sentence, Cause cause, const std::string& traceback);
   void note(const std::string& sentence);
   // Counts the comparison, and keeps it as the evidence if it is the worst so far.
   void weigh(const Comparison& comparison, const std::string& quantity, int step, int rank);
@@ -40,8 +40,7 @@ class Findings {
   void plot_rows(int step, std::optional<int> rows, std::optional<int> expected);
 
   bool holds(Claim claim) const;
-  // None unless it has failed.
-  std::vector<std::string> causes_of(Claim claim) const;
+  bool failed_for(Claim claim, Cause cause) const;
 
   // The first claim that failed gives the outcome and the summary. Failing that, a claim without evidence
   // makes it `error`. Otherwise it is a pass, and `passed` says what held.
@@ -54,7 +53,7 @@ class Findings {
     std::vector<std::string> further;  // faults after the one in its summary
   };
 
-  void fail(Outcome outcome, const std::string& sentence, const std::vector<std::string>& causes);
+  void fail(Outcome outcome, const std::string& sentence, const Causes& causes);
   void lacks_evidence(const std::string& reason);
   PlottedStep* plotted_step(std::size_t step);
 
@@ -66,8 +65,5 @@ class Findings {
 
 // "Gradients are 2.000 times too large from step 1 (...)", for `subject` "Gradients".
 std::string mismatch(const std::string& subject, const Comparison& comparison, int step, int rank);
-
-// "1 row", "2 rows".
-std::string counted(std::int64_t count, const std::string& noun);
 
 }  // namespace tunefork

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "judge/checks.h"
-#include "judge/kernels.h"
-#include "records/errors.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "judge/checks/checks.h"
+#include "judge/checks/kernels.h"
 
 namespace tunefork {
 namespace {
@@ -50,22 +51,22 @@ void judge_training(const Job& job, const Trace& trace, const Oracle& oracle, Fi
   bool same_model = true;
   findings.judge(Claim::start, [&] { same_model = check_start(job, trace, oracle, findings); });
 
-  std::optional<Ledger> ledger;
+  std::optional<RowLog> row_log;
   const auto judge_rows = [&] {
-    ledger = read_ledger(job, trace, findings);
-    if (ledger) check_ledger(job, *ledger, is_finished(trace), findings);
+    row_log = read_row_log(job, trace, findings);
+    if (row_log) check_row_log(job, *row_log, is_finished(trace), findings);
   };
-  const auto replayable = [&]() -> const Ledger& {
-    if (!ledger) throw CannotJudge("it is not known which rows each step trained on");
+  const auto replayable = [&]() -> const RowLog& {
+    if (!row_log) throw CannotJudge("it is not known which rows each step trained on");
     if (!same_model) throw CannotJudge("the stack trained another model than the job's");
-    return *ledger;
+    return *row_log;
   };
   findings.judge(Claim::rows, judge_rows);
   findings.judge(Claim::uninterrupted_run, judge_rows);
   findings.judge(Claim::uninterrupted_run,
                  [&] { check_gradients(job, trace, replayable(), oracle, findings); });
   findings.judge(Claim::schedule, [&] {
-    check_schedule(job, trace, ledger ? ledger->planned_steps : total_steps(job), findings);
+    check_schedule(job, trace, row_log ? row_log->planned_steps : total_steps(job), findings);
   });
   findings.judge(Claim::loss_scaling, [&] { check_loss_scaling(job, trace, findings); });
   findings.judge(Claim::dropout, [&] { check_dropout(job, trace, replayable(), oracle, findings); });
@@ -83,19 +84,20 @@ void judge_training(const Job& job, const Trace& trace, const Oracle& oracle, Fi
   findings.judge(Claim::frozen, [&] { check_frozen(job, trace, oracle, findings); });
 }
 
-void judge_sequel(const Job& job, const Trace& first, const std::optional<FollowUp>& sequel,
-                  const Oracle& oracle, Findings& findings) {
-  if (sequel) findings.judge(Claim::finishes, [&] { check_finished(sequel->job, sequel->trace, findings); });
+void judge_follow_up(const Job& job, const Trace& first, const std::optional<SecondJob>& follow_up,
+                     const Oracle& oracle, Findings& findings) {
+  if (follow_up)
+    findings.judge(Claim::finishes, [&] { check_finished(follow_up->job, follow_up->trace, findings); });
   const auto second = [&]() -> const Trace& {
-    if (!sequel) throw CannotJudge("the follow-up job did not run");
-    if (!is_finished(sequel->trace)) throw CannotJudge("the follow-up job did not finish");
-    return sequel->trace;
+    if (!follow_up) throw CannotJudge("the follow-up job did not run");
+    if (!is_finished(follow_up->trace)) throw CannotJudge("the follow-up job did not finish");
+    return follow_up->trace;
   };
-  if (sequel && is_finished(sequel->trace) && sequel->job.task == Task::train)
-    judge_settings(sequel->job, sequel->trace, findings);
+  if (follow_up && is_finished(follow_up->trace) && follow_up->job.task == Task::train)
+    judge_settings(follow_up->job, follow_up->trace, findings);
   findings.judge(Claim::resume, [&] {
     const Trace& resumed = second();
-    check_resumed(job, first, sequel->job, resumed, oracle, findings);
+    check_resumed(job, first, follow_up->job, resumed, oracle, findings);
   });
   findings.judge(Claim::reload, [&] { check_reloaded(job, first, second(), findings); });
   findings.judge(Claim::shuffling, [&] { check_reshuffled(job, first, second(), findings); });
@@ -103,15 +105,15 @@ void judge_sequel(const Job& job, const Trace& first, const std::optional<Follow
 
 // What a pass of a job that trains means.
 std::string training_in_words(const Job& job, const Trace& trace) {
-  switch (job.sequel) {
-    case Sequel::reseed: return "Each epoch and each seed has an order of its own.";
-    case Sequel::resume: return "The resumed run equals the uninterrupted one.";
-    case Sequel::resume_rows:
+  switch (job.follow_up) {
+    case FollowUp::reseed: return "Each epoch and each seed has an order of its own.";
+    case FollowUp::resume: return "The resumed run equals the uninterrupted one.";
+    case FollowUp::resume_rows:
       return "The resumed run feeds the same rows to the same steps as the uninterrupted one.";
-    case Sequel::reload:
-    case Sequel::merge:
+    case FollowUp::reload:
+    case FollowUp::merge:
       return "Training matches the reference, and so does the saved model in a new process.";
-    case Sequel::none: break;
+    case FollowUp::none: break;
   }
   if (has_own_oracle(job))
     return "Consistent with itself: the gradients are those of its own model, run one row at a time.";
@@ -123,14 +125,14 @@ std::string training_in_words(const Job& job, const Trace& trace) {
 void note_what_is_left_out(const Job& job, Findings& findings) {
   if (has_own_oracle(job))
     findings.note(
-        "The oracle is the stack's own model, so this says nothing about its forward pass or pooling.");
-  if (job.dropout > 0)
+        "The reference is the stack's own model, so this says nothing about its forward pass or pooling.");
+  if (job.model.dropout > 0)
     findings.note("The reference cannot draw the same dropout masks, so it checks only the gradients' size.");
-  if (job.adapter.method == Method::qlora && job.precision != Precision::fp32)
+  if (job.adapter.method == Method::qlora && job.numerics.precision != Precision::fp32)
     findings.note("4-bit layers compute in a dtype of their own, so the precision is not checked.");
 }
 
-Verdict judge_refused(const Job& job, const Trace& trace, const std::optional<FollowUp>& control) {
+Verdict judge_refused(const Job& job, const Trace& trace, const std::optional<SecondJob>& control) {
   Findings findings(claims_of(job, true));
   findings.judge(Claim::finishes, [&] { check_ranks_end(job, trace, findings); });
   findings.judge(Claim::refusal, [&] {
@@ -141,7 +143,7 @@ Verdict judge_refused(const Job& job, const Trace& trace, const std::optional<Fo
 }
 
 Verdict judge_claims(const Job& job, const Trace& whole, const OwnModel& own_model,
-                     const std::optional<FollowUp>& sequel) {
+                     const std::optional<SecondJob>& follow_up) {
   const std::vector<Claim> claims = claims_of(job);
   const auto makes = [&](Claim claim) { return std::ranges::count(claims, claim) > 0; };
   Findings findings(claims);
@@ -160,13 +162,13 @@ Verdict judge_claims(const Job& job, const Trace& whole, const OwnModel& own_mod
   }
   const Oracle oracle(job, trace.ranks.front().initial, own_model);
   judge_training(job, trace, oracle, findings);
-  judge_sequel(job, trace, sequel, oracle, findings);
+  judge_follow_up(job, trace, follow_up, oracle, findings);
   if (!trace.ranks.front().steps.empty()) note_what_is_left_out(job, findings);
   Verdict verdict = findings.verdict(training_in_words(job, trace));
   if (const std::string kernels = kernels_in_words(job, trace); !kernels.empty()) {
     if (verdict.outcome == Outcome::pass) {
       verdict.summary += " " + kernels;
-    } else if (job.attention == Attention::by_default || findings.holds(Claim::attention)) {
+    } else if (job.model.attention == Attention::by_default || findings.holds(Claim::attention)) {
       verdict.notes.push_back(kernels);
     }
   }
@@ -176,7 +178,7 @@ Verdict judge_claims(const Job& job, const Trace& whole, const OwnModel& own_mod
 }  // namespace
 
 Verdict judge(const Job& job, const Trace& trace, const OwnModel& own_model,
-              const std::optional<FollowUp>& follow_up) try {
+              const std::optional<SecondJob>& follow_up) try {
   require_all_ranks(job, trace);
   if (follow_up) require_all_ranks(follow_up->job, follow_up->trace);
   return looks_refused(job, trace) ? judge_refused(job, trace, follow_up)

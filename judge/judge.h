@@ -10,8 +10,9 @@
 
 namespace tunefork {
 
-// A second job that a claim needs: the job's sequel, or after a refusal, the same job without the bad input.
-struct FollowUp {
+// A second job that a claim needs: the job's follow-up job, or after a refusal, the same job without the bad
+// input.
+struct SecondJob {
   Job job;
   Trace trace;
 };
@@ -23,6 +24,6 @@ bool looks_refused(const Job& job, const Trace& trace);
 // Judges every claim of the job, whatever becomes of the others. Never throws for what a Trace holds or
 // lacks: a claim without its evidence is an `error`. An `other` architecture needs `own_model`.
 Verdict judge(const Job& job, const Trace& trace, const OwnModel& own_model = {},
-              const std::optional<FollowUp>& follow_up = {});
+              const std::optional<SecondJob>& follow_up = {});
 
 }  // namespace tunefork

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <tuple>
 
-#include "fixtures/random.h"
+#include "base/random.h"
 
 namespace tunefork {
 namespace {
@@ -70,13 +70,13 @@ class Memo {
 // reuse, and cannot cause a wrong one.
 Job without_how_it_runs(Job job) {
   const auto clear = [](auto&... fields) { ((fields = {}), ...); };
-  clear(job.rows.count, job.rows.windows, job.batch, job.accumulation, job.epochs, job.max_steps,
-        job.save_step, job.resume_devices, job.precision, job.attention, job.checkpointing, job.mapping,
-        job.driver, job.watch, job.sequel, job.workaround, job.layout.strategy, job.layout.devices,
-        job.devices, job.device_map);
+  clear(job.rows.count, job.rows.steps, job.batch, job.accumulation, job.epochs, job.max_steps, job.save_step,
+        job.resume_devices, job.numerics.precision, job.model.attention, job.model.checkpointing,
+        job.model.mapping, job.driver, job.watch, job.follow_up, job.workaround, job.layout.strategy,
+        job.layout.devices, job.devices, job.materials.device_map);
   Loader& loader = job.loader;
   clear(loader.iterable, loader.drop_last, loader.split_batches, loader.even_batches, loader.dispatch);
-  Optimizer& optimizer = job.optimizer;
+  OptimizerSettings& optimizer = job.optimizer;
   clear(optimizer.algorithm, optimizer.rate, optimizer.weight_decay, optimizer.beta1, optimizer.beta2,
         optimizer.epsilon, optimizer.clip, optimizer.schedule, optimizer.warmup);
   clear(job.sharding.shard, job.sharding.wrap, job.sharding.offload, job.sharding.bucket,
@@ -96,7 +96,7 @@ Score remembered_score(const Job& job, const Oracle& oracle, const Tensors& weig
   static Memo of_real_shapes(128 << 20);
   Memo& memo = job.shape.size == Size::tiny ? of_tiny_models : of_real_shapes;
   Job asked = without_how_it_runs(job);
-  asked.data = rows;
+  asked.materials.data = rows;
   const Key key{digest_of(weights, rows), width, misreading};
   if (std::optional<Score> known = memo.find(key, asked)) return *std::move(known);
   Score score = oracle.score(weights, rows, width, misreading);

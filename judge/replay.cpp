@@ -9,7 +9,7 @@
 namespace tunefork {
 namespace {
 
-constexpr std::size_t windows_kept = 32;
+constexpr std::size_t groups_kept = 32;
 constexpr int most_rules = 3;
 
 bool identical(const Tensors& a, const Tensors& b) {
@@ -28,9 +28,9 @@ const Replay::Scored& Replay::scored(int step, const Tensors& weights, const Mis
     kept_.splice(kept_.begin(), kept_, found);
     return kept_.front();
   }
-  if (kept_.size() == windows_kept) kept_.pop_back();
+  if (kept_.size() == groups_kept) kept_.pop_back();
   Scored& entry = kept_.emplace_front(Scored{step, misreading, weights});
-  for (const Round& round : ledger_.steps.at(step)) {
+  for (const Round& round : row_log_.steps.at(step)) {
     std::vector<Score>& scores = entry.scores.emplace_back();
     for (const Batch& batch : round.batches)
       scores.push_back(
@@ -40,7 +40,7 @@ const Replay::Scored& Replay::scored(int step, const Tensors& weights, const Mis
 }
 
 Expected Replay::at(int step, const Tensors& weights, const Rules& rules, int replica) {
-  const auto factors = shares(job_, ledger_.steps.at(step), rules, replica);
+  const auto factors = shares(job_, row_log_.steps.at(step), rules, replica);
   const auto& scores = scored(step, weights, misreading_of(job_, rules)).scores;
   Expected expected;
   add_scaled(expected.gradients, weights, 0);
@@ -62,8 +62,8 @@ std::optional<Rules> explain(const Job& job, const std::string& sentence,
     findings.explained(sentence, causes_of(fitting.front()));
     for (const Rules& other : fitting) {
       if (causes_of(other) != causes_of(fitting.front()))
-        findings.note(
-            fmt::format("This case cannot tell that from: {}.", fmt::join(causes_of(other), " with ")));
+        findings.note(fmt::format("This case cannot tell that from: {}.",
+                                  fmt::join(names(causes_of(other)), " with ")));
     }
     return fitting.front();
   }

@@ -1,11 +1,11 @@
-// Replays a ledger in the reference, with the fixture's own rows.
+// Replays a row log in the reference, with the fixture's own rows.
 #pragma once
 
 #include <functional>
 #include <list>
 #include <optional>
 
-#include "judge/rules.h"
+#include "judge/causes/rules.h"
 
 namespace tunefork {
 
@@ -16,10 +16,11 @@ struct Expected {
 
 class Replay {
  public:
-  Replay(const Job& job, const Ledger& ledger, const Oracle& oracle)
-      : job_(job), ledger_(ledger), oracle_(oracle) {}
+  Replay(const Job& job, const RowLog& row_log, const Oracle& oracle)
+      : job_(job), row_log_(row_log), oracle_(oracle) {}
 
-  // What `replica` should have at the end of that step's window, at these weights, under these rules.
+  // What `replica` should have at the end of that step's accumulation group, at these weights, under these
+  // rules.
   Expected at(int step, const Tensors& weights, const Rules& rules, int replica = 0);
 
  private:
@@ -33,7 +34,7 @@ class Replay {
   const Scored& scored(int step, const Tensors& weights, const Misreading& misreading);
 
   const Job& job_;
-  const Ledger& ledger_;
+  const RowLog& row_log_;
   const Oracle& oracle_;
   std::list<Scored> kept_;
 };

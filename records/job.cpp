@@ -1,35 +1,26 @@
 #include "records/job.h"
 
-#include <array>
+#include "base/enums.h"
 
 namespace tunefork {
 
-int ranks(const Layout& layout) {
-  const bool one_process = layout.strategy == Strategy::split || layout.strategy == Strategy::data_parallel;
-  return one_process ? 1 : layout.devices;
+bool resumes(const Job& job) {
+  return job.follow_up == FollowUp::resume || job.follow_up == FollowUp::resume_rows;
 }
 
-int replicas(const Layout& layout) { return layout.strategy == Strategy::split ? 1 : layout.devices; }
+bool reloads(const Job& job) { return job.follow_up == FollowUp::reload || job.follow_up == FollowUp::merge; }
 
-bool is_launched(const Layout& layout) {
-  return layout.strategy == Strategy::ddp || is_fsdp(layout) || is_zero(layout);
-}
-
-bool is_fsdp(const Layout& layout) {
-  return layout.strategy == Strategy::fsdp1 || layout.strategy == Strategy::fsdp2;
-}
-
-bool is_zero(const Layout& layout) {
-  return layout.strategy >= Strategy::zero0 && layout.strategy <= Strategy::zero3;
-}
-
-int zero_stage(const Layout& layout) {
-  return static_cast<int>(layout.strategy) - static_cast<int>(Strategy::zero0);
-}
+bool is_automatic(Mapping mapping) { return mapping == Mapping::automatic || mapping == Mapping::balanced; }
 
 std::string arithmetic_of(const Job& job) {
-  return std::array{"float32", "float32", "bfloat16", "bfloat16", "float16"}.at(
-      static_cast<int>(job.precision));
+  switch (job.numerics.precision) {
+    case Precision::fp32:
+    case Precision::tf32: return "float32";
+    case Precision::bf16_autocast:
+    case Precision::bf16: return "bfloat16";
+    case Precision::fp16_autocast: return "float16";
+  }
+  __builtin_unreachable();
 }
 
 bool is_dispatched(const Job& job) {
@@ -37,27 +28,20 @@ bool is_dispatched(const Job& job) {
 }
 
 bool keeps_master_weights(const Job& job) {
-  return job.autocast_too && (is_fsdp(job.layout) || (is_zero(job.layout) && zero_stage(job.layout) > 0));
+  return job.numerics.autocast_too &&
+         (is_fsdp(job.layout) || (is_zero(job.layout) && zero_stage(job.layout) > 0));
 }
 
 bool has_own_oracle(const Job& job) { return job.shape.architecture == Architecture::other; }
 
 bool asks_for_sdpa_kernel(const Job& job) {
-  return job.sdpa_kernel != SdpaKernel::unwatched && job.sdpa_kernel != SdpaKernel::any;
-}
-
-bool uses_lora(const Adapter& adapter) {
-  return adapter.method == Method::lora || adapter.method == Method::qlora;
-}
-
-bool uses_virtual_tokens(const Adapter& adapter) {
-  return adapter.method == Method::prompt || adapter.method == Method::prefix;
+  return job.model.sdpa_kernel != SdpaKernel::unwatched && job.model.sdpa_kernel != SdpaKernel::any;
 }
 
 int global_batch(const Job& job) { return job.batch * (job.loader.split_batches ? 1 : replicas(job.layout)); }
 
 int row_count(const Job& job) {
-  return job.rows.count + (job.rows.windows * job.accumulation * global_batch(job));
+  return job.rows.count + (job.rows.steps * job.accumulation * global_batch(job));
 }
 
 int batches_per_epoch(const Job& job) {
@@ -70,31 +54,19 @@ int total_steps(const Job& job) {
   return job.epochs * ((batches_per_epoch(job) + job.accumulation - 1) / job.accumulation);
 }
 
-int vocabulary(const Job& job) { return job.shape.vocabulary + job.added_tokens; }
+int vocabulary(const Job& job) { return job.shape.vocabulary + job.model.added_tokens; }
 
 std::optional<std::int64_t> pad_id(const Job& job) {
-  if (job.pad_token == PadToken::none) return std::nullopt;
-  return job.pad_token == PadToken::eos ? eos_id : 0;
+  if (job.loader.pad_token == PadToken::none) return std::nullopt;
+  return job.loader.pad_token == PadToken::eos ? eos_id : 0;
 }
 
-std::string name(const Layout& layout) {
-  if (layout.strategy == Strategy::single) return "single";
-  constexpr std::array prefixes{"",       "ddp",    "fsdp1x", "fsdp2x", "zero0x",
-                                "zero1x", "zero2x", "zero3x", "split",  "dp"};
-  return prefixes.at(static_cast<int>(layout.strategy)) + std::to_string(layout.devices);
-}
+std::string name(Method method) { return dashed(method); }
 
-std::string name(Method method) {
-  return std::array{"full", "lora", "qlora", "prompt", "prefix"}.at(static_cast<int>(method));
-}
+std::string name(Devices devices) { return devices == Devices::virtual_gpus ? "virtual" : dashed(devices); }
 
-std::string name(Devices devices) {
-  return std::array{"cpu", "virtual", "cuda"}.at(static_cast<int>(devices));
-}
+std::string name(Sharing sharing) { return dashed(sharing); }
 
-std::string name(Collective collective) {
-  return std::array{"all-reduce", "reduce-scatter", "all-gather", "broadcast"}.at(
-      static_cast<int>(collective));
-}
+std::string name(Collective collective) { return dashed(collective); }
 
 }  // namespace tunefork

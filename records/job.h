@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "records/mesh.h"
 #include "records/shape.h"
 
 namespace tunefork {
@@ -31,7 +32,6 @@ enum class Task {
   check_gpus,   // one small kernel and the collectives, to see that the machine works
 };
 
-enum class Head { causal, single_label, multi_label, regression };
 enum class Attention { by_default, eager, sdpa, flash };
 // The kernel behind SDPA. `any` leaves the choice to torch, and records it.
 enum class SdpaKernel { unwatched, any, flash, efficient, cudnn };
@@ -47,10 +47,9 @@ enum class Devices { cpu, virtual_gpus, cuda };
 enum class Sharing { none, nccl, gloo };
 enum class Collective { all_reduce, reduce_scatter, all_gather, broadcast };
 
-enum class Method { full, lora, qlora, prompt, prefix };
 enum class Start { seeded, by_library, from_text };  // where an adapter's first weights come from
 
-struct Adapter {
+struct AdapterSettings {
   Method method = Method::full;
   int rank = 3;
   double alpha = 6;
@@ -62,20 +61,20 @@ struct Adapter {
   int virtual_tokens = 4;
   Start start = Start::seeded;
 
-  bool operator==(const Adapter&) const = default;
+  bool operator==(const AdapterSettings&) const = default;
 };
 
 // Which labels of a causal row count.
 enum class Labels { all_but_first, all, completion, scattered, one_row_empty, most_rows_empty, last_three };
-enum class Oddity { none, pad_inside, ends_with_eos, packed, token_beyond_table, label_beyond_table };
+enum class RowEdgeCase { none, pad_inside, ends_with_eos, packed, token_beyond_table, label_beyond_table };
 
-// The recipe for a job's rows. There are `count` of them, plus enough to fill `windows` whole windows.
+// The recipe for a job's rows. There are `count` of them, plus enough for `steps` whole optimizer steps.
 struct RowPlan {
   int count = 0;
-  int windows = 0;
+  int steps = 0;
   bool ragged = false;
   Labels labels = Labels::all_but_first;
-  Oddity oddity = Oddity::none;
+  RowEdgeCase edge_case = RowEdgeCase::none;
   int longest = 0;  // tokens; 0 is about a dozen
 
   bool operator==(const RowPlan&) const = default;
@@ -98,14 +97,16 @@ struct Loader {
   std::optional<bool> dispatch;  // unset leaves the choice to accelerate
   bool draws = false;            // the collator takes from the global random generator, as masking does
   int pad_to = 0;                // 0 pads each batch to its longest row
+  Side padding = Side::right;
+  PadToken pad_token = PadToken::own;
+  bool int32_labels = false;
 
   bool operator==(const Loader&) const = default;
 };
 
-enum class Algorithm { sgd, adamw, adamw_fused };
 enum class Schedule { constant, linear, cosine };
 
-struct Optimizer {
+struct OptimizerSettings {
   Algorithm algorithm = Algorithm::sgd;
   double rate = 0.1;
   double weight_decay = 0;
@@ -116,16 +117,7 @@ struct Optimizer {
   Schedule schedule = Schedule::constant;
   int warmup = 0;
 
-  bool operator==(const Optimizer&) const = default;
-};
-
-enum class Strategy { single, ddp, fsdp1, fsdp2, zero0, zero1, zero2, zero3, split, data_parallel };
-
-struct Layout {
-  Strategy strategy = Strategy::single;
-  int devices = 1;
-
-  bool operator==(const Layout&) const = default;
+  bool operator==(const OptimizerSettings&) const = default;
 };
 
 enum class Shard { full, gradients_only, hybrid };
@@ -171,11 +163,11 @@ enum class Watch {
 };
 
 // How SFTTrainer is given the rows, and how it joins those of a micro-batch into one.
-enum class Writing { prompt_and_completion, text, conversation };
-enum class Joining { none, flattened, packed };
+enum class DatasetFormat { prompt_and_completion, text, conversation };
+enum class Packing { none, flattened, packed };
 
 // What a second job does, in fresh processes.
-enum class Sequel { none, resume_rows, resume, reload, merge, reseed };
+enum class FollowUp { none, resume_rows, resume, reload, merge, reseed };
 
 // A setting away from its default that cures a known defect.
 enum class Workaround {
@@ -211,27 +203,25 @@ struct Paths {
   bool operator==(const Paths&) const = default;
 };
 
-struct Job {
-  Task task = Task::train;
+struct ObjectiveSettings {
   Head head = Head::causal;
   int classes = 3;
-  RowPlan rows = {.windows = 1};
-  int batch = 2;  // rows a device, or in all with split_batches
-  int accumulation = 1;
-  int epochs = 1;
-  int max_steps = 0;  // overrides epochs
-  Loader loader;
-  Side padding = Side::right;
-  PadToken pad_token = PadToken::own;
-  bool int32_labels = false;
   double label_smoothing = 0;
-  double balance = 0;                  // the weight of the routers' balancing loss
+  double load_balancing = 0;           // the weight of the routers' load-balancing loss
   std::optional<bool> average_tokens;  // across devices; unset is the stack's default
-  Adapter adapter;
-  Optimizer optimizer;
+
+  bool operator==(const ObjectiveSettings&) const = default;
+};
+
+struct Numerics {
   Precision precision = Precision::fp32;
   bool autocast_too = false;  // over bf16 weights
   bool overflow = false;      // fp16 starts from a loss scale that cannot hold
+
+  bool operator==(const Numerics&) const = default;
+};
+
+struct ModelSettings {
   Attention attention = Attention::by_default;
   SdpaKernel sdpa_kernel = SdpaKernel::unwatched;
   HubKernels hub_kernels = HubKernels::none;
@@ -241,14 +231,48 @@ struct Job {
   int added_tokens = 0;            // by resize_token_embeddings
   bool initialised_again = false;  // post_init is called after that
   int layers = 0;                  // overrides the shape's
-  Sharding sharding;
   Mapping mapping = Mapping::none;
+
+  bool operator==(const ModelSettings&) const = default;
+};
+
+struct SftSettings {
+  DatasetFormat format = DatasetFormat::prompt_and_completion;
+  Packing packing = Packing::none;
+
+  bool operator==(const SftSettings&) const = default;
+};
+
+// What fixtures/ makes of a job's recipe.
+struct Materials {
+  std::vector<Row> data;
+  std::vector<Row> evaluation_data;
+  Tokens prompt_text;
+  std::vector<std::pair<std::string, int>> device_map;  // hand-written maps only
+
+  bool operator==(const Materials&) const = default;
+};
+
+// records/settings.cpp declares each setting.
+struct Job {
+  Task task = Task::train;
+  ObjectiveSettings objective;
+  RowPlan rows = {.steps = 1};
+  int batch = 2;  // rows a device, or in all with split_batches
+  int accumulation = 1;
+  int epochs = 1;
+  int max_steps = 0;  // overrides epochs
+  Loader loader;
+  AdapterSettings adapter;
+  OptimizerSettings optimizer;
+  Numerics numerics;
+  ModelSettings model;
+  Sharding sharding;
   Collective collective = Collective::all_reduce;
   Driver driver = Driver::trainer;
-  Writing writing = Writing::prompt_and_completion;
-  Joining joining = Joining::none;
+  SftSettings sft;
   Watch watch = Watch::gradients;
-  Sequel sequel = Sequel::none;
+  FollowUp follow_up = FollowUp::none;
   int save_step = 0;
   int evaluation_step = 0;  // if set, it also evaluates after its last step
   int resume_devices = 0;   // 0 resumes on as many as saved
@@ -263,35 +287,26 @@ struct Job {
   Devices devices = Devices::cpu;  // until then, the stand-in that is preferred
   Sharing sharing = Sharing::none;
   std::optional<CopyFault> fault;
-  std::vector<Row> data;
-  std::vector<Row> evaluation_data;
-  Tokens prompt_text;
-  std::vector<std::pair<std::string, int>> device_map;  // hand-written maps only
+  Materials materials;
   Paths paths;
 
   bool operator==(const Job&) const = default;
 };
 
-// Processes that the layout takes.
-int ranks(const Layout& layout);
-// Copies of the model that each get rows of their own.
-int replicas(const Layout& layout);
-// Whether its processes come from a launcher such as torchrun, even if there is only one.
-bool is_launched(const Layout& layout);
-bool is_fsdp(const Layout& layout);
-bool is_zero(const Layout& layout);  // stage 0 too
-int zero_stage(const Layout& layout);
+bool resumes(const Job& job);
+// Whether its follow-up job loads what save_model wrote.
+bool reloads(const Job& job);
+// Whether accelerate works out the device map.
+bool is_automatic(Mapping mapping);
 // Whether the loader runs on the first rank alone, which hands out slices of each batch.
 bool is_dispatched(const Job& job);
 // The dtype that a projection should compute in, by torch's name for it.
 std::string arithmetic_of(const Job& job);
-// Whether FSDP or DeepSpeed should keep fp32 weights for the optimizer beside the short ones.
+// Whether FSDP or DeepSpeed should keep fp32 weights for the optimizer beside the half-precision ones.
 bool keeps_master_weights(const Job& job);
 // Whether the reference lacks the architecture, so that the stack's own model stands in for it.
 bool has_own_oracle(const Job& job);
 bool asks_for_sdpa_kernel(const Job& job);
-bool uses_lora(const Adapter& adapter);
-bool uses_virtual_tokens(const Adapter& adapter);
 
 // Rows in one micro-batch over all replicas.
 int global_batch(const Job& job);
@@ -304,7 +319,6 @@ inline constexpr std::int64_t eos_id = 2;
 std::optional<std::int64_t> pad_id(const Job& job);
 
 // The names that case ids, flags and results use.
-std::string name(const Layout& layout);
 std::string name(Method method);
 std::string name(Devices devices);
 std::string name(Sharing sharing);

@@ -125,7 +125,7 @@ double first_error_of(const Verdict& verdict, const std::string& claim) {
       (quantity == "logits" && is_one_of(claim, {"logits", "evaluation", "reload"})) ||
       (quantity == "saved weights" && claim == "reload") ||
       (is_one_of(quantity, {"weights", "gradients", "updates", "final weights"}) && claim == "resume");
-  return belongs && evidence.error > evidence.limit ? evidence.error : 0;
+  return belongs && evidence.error > evidence.tolerance ? evidence.error : 0;
 }
 
 bool stopped_within(const JudgedClaim& older) {

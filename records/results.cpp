@@ -1,28 +1,20 @@
 #include "records/results.h"
 
 #include <algorithm>
-#include <array>
 
+#include "base/enums.h"
 #include "records/changes.h"
-#include "records/errors.h"
 
 namespace tunefork {
 
-std::string name(Outcome outcome) {
-  return std::array{"pass", "fail", "crash", "hang", "unsupported", "error"}.at(static_cast<int>(outcome));
-}
+std::string name(Outcome outcome) { return dashed(outcome); }
 
-std::string name(Standing standing) {
-  return std::array{"tested", "irrelevant", "not-tested", "blocking", "assumed"}.at(
-      static_cast<int>(standing));
-}
+std::string name(Standing standing) { return dashed(standing); }
+
+std::string name(StackState state) { return dashed(state); }
 
 Standing standing_named(const std::string& text) {
-  for (const Standing standing : {Standing::tested, Standing::irrelevant, Standing::not_tested,
-                                  Standing::blocking, Standing::assumed}) {
-    if (name(standing) == text) return standing;
-  }
-  throw BadInput("'" + text + "' is not a setting's standing");
+  return value_named<Standing>(text, "a setting's standing");
 }
 
 int exit_status(const Results& results) {

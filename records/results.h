@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "records/files.h"
+#include "base/files.h"
 #include "records/verdict.h"
 
 namespace tunefork {
@@ -63,7 +63,7 @@ struct SettingResult {
 };
 
 struct Rehearsal {
-  std::vector<std::string> understood;  // the job and its twin, in sentences
+  std::vector<std::string> understood;  // the job and its scaled-down job, in sentences
   std::vector<SettingResult> settings;
 };
 
@@ -105,11 +105,13 @@ struct Results {
   bool complete = true;
   bool gate = false;  // the two stacks are a baseline and a candidate
   std::vector<StackResult> stacks;
-  std::map<std::string, std::string> causes;  // each cause that occurs, in plain words
+  std::map<std::string, std::string> causes;        // each cause that occurs, in plain words
+  std::map<std::string, std::string> requirements;  // likewise
 };
 
 std::string name(Outcome outcome);
 std::string name(Standing standing);
+std::string name(StackState state);
 // Throws BadInput for a name that is none.
 Standing standing_named(const std::string& text);
 std::string to_json_text(const Results& results);

@@ -1,13 +1,33 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "records/errors.h"
+#include "base/enums.h"
 #include "records/results.h"
 
 namespace tunefork {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Evidence, comparisons, quantity, tensor, step, rank, error,
-                                                limit)
+template <class Json>
+static void to_json(Json& json, const Evidence& evidence) {
+  json = {{"comparisons", evidence.comparisons},
+          {"quantity", evidence.quantity},
+          {"tensor", evidence.tensor},
+          {"step", evidence.step},
+          {"rank", evidence.rank},
+          {"error", evidence.error},
+          {"limit", evidence.tolerance}};
+}
+
+template <class Json>
+static void from_json(const Json& json, Evidence& evidence) {
+  evidence = {json.value("comparisons", std::int64_t{0}),
+              json.value("quantity", ""),
+              json.value("tensor", ""),
+              json.value("step", 0),
+              json.value("rank", 0),
+              json.value("error", 0.0),
+              json.value("limit", 0.0)};
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Machine, gpus, driver, cuda, nccl, topology, injected_fault,
                                                 nodes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shards, of, held, cases)
@@ -17,20 +37,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::array stack_states{"ready", "not-installed", "not-imported"};
-
-Outcome outcome_named(const std::string& text) {
-  for (int value = 0; value <= static_cast<int>(Outcome::error); ++value) {
-    if (name(static_cast<Outcome>(value)) == text) return static_cast<Outcome>(value);
-  }
-  throw BadInput("'" + text + "' is not an outcome");
-}
-
-StackState state_named(const std::string& text) {
-  const auto* found = std::ranges::find(stack_states, text);
-  if (found == stack_states.end()) throw BadInput("'" + text + "' is not a stack's state");
-  return static_cast<StackState>(found - stack_states.begin());
-}
+Outcome outcome_named(const std::string& text) { return value_named<Outcome>(text, "an outcome"); }
 
 template <class Number>
 std::optional<Number> number_at(const Json& list, std::size_t index) {
@@ -43,7 +50,7 @@ Json written(const Plots& plots) {
   for (const PlottedStep& step : plots.steps)
     json["steps"].push_back({step.logged_loss, step.expected_loss, step.rows, step.expected_rows});
   for (const PlottedTensor& tensor : plots.tensors)
-    json["tensors"].push_back({tensor.name, tensor.error, tensor.limit});
+    json["tensors"].push_back({tensor.name, tensor.error, tensor.tolerance});
   return json;
 }
 
@@ -135,7 +142,7 @@ CaseResult read_case(const Json& json) {
 StackResult read_stack(const Json& json) {
   StackResult stack{.name = json.at("name"),
                     .argument = json.value("argument", ""),
-                    .state = state_named(json.value("state", "ready")),
+                    .state = value_named<StackState>(json.value("state", "ready"), "a stack's state"),
                     .problem = json.value("problem", ""),
                     .packages = json.at("packages"),
                     .sources = json.value("sources", std::map<std::string, std::string>{}),
@@ -174,13 +181,14 @@ std::string to_json_text(const Results& results) {
                              {"seed", results.seed},
                              {"complete", results.complete},
                              {"gate", results.gate},
-                             {"causes", results.causes}},
+                             {"causes", results.causes},
+                             {"requirements", results.requirements}},
                             "stacks");
   for (const StackResult& stack : results.stacks) {
     text += &stack == results.stacks.data() ? "\n" : ",\n";
     text += opened({{"name", stack.name},
                     {"argument", stack.argument},
-                    {"state", stack_states.at(static_cast<int>(stack.state))},
+                    {"state", name(stack.state)},
                     {"problem", stack.problem},
                     {"packages", stack.packages},
                     {"sources", stack.sources},
@@ -215,7 +223,8 @@ Results parse_results(std::string_view text) {
                     .seed = json.value("seed", std::uint64_t{0}),
                     .complete = json.value("complete", true),
                     .gate = json.value("gate", false),
-                    .causes = json.value("causes", std::map<std::string, std::string>{})};
+                    .causes = json.value("causes", std::map<std::string, std::string>{}),
+                    .requirements = json.value("requirements", std::map<std::string, std::string>{})};
     for (const Json& stack : json["stacks"]) results.stacks.push_back(read_stack(stack));
     return results;
   } catch (const Json::parse_error& error) {

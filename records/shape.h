@@ -6,21 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace tunefork {
+#include "records/seams.h"
 
-enum class Architecture {
-  llama,
-  mistral,
-  mixtral,
-  qwen2,
-  qwen3,
-  falcon,
-  falcon2,
-  gpt_bigcode,
-  gpt2,
-  bert,
-  other,  // one that the reference lacks; the shape's id is its model_type
-};
+namespace tunefork {
 
 enum class Size {
   tiny,       // the architecture's traits in a few thousand parameters
@@ -58,9 +46,11 @@ struct Parameter {
   bool operator==(const Parameter&) const = default;
 };
 
+std::int64_t elements(const Parameter& parameter);
+std::int64_t elements(const std::vector<Parameter>& parameters);
+
 struct Shape {
   std::string id;  // as in a case id: "falcon-7b@slice"
-  Architecture architecture = Architecture::llama;
   std::int64_t hidden = 0;
   std::int64_t mlp = 0;
   int layers = 0;
@@ -78,6 +68,8 @@ struct Shape {
   std::string hub_id;  // published weights only
   int experts = 0;
   int chosen_experts = 0;  // for each token
+  Architecture architecture = Architecture::llama;
+  std::string type;  // config.json's model_type
 
   // Of an `other` architecture. The config.json is at first a user's or empty, and then the tiny model's.
   std::string config;

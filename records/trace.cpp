@@ -91,6 +91,8 @@ class Reader {
     const std::string kind = event.at("event");
     if (kind == "phase") {
       trace_.phase = event.at("name");
+    } else if (kind == "calls") {
+      trace_.calls = event.at("text");
     } else if (kind == "strategy") {
       Engagement& engagement = trace_.engagement;
       engagement.wrapper = event.at("wrapper");

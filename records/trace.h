@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/spool.h"
 #include "records/job.h"
-#include "records/spool.h"
 
 namespace tunefork {
 
@@ -27,7 +27,7 @@ inline constexpr std::int64_t sample_size = 4093;
 // Keyed by the checkpoint's names, with every wrapper's prefix removed.
 using Arrays = std::map<std::string, Array>;
 
-// One forward pass: an entry of the ledger.
+// One forward pass: an entry of the row log.
 struct MicroBatch {
   std::vector<Tokens> rows;  // without padding
   std::int64_t width = 0;    // with padding
@@ -151,6 +151,7 @@ struct RankTrace {
   std::vector<UnloadedKernel> unloaded_kernels;
   std::string folder;       // what a download fetched
   std::string description;  // of an architecture or its tiny model, as JSON
+  std::string calls;        // as the driver spelled them for this stack: the text of records/calls.h
 };
 
 struct Trace {

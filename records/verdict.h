@@ -19,7 +19,7 @@ enum class Outcome {
 
 inline constexpr const char* unexplained = "unexplained";
 
-// The comparison that came nearest to its limit, or went furthest beyond it.
+// The comparison that came nearest to its tolerance, or went furthest beyond it.
 struct Evidence {
   std::int64_t comparisons = 0;
   std::string quantity;  // "gradient", "update", "logits", ...
@@ -27,7 +27,7 @@ struct Evidence {
   int step = 0;  // from 1; 0 is before training
   int rank = 0;
   double error = 0;  // both relative to the expected tensor
-  double limit = 0;
+  double tolerance = 0;
 };
 
 struct PlottedStep {
@@ -40,7 +40,7 @@ struct PlottedStep {
 struct PlottedTensor {
   std::string name;
   double error = 0;
-  double limit = 0;
+  double tolerance = 0;
 };
 
 // Expected beside observed, for a reader. No outcome depends on these.

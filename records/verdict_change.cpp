@@ -81,7 +81,7 @@ JudgedClaim as_a_whole(const Verdict& verdict) {
   if (!is_failure(verdict.outcome)) return {"", verdict.outcome};
   const Evidence& evidence = verdict.evidence;
   return {"", verdict.outcome, verdict.summary, verdict.causes.empty() ? Causes{unexplained} : verdict.causes,
-          evidence.error > evidence.limit ? evidence.error : 0};
+          evidence.error > evidence.tolerance ? evidence.error : 0};
 }
 
 class VerdictComparison {

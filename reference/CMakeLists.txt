@@ -1,5 +1,1 @@
-tunefork_library(reference
-  SOURCES bert.cpp checkpoint.cpp falcon.cpp gpt.cpp layers.cpp llama.cpp mixtral.cpp model.cpp optimizer.cpp
-          oracle.cpp own_model.cpp
-  PUBLIC tunefork_fixtures
-  PRIVATE torch_cpu)
+tunefork_library(reference USES records PRIVATE torch_cpu)

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "records/errors.h"
+#include "base/errors.h"
 
 namespace tunefork {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "fixtures/safetensors.h"
+#include "records/safetensors.h"
 #include "records/trace.h"
 #include "reference/tensor.h"
 

@@ -2,6 +2,9 @@
 
 #include <numbers>
 
+#include "reference/adapter.h"
+#include "reference/model.h"
+
 namespace tunefork {
 namespace {
 
@@ -16,10 +19,6 @@ Tensor rescaled(const Tensor& frequencies, const RotaryScaling& scaling) {
 
 }  // namespace
 
-double lora_scale(const Adapter& adapter) {
-  return adapter.alpha / (adapter.rank_stabilised ? std::sqrt(adapter.rank) : adapter.rank);
-}
-
 bool Pass::has(const std::string& name) const { return trainable.contains(name) || checkpoint.has(name); }
 
 Tensor Pass::operator[](const std::string& name) const {
@@ -30,33 +29,35 @@ Tensor embed(const Pass& pass, const std::string& module, const Tensor& ids, std
   const std::string name = module + ".weight";
   const Tensor& table =
       pass.trainable.contains(name) ? pass.trainable.at(name) : pass.checkpoint.frozen(name);
-  Tensor x = at::embedding(table, ids, ungraded_id).to(at::kDouble);
-  if (!pass.has(module + ".lora_embedding_A")) return x;
-  const Tensor narrow = at::embedding(pass[module + ".lora_embedding_A"].t(), ids, ungraded_id);
-  return x + lora_scale(pass.job.adapter) * narrow.matmul(pass[module + ".lora_embedding_B"].t());
+  const Tensor y = at::embedding(table, ids, ungraded_id).to(at::kDouble);
+  const auto adapted = adapter_of(pass.job.adapter).embedding;
+  return adapted != nullptr ? adapted(pass, module, ids, ungraded_id, y) : y;
 }
 
 Tensor linear(const Pass& pass, const std::string& module, const Tensor& x, const std::string& tied_to) {
   const std::string name = (tied_to.empty() ? module : tied_to) + ".weight";
   const bool trains = pass.trainable.contains(name);
   Tensor weight = trains ? pass.trainable.at(name) : pass.checkpoint.frozen(name);
-  // GPT-2 stores the weights of its layers as [in, out].
-  if (pass.job.shape.architecture == Architecture::gpt2 && module.starts_with("transformer.h."))
-    weight = weight.t();
+  const Model& model = model_of(pass.job.shape);
+  if (model.is_transposed && module.starts_with(model.anatomy.layers)) weight = weight.t();
   Tensor y = trains ? x.matmul(weight.t()) : times_frozen(x, weight);
-  if (pass.has(module + ".bias")) y = y + pass[module + ".bias"];
-  if (!pass.has(module + ".lora_A.weight")) return y;
-  const Tensor narrow = x.matmul(pass[module + ".lora_A.weight"].t());
-  return y + lora_scale(pass.job.adapter) * narrow.matmul(pass[module + ".lora_B.weight"].t());
+  if (const auto adapted = adapter_of(pass.job.adapter).linear) y = adapted(pass, module, weight, x, y);
+  return pass.has(module + ".bias") ? y + pass[module + ".bias"] : y;
+}
+
+Tensor normalised(const Pass& pass, const Tensor& x) {
+  return x * (x.square().mean(-1, true) + pass.job.shape.norm_epsilon).rsqrt();
 }
 
 Tensor rms_norm(const Pass& pass, const std::string& module, const Tensor& x) {
-  return x * (x.square().mean(-1, true) + pass.job.shape.norm_epsilon).rsqrt() * pass[module + ".weight"];
+  return normalised(pass, x) * pass[module + ".weight"];
 }
 
 Tensor layer_norm(const Pass& pass, const std::string& module, const Tensor& x) {
   return rms_norm(pass, module, x - x.mean(-1, true)) + pass[module + ".bias"];
 }
+
+Tensor swish(const Tensor& x) { return x * x.sigmoid(); }
 
 Tensor gelu_erf(const Tensor& x) { return 0.5 * x * (1 + (x / std::numbers::sqrt2).erf()); }
 
@@ -81,23 +82,40 @@ Tensor rotate(const Pass& pass, const Tensor& heads) {
                  -1);
 }
 
-Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, Tensor values) {
-  const Shape& shape = pass.job.shape;
+Tensor by_head_size(const Pass& pass, const Tensor& products) {
+  return products / std::sqrt(pass.job.shape.head_size);
+}
+
+Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, Tensor values, int window,
+              Scoring scoring) {
   const std::int64_t tokens = queries.size(1);
-  Tensor allowed = pass.allowed;
-  if (pass.job.adapter.method == Method::prefix) {
-    const std::int64_t length = pass.job.adapter.virtual_tokens;
-    const Tensor prefix =
-        pass["prompt_encoder.embedding.weight"].view({length, shape.layers, 2, -1}).select(1, layer);
+  Tensor allowed = window > 0 ? pass.allowed.triu(1 - window) : pass.allowed;
+  if (const auto prefix_of = adapter_of(pass.job.adapter).prefix) {
+    const Tensor prefix = prefix_of(pass, layer);
     keys = at::cat({split_heads(pass, prefix.select(1, 0)), keys}, 1);
     values = at::cat({split_heads(pass, prefix.select(1, 1)), values}, 1);
-    allowed = at::cat({allowed.new_ones({tokens, length}), allowed}, 1);
+    allowed = at::cat({allowed.new_ones({tokens, prefix.size(0)}), allowed}, 1);
   }
   const std::int64_t group = queries.size(0) / keys.size(0);
-  const Tensor scores =
-      queries.matmul(keys.repeat_interleave(group, 0).transpose(1, 2)) / std::sqrt(shape.head_size);
+  const Tensor scores = scoring(pass, queries.matmul(keys.repeat_interleave(group, 0).transpose(1, 2)));
   const Tensor shares = scores.masked_fill(~allowed, -INFINITY).softmax(-1);
   return shares.matmul(values.repeat_interleave(group, 0)).transpose(0, 1).reshape({tokens, -1});
+}
+
+Tensor chosen_experts(const Shape& shape, const Tensor& routes) {
+  const Tensor likeliest = std::get<1>(routes.topk(shape.chosen_experts, -1));
+  return at::zeros(routes.sizes(), at::kDouble).scatter(-1, likeliest, 1);
+}
+
+Tensor load_balancing_loss(const Shape& shape, const std::vector<Tensor>& routes) {
+  const Tensor all = at::cat(routes);
+  return shape.experts * (chosen_experts(shape, all).mean(0) * all.mean(0)).sum();
+}
+
+Tensor cross_entropy(const Tensor& logits, const Tensor& labels, double smoothing) {
+  const Tensor surprise = -logits.log_softmax(-1);
+  return (1 - smoothing) * surprise.gather(1, labels.unsqueeze(1)).sum() +
+         smoothing * surprise.mean(-1).sum();
 }
 
 }  // namespace tunefork

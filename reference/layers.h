@@ -5,6 +5,7 @@
 #include <string>
 
 #include "reference/checkpoint.h"
+#include "reference/oracle.h"
 
 namespace tunefork {
 
@@ -13,6 +14,7 @@ struct Pass {
   const Job& job;
   const Checkpoint& checkpoint;
   const std::map<std::string, Tensor>& trainable;
+  Misreading misreading;
   Tensor positions;                       // [tokens]
   Tensor allowed;                         // [tokens, tokens]: whether the first may attend to the second
   std::vector<Tensor>* routes = nullptr;  // collects each router's probabilities: [tokens, experts]
@@ -22,34 +24,44 @@ struct Pass {
   Tensor operator[](const std::string& name) const;
 };
 
-// Both add the module's bias and its LoRA branch, where it has them.
+struct RowLoss {
+  Tensor sum;
+  double labels = 0;
+};
+
+// Both add the module's bias and the job's adapter, where it has them.
 Tensor embed(const Pass& pass, const std::string& module, const Tensor& ids, std::int64_t ungraded_id = -1);
 // `tied_to` names the module whose weight this one shares.
 Tensor linear(const Pass& pass, const std::string& module, const Tensor& x, const std::string& tied_to = "");
 
+// `x` over its root mean square.
+Tensor normalised(const Pass& pass, const Tensor& x);
 Tensor rms_norm(const Pass& pass, const std::string& module, const Tensor& x);
 Tensor layer_norm(const Pass& pass, const std::string& module, const Tensor& x);
+Tensor swish(const Tensor& x);
 Tensor gelu_erf(const Tensor& x);
 Tensor gelu_tanh(const Tensor& x);
 
 // [tokens, heads * head size] to [heads, tokens, head size].
 Tensor split_heads(const Pass& pass, const Tensor& x);
 Tensor rotate(const Pass& pass, const Tensor& heads);
+
+// Turns the products of queries and keys into what the softmax takes.
+using Scoring = Tensor (*)(const Pass&, const Tensor& products);
+Tensor by_head_size(const Pass& pass, const Tensor& products);
+
 // Takes split heads and returns them joined. Query heads share key heads in consecutive groups, and all
-// see the layer's prefix, if there is one.
-Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, Tensor values);
+// see the layer's prefix, if there is one. A token sees the last `window` tokens, or with 0 all.
+Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, Tensor values, int window = 0,
+              Scoring scoring = by_head_size);
 
-// Each token goes through the experts that its router finds likeliest, weighted by their share among those.
-Tensor mixture(const Pass& pass, const std::string& module, const Tensor& x);
-// The balancing loss over all these routes: Fedus et al., "Switch Transformers", equation 4.
-Tensor imbalance(const Shape& shape, const std::vector<Tensor>& routes);
-// The factor on a LoRA branch.
-double lora_scale(const Adapter& adapter);
+// 1 for each of a token's likeliest experts, and 0 for the others.
+Tensor chosen_experts(const Shape& shape, const Tensor& routes);
+// Over all these routes: Fedus et al., "Switch Transformers", equation 4.
+Tensor load_balancing_loss(const Shape& shape, const std::vector<Tensor>& routes);
 
-// Each architecture's body, from token embeddings to the hidden states that a head reads.
-Tensor llama(const Pass& pass, Tensor x);
-Tensor falcon(const Pass& pass, Tensor x);
-Tensor gpt(const Pass& pass, Tensor x);
-Tensor bert(const Pass& pass, Tensor x);
+// Summed over the rows of `logits`. The smoothed target puts 1 - e on the label and spreads e over all
+// classes.
+Tensor cross_entropy(const Tensor& logits, const Tensor& labels, double smoothing);
 
 }  // namespace tunefork

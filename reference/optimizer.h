@@ -1,44 +1,44 @@
-// Clipping, learning-rate schedules, SGD and AdamW.
+// The seam for optimizers: the direction of one tensor's update. Each is a file in optimizers/.
 #pragma once
 
-#include <set>
-
+#include "records/calls.h"
+#include "records/feature.h"
+#include "records/job.h"
 #include "reference/values.h"
 
 namespace tunefork {
 
-// The gradients, scaled down if their global norm is above `limit`. A limit of 0 is none.
-Tensors clipped(const Tensors& gradients, double limit);
-
-// The learning rate after `updates` updates.
-double scheduled_rate(const Job& job, double updates);
-
-// Trainer decays all but biases and norms; an optimizer that DeepSpeed builds decays everything.
-std::set<std::string> decayed_tensors(const Job& job);
-
-class Descent {
- public:
-  Descent(const Optimizer& settings, std::set<std::string> decayed)
-      : settings_(settings), decayed_(std::move(decayed)) {}
-
-  // What the next update adds to the weights. A tensor without a gradient sits it out.
-  Tensors update(const Tensors& weights, const Tensors& gradients, double rate);
-
-  // How far each element of the last update could move if its gradient were off by `noise`. Adam divides
-  // by the gradient's size, so where that is near zero, rounding decides the direction of a whole step.
-  Tensors sensitivity(double noise, double rate) const;
-
-  // As after loading a state that holds the counts of updates and nothing else.
-  void forget_moments();
-
- private:
-  Values root_mean_square(const std::string& name) const;
-
-  Optimizer settings_;
-  std::set<std::string> decayed_;
-  Tensors means_;
-  Tensors squares_;
-  std::map<std::string, int> updates_;  // Adam's correction of bias counts those that each tensor has had
+// What an optimizer keeps of one tensor.
+struct OptimizerState {
+  std::vector<std::int64_t> shape;
+  int updates = 0;  // that the tensor has had, this one included
+  Tensors moments;  // by any names
+  // What the last update divided each element's gradient by, if it did. Where that is small, rounding decides
+  // a whole step, and the judge allows for it. Infinite where there has never been a gradient to round.
+  Values divisor;
 };
+
+struct Optimizer {
+  std::string name;         // as TrainingArguments' `optim`
+  std::string plain_class;  // that a plain loop builds
+  bool has_moments = false;
+  bool is_fused = false;
+
+  Needs (*needs)(const Job&) = nullptr;
+  // Its own ones, of TrainingArguments and of `plain_class`.
+  Keywords (*arguments)(const OptimizerSettings&) = nullptr;
+  Keywords (*plain_arguments)(const OptimizerSettings&) = nullptr;
+
+  // The update is this and the weight decay, times minus the learning rate.
+  Values (*direction)(const OptimizerSettings&, const Values& gradient, OptimizerState&) = nullptr;
+};
+
+const Optimizer& optimizer_of(const OptimizerSettings& settings);
+
+namespace definitions {
+#define TUNEFORK_DECLARATION(name) Optimizer name();
+TUNEFORK_OPTIMIZERS(TUNEFORK_DECLARATION)
+#undef TUNEFORK_DECLARATION
+}  // namespace definitions
 
 }  // namespace tunefork

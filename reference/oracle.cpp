@@ -2,9 +2,10 @@
 
 #include <ATen/Parallel.h>
 
-#include "fixtures/parameters.h"
-#include "reference/model.h"
+#include "reference/forward.h"
+#include "reference/objective.h"
 #include "reference/own_model.h"
+#include "reference/parameters.h"
 
 namespace tunefork {
 namespace {
@@ -31,10 +32,10 @@ Row joined(const std::vector<Row>& rows) {
   return all;
 }
 
-Score score_by_definition(Pass pass, std::vector<Row> rows, std::int64_t width,
-                          const Misreading& misreading) {
+Score score_by_definition(Pass pass, std::vector<Row> rows, std::int64_t width) {
   const Job& job = pass.job;
-  if (job.joining != Joining::none && misreading.documents_attend) rows = {joined(rows)};
+  const Misreading& misreading = pass.misreading;
+  if (job.sft.packing != Packing::none && misreading.documents_attend) rows = {joined(rows)};
   std::vector<Tensor> routes;
   pass.routes = &routes;
   Tensor total = at::zeros({}, at::kDouble);
@@ -42,12 +43,13 @@ Score score_by_definition(Pass pass, std::vector<Row> rows, std::int64_t width,
   for (const Row& row : rows) {
     const std::int64_t padding = std::max<std::int64_t>(0, width - std::ssize(row.tokens));
     const RowLoss loss =
-        row_loss(job, as_read(row, misreading), row_logits(pass, row, padding, misreading), misreading);
+        objective_of(job).loss(pass, as_read(row, misreading), row_logits(pass, row, padding));
     total = total + loss.sum;
     score.labels += loss.labels;
   }
-  if (job.balance > 0)
-    total = total + job.balance * misreading.balance_factor * score.labels * imbalance(job.shape, routes);
+  if (job.objective.load_balancing > 0)
+    total = total + job.objective.load_balancing * misreading.load_balancing_factor * score.labels *
+                        load_balancing_loss(job.shape, routes);
   if (total.requires_grad()) total.backward();
   score.loss = total.item<double>();
   return score;
@@ -69,23 +71,23 @@ Values Oracle::stored(const std::string& name, std::int64_t stride) const {
 Values Oracle::embedded_text() const {
   Tokens tokens;
   for (int i = 0; i < job_.adapter.virtual_tokens; ++i)
-    tokens.push_back(job_.prompt_text.at(i % job_.prompt_text.size()));
-  const Tensor& table = checkpoint_->stored(anatomy(job_.shape.architecture).embedding + ".weight");
+    tokens.push_back(job_.materials.prompt_text.at(i % job_.materials.prompt_text.size()));
+  const Tensor& table = checkpoint_->stored(model_of(job_.shape).anatomy.embedding + ".weight");
   return values_of(at::embedding(table, at::tensor(tokens, at::kLong)));
 }
 
 Values Oracle::dequantised(const std::string& name) const { return values_of(checkpoint_->frozen(name)); }
 
 Values Oracle::logits(const Tensors& trainable, const Row& row) const {
-  return values_of(row_logits({job_, *checkpoint_, leaves_of(job_, trainable)}, row, 0, {}));
+  return values_of(row_logits({job_, *checkpoint_, leaves_of(job_, trainable)}, row, 0));
 }
 
 Score Oracle::score(const Tensors& trainable, const std::vector<Row>& rows, std::int64_t width,
                     const Misreading& misreading) const {
   const std::map<std::string, Tensor> leaves = leaves_of(job_, trainable);
-  const Pass pass{job_, *checkpoint_, leaves};
-  Score score = has_own_oracle(job_) ? score_through(own_model_, pass, rows, misreading)
-                                     : score_by_definition(pass, rows, width, misreading);
+  const Pass pass{job_, *checkpoint_, leaves, misreading};
+  Score score =
+      has_own_oracle(job_) ? score_through(own_model_, pass, rows) : score_by_definition(pass, rows, width);
   for (const auto& [name, leaf] : leaves)
     score.gradients[name] = leaf.grad().defined() ? values_of(leaf.grad()) : Values(leaf.numel());
   return score;

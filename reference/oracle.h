@@ -18,12 +18,12 @@ struct Misreading {
   bool documents_attend = false;          // to earlier ones in a packed row
   bool padding_shifts_positions = false;  // left padding lies between virtual and real tokens
   bool labels_not_shifted = false;
-  bool masks_end = false;     // the end token is taken for padding
-  bool ignores_mask = false;  // every token is a label
-  double balance_factor = 1;  // on the routers' balancing loss
-  bool balances_padding = false;
+  bool masks_end = false;            // the end token is taken for padding
+  bool ignores_mask = false;         // every token is a label
+  double load_balancing_factor = 1;  // on the routers' load-balancing loss
+  bool routes_padding = false;
   bool batched = false;            // the stack's own model gets the rows padded and together
-  bool default_attention = false;  // and runs its default kernel, not the eager one
+  bool default_attention = false;  // the model runs its default kernel, not the eager one
 
   auto operator<=>(const Misreading&) const = default;
 };
@@ -70,7 +70,7 @@ class Oracle {
   // In both, `trainable` takes the place of the stored tensors of the same names.
   // [virtual tokens + tokens, vocabulary] for a causal head, and [classes] for the others.
   Values logits(const Tensors& trainable, const Row& row) const;
-  // The rows are one micro-batch, whose balancing loss counts once for each label.
+  // The rows are one micro-batch, whose load-balancing loss counts once for each label.
   // `width` is that of the padded batch, and matters only to a misreading.
   Score score(const Tensors& trainable, const std::vector<Row>& rows, std::int64_t width = 0,
               const Misreading& misreading = {}) const;

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "records/errors.h"
-#include "reference/model.h"
+#include "base/errors.h"
+#include "reference/adapters/lora.h"
+#include "reference/objective.h"
 
 namespace tunefork {
 namespace {
@@ -42,9 +43,8 @@ std::map<std::string, Tensor> merged_weights(const Pass& pass) {
     const std::string module = name.substr(0, name.rfind('.'));
     if (pass.trainable.contains(name)) weights[name] = pass[name];
     if (!name.ends_with(".weight") || !pass.trainable.contains(module + ".lora_A.weight")) continue;
-    const Tensor branch = pass[module + ".lora_B.weight"].matmul(pass[module + ".lora_A.weight"]);
-    weights[name] =
-        pass[name] + lora_scale(pass.job.adapter) * (parameter.role == Role::linear ? branch : branch.t());
+    const Tensor branch = lora_product(pass, module);
+    weights[name] = pass[name] + (parameter.role == Role::linear ? branch : branch.t());
   }
   return weights;
 }
@@ -56,9 +56,9 @@ void require_same_weights(const OwnAnswer& answer, const Pass& pass,
     const Tensor due = merged.contains(name) ? merged.at(name).detach() : pass[name];
     const bool same = answer.checksums.contains(name) ? answer.checksums.at(name) == checksum_of(due)
                                                       : is_rounded(recorded(answer, "weights/" + name), due);
-    if (!same) throw CannotJudge("the stack's own model, as the oracle, had other values of " + name);
+    if (!same) throw CannotJudge("the stack's own model, as the reference, had other values of " + name);
     if (merged.contains(name) && !answer.differentiated.contains(name))
-      throw CannotJudge("the stack's own model, as the oracle, left out the gradient of " + name);
+      throw CannotJudge("the stack's own model, as the reference, left out the gradient of " + name);
   }
 }
 
@@ -67,18 +67,17 @@ std::size_t index_of(const OwnAnswer& answer, const std::vector<Row>& batch) {
     return std::ranges::equal(rows, batch, {}, {}, &Row::tokens);
   });
   if (found == answer.batches.end())
-    throw CannotJudge("the stack's own model, as the oracle, ran other rows");
+    throw CannotJudge("the stack's own model, as the reference, ran other rows");
   return found - answer.batches.begin();
 }
 
 // `place` is "B/R".
-RowLoss checked_loss(const OwnAnswer& answer, const std::string& place, const Job& job, const Row& row,
-                     const Misreading& misreading) {
+RowLoss checked_loss(const OwnAnswer& answer, const std::string& place, const Pass& pass, const Row& row) {
   const Tensor logits = recorded(answer, "logits/" + place).detach().requires_grad_();
-  RowLoss loss = row_loss(job, row, logits, misreading);
+  RowLoss loss = objective_of(pass.job).loss(pass, row, logits);
   loss.sum.backward();
   if (!is_rounded(recorded(answer, "logit_gradients/" + place), logits.grad()))
-    throw CannotJudge("the stack's own model, as the oracle, was given the gradient of another loss");
+    throw CannotJudge("the stack's own model, as the reference, was given the gradient of another loss");
   return loss;
 }
 
@@ -102,9 +101,9 @@ std::vector<std::vector<Row>> batches_of(const std::vector<Row>& rows, const Mis
 
 }  // namespace
 
-Score score_through(const OwnModel& model, const Pass& pass, const std::vector<Row>& rows,
-                    const Misreading& misreading) {
+Score score_through(const OwnModel& model, const Pass& pass, const std::vector<Row>& rows) {
   const Job& job = pass.job;
+  const Misreading& misreading = pass.misreading;
   const OwnAnswer& answer = model(misreading);
   const std::map<std::string, Tensor> weights = merged_weights(pass);
   require_same_weights(answer, pass, weights);
@@ -115,15 +114,14 @@ Score score_through(const OwnModel& model, const Pass& pass, const std::vector<R
     const std::size_t index = index_of(answer, batch);
     double labels = 0;
     for (std::size_t row = 0; row < batch.size(); ++row) {
-      const RowLoss loss =
-          checked_loss(answer, fmt::format("{}/{}", index, row), job, batch[row], misreading);
+      const RowLoss loss = checked_loss(answer, fmt::format("{}/{}", index, row), pass, batch[row]);
       score.loss += loss.sum.item<double>();
       labels += loss.labels;
     }
     score.labels += labels;
     product = product + with_gradients(answer, fmt::format("gradients/{}/", index), weights);
-    if (job.balance == 0) continue;
-    const double weight = job.balance * misreading.balance_factor * labels;
+    if (job.objective.load_balancing == 0) continue;
+    const double weight = job.objective.load_balancing * misreading.load_balancing_factor * labels;
     score.loss += weight * recorded(answer, fmt::format("balance/{}", index)).item<double>();
     product = product + weight * with_gradients(answer, fmt::format("balance_gradients/{}/", index), weights);
   }

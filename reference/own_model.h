@@ -9,7 +9,6 @@ namespace tunefork {
 
 // Scores the rows, and leaves the gradients in the pass's trainable tensors. Throws CannotJudge if the model
 // had other weights than the pass, or was given another gradient than that of our loss.
-Score score_through(const OwnModel& model, const Pass& pass, const std::vector<Row>& rows,
-                    const Misreading& misreading);
+Score score_through(const OwnModel& model, const Pass& pass, const std::vector<Row>& rows);
 
 }  // namespace tunefork

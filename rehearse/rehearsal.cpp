@@ -5,16 +5,16 @@
 
 #include <algorithm>
 
+#include "base/interruption.h"
 #include "judge/claims.h"
 #include "records/refusal.h"
 #include "rehearse/data/helper.h"
 #include "rehearse/data/job_data.h"
 #include "rehearse/input/scope.h"
-#include "rehearse/twin/cases.h"
-#include "rehearse/twin/defaults.h"
-#include "rehearse/twin/effects.h"
-#include "rehearse/twin/remedies.h"
-#include "runners/interruption.h"
+#include "rehearse/scaled_down/cases.h"
+#include "rehearse/scaled_down/defaults.h"
+#include "rehearse/scaled_down/effects.h"
+#include "rehearse/scaled_down/remedies.h"
 
 namespace tunefork {
 namespace {
@@ -45,16 +45,16 @@ bool was_refused(const Verdict& verdict) {
 
 class Rehearser {
  public:
-  Rehearser(const RehearsalInput& input, Launch launch, Bench& bench, const Campaign& campaign,
+  Rehearser(const RehearsalInput& input, Launch launch, Engine& engine, const RunPlan& run_plan,
             StackResult& result)
       : input_(input),
         launch_(std::move(launch)),
-        bench_(bench),
-        campaign_(campaign),
+        engine_(engine),
+        campaign_(run_plan),
         result_(result),
         has_data_(has_data(input, launch_.settings)),
-        gpus_(bench.runner().stack().cuda_build ? static_cast<int>(bench.runner().settings().gpus.size())
-                                                : 0) {}
+        gpus_(engine.runner().stack().cuda_build ? static_cast<int>(engine.runner().settings().gpus.size())
+                                                 : 0) {}
 
   void run() {
     std::string obstacle = has_job(input_) ? out_of_scope(launch_, input_.ignored).value_or("") : "";
@@ -62,7 +62,7 @@ class Rehearser {
     understood_ = launch_.notes;
     if (trains) {
       tell("Asking the stack for its defaults");
-      take_stack_defaults(bench_.runner().stack(), launch_);
+      take_stack_defaults(engine_.runner().stack(), launch_);
     }
     const UserModel model = trains || has_data_ ? find_model() : UserModel{};
     const DataFacts facts = has_data_ ? look_at_data(model) : DataFacts{};
@@ -73,10 +73,10 @@ class Rehearser {
 
  private:
   Settings& settings() { return launch_.settings; }
-  void tell(const std::string& activity) const { bench_.runner().settings().progress(activity); }
+  void tell(const std::string& activity) const { engine_.runner().settings().progress(activity); }
 
   Helper& helper() {
-    if (!helper_) helper_.emplace(bench_.runner().stack(), bench_.runner().settings().progress);
+    if (!helper_) helper_.emplace(engine_.runner().stack(), engine_.runner().settings().progress);
     return *helper_;
   }
 
@@ -117,7 +117,7 @@ class Rehearser {
     const std::optional<std::string> tokenizer =
         input_.model.empty() ? settings().peek("tokenizer") : std::nullopt;
     const fs::path folder = tokenizer ? folder_of(*tokenizer, why) : model_folder_;
-    const DataReport report = check_job_data(input_, settings(), model, folder, bench_.runner().stack(),
+    const DataReport report = check_job_data(input_, settings(), model, folder, engine_.runner().stack(),
                                              [&](const std::string& activity) {
                                                if (interrupted()) throw CannotJudge("interrupted");
                                                tell(activity);
@@ -135,7 +135,7 @@ class Rehearser {
 
   // Returns why no scaled-down job trained, if none did.
   std::string rehearse_training(const UserModel& model, const DataFacts& facts) {
-    if (!model.twin) {
+    if (!model.tiny_shape) {
       settings().remark("the architecture " + model.type, Standing::blocking, "the reference lacks it");
       return fmt::format(
           "the reference lacks the architecture {}, so the job's training was not rehearsed; "
@@ -157,22 +157,22 @@ class Rehearser {
 
   std::vector<Case> cases_of(const ScaledDownJob& plan) const {
     std::vector<Case> cases;
-    for (const Take& take : takes_of(plan, gpus_)) cases.push_back(twin_of(plan, take, gpus_));
+    for (const Take& take : takes_of(plan, gpus_)) cases.push_back(scaled_down_case(plan, take, gpus_));
     return cases;
   }
 
   // Plans the ranks, asks them what the job leaves to the stack, and says what will run.
   void settle(ScaledDownJob& plan) {
-    std::vector<Case> twins = cases_of(plan);
-    bench_.plan_for(twins);
+    std::vector<Case> small_cases = cases_of(plan);
+    engine_.plan_for(small_cases);
     if (plan.stack_picks_fsdp) {
-      const bool second = bench_.has("FSDP2 by default", twins.front().job);
+      const bool second = engine_.has(Api::fsdp2_by_default, small_cases.front().job);
       settings().assume("fsdp_version", second ? "2" : "1", "Trainer's default");
       if (second) {
         plan.job.layout.strategy = Strategy::fsdp2;
         plan.job.sharding.original_parameters = true;
-        twins = cases_of(plan);
-        bench_.plan_also(twins);
+        small_cases = cases_of(plan);
+        engine_.plan_also(small_cases);
       }
     }
     std::ranges::copy(description_of(plan, gpus_), std::back_inserter(understood_));
@@ -181,7 +181,7 @@ class Rehearser {
           fmt::format("What {} sets in its own code is not seen. If it sets any of the assumed settings, add "
                       "them to the command.",
                       launch_.program));
-    if (const int fewer = twins.front().job.layout.devices; fewer < plan.job.layout.devices)
+    if (const int fewer = small_cases.front().job.layout.devices; fewer < plan.job.layout.devices)
       settings().remark(
           fmt::format("{} ranks", plan.job.layout.devices), Standing::not_tested,
           fmt::format("the scaled-down job has {}, with remainders of the same classes", fewer));
@@ -192,7 +192,7 @@ class Rehearser {
     std::vector<RehearsedCase> cases;
     std::map<bool, Standing> crashed;  // by kind of data set: what that makes of the later cases
     for (const Take& take : takes_of(plan, gpus_)) {
-      const Case entry = twin_of(plan, take, gpus_);
+      const Case entry = scaled_down_case(plan, take, gpus_);
       RehearsedCase& rehearsed = cases.emplace_back(take.aspect, entry.job);
       if (crashed.contains(take.iterable))
         settings().remark(entry.id, crashed[take.iterable], "not run, since an earlier case crashed or hung");
@@ -218,10 +218,10 @@ class Rehearser {
   }
 
   RanCase run_case(ScaledDownJob& plan, const Take& take) {
-    RanCase ran = bench_.run_case(twin_of(plan, take, gpus_), campaign_.plugin);
+    RanCase ran = engine_.run_case(scaled_down_case(plan, take, gpus_), campaign_.plugin);
     if (ignores_checkpointing(ran.result.verdict)) {
-      plan.job.must_recompute = false;
-      ran = bench_.run_case(twin_of(plan, take, gpus_), campaign_.plugin);
+      plan.job.model.must_recompute = false;
+      ran = engine_.run_case(scaled_down_case(plan, take, gpus_), campaign_.plugin);
     }
     Verdict& verdict = ran.result.verdict;
     if (was_refused(verdict)) {
@@ -245,7 +245,8 @@ class Rehearser {
       if (interrupted() || remedies_tried_++ >= most_remedies) return;
       tell("Trying it with " + remedy.words);
       const auto verdict_on = [&](Aspect aspect) {
-        return bench_.try_job(twin_of(remedy.plan, {aspect, take.iterable}, gpus_).job, campaign_.plugin);
+        return engine_.try_job(scaled_down_case(remedy.plan, {aspect, take.iterable}, gpus_).job,
+                               campaign_.plugin);
       };
       Verdict changed = verdict_on(take.aspect);
       if (was_refused(changed)) continue;
@@ -264,7 +265,7 @@ class Rehearser {
 
   void conclude(const std::string& obstacle) {
     if (!obstacle.empty()) mark_untrained(settings());
-    Rehearsal& rehearsal = result_.rehearsal.emplace(understood_, settings().ledger());
+    Rehearsal& rehearsal = result_.rehearsal.emplace(understood_, settings().row_log());
     std::vector<std::string> blocking;
     for (SettingResult& setting : rehearsal.settings) {
       if (setting.standing != Standing::blocking) continue;
@@ -283,8 +284,8 @@ class Rehearser {
 
   const RehearsalInput& input_;
   Launch launch_;
-  Bench& bench_;
-  const Campaign& campaign_;
+  Engine& engine_;
+  const RunPlan& campaign_;
   StackResult& result_;
   bool has_data_;
   int gpus_;
@@ -309,10 +310,10 @@ Launch read_job(const RehearsalInput& input) {
 }
 
 StackResult rehearse(const RehearsalInput& input, const Launch& launch, const StackRequest& request,
-                     const BenchSettings& settings, const Campaign& campaign) {
-  return on_bench(request, settings, [&](Bench& bench, StackResult& result) {
-    if (campaign.on_start) campaign.on_start(result);
-    Rehearser(input, launch, bench, campaign, result).run();
+                     const EngineSettings& settings, const RunPlan& run_plan) {
+  return with_engine(request, settings, [&](Engine& engine, StackResult& result) {
+    if (run_plan.on_start) run_plan.on_start(result);
+    Rehearser(input, launch, engine, run_plan, result).run();
   });
 }
 

@@ -1,17 +1,17 @@
 // Turns a user's own job and data into cases, and runs them.
 #pragma once
 
+#include "engine/run.h"
 #include "rehearse/input.h"
 #include "rehearse/input/launch.h"
-#include "suites/campaign.h"
 
 namespace tunefork {
 
 // Reads the job and installs nothing, so that bad input is refused at once. Throws BadInput.
 Launch read_job(const RehearsalInput& input);
 
-// `campaign.cases` is not used. Throws BadInput for a model or data that cannot be read.
+// `plan.cases` is not used. Throws BadInput for a model or data that cannot be read.
 StackResult rehearse(const RehearsalInput& input, const Launch& launch, const StackRequest& request,
-                     const BenchSettings& settings, const Campaign& campaign);
+                     const EngineSettings& settings, const RunPlan& run_plan);
 
 }  // namespace tunefork

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "reports/safe_text.h"
 
 namespace tunefork {
@@ -34,7 +35,7 @@ std::string outcome_of(const Changes& changes) {
          count(Change::waived_regression, "is waived", "are waived") + count(Change::fix, "fix", "fixes") +
          count(Change::unchanged_failure, "failure is unchanged", "failures are unchanged") +
          count(Change::not_compared, "case was not compared", "cases were not compared") +
-         (skipped == 0 ? "" : fmt::format(" {} did not run.", amount(skipped, "case")));
+         (skipped == 0 ? "" : fmt::format(" {} did not run.", counted(skipped, "case")));
 }
 
 }  // namespace
@@ -98,7 +99,8 @@ Listing checks_not_compared(const Changes& changes) {
     listing.advice =
         "The baseline's results are from an older tunefork. Run its stack again to compare these too.";
   for (const auto& [claim, ids] : by_claim)
-    listing.entries.push_back({printable(fmt::format("{}, in {}.", claim, amount(ids.size(), "case"))), ids});
+    listing.entries.push_back(
+        {printable(fmt::format("{}, in {}.", claim, counted(ids.size(), "case"))), ids});
   return listing;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "records/waiver_coverage.h"
 #include "reports/safe_text.h"
 
@@ -22,7 +23,7 @@ Listing not_run(const std::vector<CaseResult>& cases) {
     constexpr std::string_view opening = "Not run: ";
     const auto& [summary, remedy] = key;
     const std::string reason = summary.substr(summary.starts_with(opening) ? opening.size() : 0);
-    listing.entries.push_back({printable(fmt::format("{}: {}{}{}", amount(ids.size(), "case"), reason,
+    listing.entries.push_back({printable(fmt::format("{}: {}{}{}", counted(ids.size(), "case"), reason,
                                                      remedy.empty() ? "" : " ", remedy)),
                                ids});
   }
@@ -68,10 +69,6 @@ std::string a_few_of(std::vector<std::string> ids, std::size_t shown) {
   const std::string rest = ids.size() > shown ? fmt::format(" and {} more", ids.size() - shown) : "";
   ids.resize(std::min(ids.size(), shown));
   return printable(fmt::format("{}{}", fmt::join(ids, ", "), rest));
-}
-
-std::string amount(std::size_t count, const std::string& noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace tunefork

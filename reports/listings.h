@@ -34,7 +34,4 @@ std::size_t count_not_run(const StackResult& stack);
 
 // "a, b, c and 12 more".
 std::string a_few_of(std::vector<std::string> ids, std::size_t shown = 3);
-// "1 case", "2 cases".
-std::string amount(std::size_t count, const std::string& noun);
-
 }  // namespace tunefork

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "reports/safe_text.h"
 
 namespace tunefork {
@@ -53,6 +53,7 @@ Results merge(const std::vector<Results>& parts) {
     merged.started = std::min(merged.started, part.started);
     merged.complete = merged.complete && part.complete;
     merged.causes.insert(part.causes.begin(), part.causes.end());
+    merged.requirements.insert(part.requirements.begin(), part.requirements.end());
     for (const StackResult& stack : part.stacks) {
       const auto same = std::ranges::find_if(
           merged.stacks, [&](const StackResult& known) { return continues(stack, known); });

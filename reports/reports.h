@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "records/files.h"
+#include "base/files.h"
 #include "records/results.h"
 
 namespace tunefork {

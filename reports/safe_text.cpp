@@ -13,7 +13,7 @@
 #include <set>
 #include <sstream>
 
-#include "records/places.h"
+#include "base/places.h"
 
 namespace tunefork {
 namespace {
@@ -217,7 +217,7 @@ Rules place_rules() {
   };
   rules.emplace_back(R"re(File "[^"\n]*/(site|dist)-packages/)re", "File \".../\\1-packages/");
   rules.emplace_back(R"(/[^\s"'(]*/lib/python[\d.]+/(site|dist)-packages/)", R"(.../\1-packages/)");
-  folder(resource("runners").parent_path(), R"(\1tunefork)");
+  folder(resource("drivers").parent_path(), R"(\1tunefork)");
   folder(variable("TUNEFORK_CACHE"), R"(\1$TUNEFORK_CACHE)");
   folder(variable("HOME"), R"(\1~)");
   rules.emplace_back(R"((^|[^\w.~])(?:/[\w.-]+)*?/(?:home|Users)/[^/\s"':]+)", R"(\1~)");

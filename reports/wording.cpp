@@ -171,8 +171,9 @@ std::vector<std::string> warnings_of(const StackResult& stack) {
            (result.id.starts_with("fabric/") || result.requirement == "copies");
   });
   if (broken != stack.cases.end()) {
-    warnings.push_back(fmt::format("The fabric fails, so suspect the machine before the libraries. {} ({})",
-                                   broken->verdict.summary, broken->id));
+    warnings.push_back(fmt::format(
+        "Data does not pass intact between devices, so suspect the machine before the libraries. {} ({})",
+        broken->verdict.summary, broken->id));
   }
   if (!stack.problem.empty()) warnings.push_back("Problem: " + stack.problem);
   if (!stack.machine.injected_fault.empty())

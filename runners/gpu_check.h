@@ -4,7 +4,7 @@
 
 #include <chrono>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "records/trace.h"
 
 namespace tunefork {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "runners/nvidia_smi.h"
 
 namespace tunefork {

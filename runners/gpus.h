@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runners/process.h"
+#include "base/process.h"
 
 namespace tunefork {
 

@@ -1,4 +1,4 @@
-// What a worker says of how it imported its stack. suites/features.h reads what it says that the stack
+// What a worker says of how it imported its stack. engine/features.h reads what it says that the stack
 // offers.
 #pragma once
 

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "records/errors.h"
-#include "records/places.h"
+#include "base/errors.h"
+#include "base/places.h"
 
 namespace tunefork {
 namespace {

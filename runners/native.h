@@ -3,9 +3,9 @@
 
 #include <chrono>
 
+#include "base/process.h"
 #include "records/trace.h"
-#include "runners/process.h"
-#include "runners/stacks/stack.h"
+#include "stacks/stack.h"
 
 namespace tunefork {
 

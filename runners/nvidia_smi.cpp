@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "records/errors.h"
-#include "runners/host.h"
+#include "base/errors.h"
+#include "base/host.h"
 
 namespace tunefork {
 namespace {

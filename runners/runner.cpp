@@ -7,11 +7,13 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/enums.h"
+#include "reference/model.h"
 #include "runners/gpu_check.h"
 #include "runners/greeting.h"
 #include "runners/native.h"
-#include "runners/stacks/provision.h"
-#include "runners/virtual/build.h"
+#include "runners/virtual_gpus.h"
+#include "stacks/provision.h"
 
 namespace tunefork {
 namespace {
@@ -53,8 +55,7 @@ Environment places_to_write(const Stack& stack) {
 void require_working_gpus(const Stack& stack, const Environment& environment) {
   const ScratchFolder folder;
   const fs::path file = folder.path() / "gpus.json";
-  Process({{stack.python, "-B", resource("runners/drivers"), "gpus", file}, environment})
-      .await(gpu_check_timeout);
+  Process({{stack.python, "-B", resource("drivers"), "gpus", file}, environment}).await(gpu_check_timeout);
   if (!fs::exists(file)) return;
   const nlohmann::json survey = nlohmann::json::parse(read_file(file));
   for (const std::string trouble : {survey.at("fault"), survey.at("absence")}) {
@@ -81,6 +82,8 @@ Environment driver_environment(Devices devices) {
                           {"USE_HUB_KERNELS", "NO"},
                           {"HF_HUB_DISABLE_PROGRESS_BARS", "1"},
                           {"HF_HUB_DISABLE_TELEMETRY", "1"}};
+  for (const Architecture architecture : every<Architecture>())
+    environment["TUNEFORK_MODEL_TYPES"] += model_of(architecture).type + " ";
   // NVIDIA's containers set this, and it overrides what a program asks for.
   if (devices == Devices::cuda) environment["TORCH_ALLOW_TF32_CUBLAS_OVERRIDE"] = "0";
   if (devices == Devices::cpu) environment.insert({{"DS_ACCELERATOR", "cpu"}, {"CUDA_VISIBLE_DEVICES", ""}});
@@ -89,25 +92,27 @@ Environment driver_environment(Devices devices) {
 
 Runner::Runner(Stack stack, RunnerSettings settings)
     : stack_(std::move(stack)), settings_(std::move(settings)) {
+  for (const Devices devices : every<Devices>()) pools_.try_emplace({devices, false});
+  pools_.try_emplace({Devices::cuda, true});
   if (settings_.launcher.empty())
     settings_.launcher = {find_tool("mpiexec", TUNEFORK_MPIEXEC).value_or("mpiexec")};
 }
 
-void Runner::reserve(Devices devices, int seats) {
-  Slot& slot = slots_.at(static_cast<int>(devices));
-  const std::scoped_lock lock(slot.starting);
-  slot.seats = std::max(slot.seats, seats);
+void Runner::reserve(Devices devices, int slots) {
+  LazyPool& lazy = pools_.at({devices, false});
+  const std::scoped_lock lock(lazy.starting);
+  lazy.slots = std::max(lazy.slots, slots);
 }
 
-void Runner::reserve_sharing(int seats) {
-  const std::scoped_lock lock(slots_.back().starting);
-  slots_.back().seats = std::max({slots_.back().seats, seats, 2});
+void Runner::reserve_sharing(int slots) {
+  const std::scoped_lock lock(pools_.at({Devices::cuda, true}).starting);
+  pools_.at({Devices::cuda, true}).slots = std::max({pools_.at({Devices::cuda, true}).slots, slots, 2});
 }
 
 void Runner::release() {
-  for (Slot& slot : slots_) {
-    slot.pool.reset();
-    slot.seats = 1;
+  for (auto& [kind, lazy] : pools_) {
+    lazy.pool.reset();
+    lazy.slots = 1;
   }
 }
 
@@ -133,7 +138,7 @@ Command Runner::launcher(Devices devices) const {
   return command;
 }
 
-PoolPlan Runner::plan(Devices devices, int seats, bool shares_gpu) const {
+PoolPlan Runner::plan(Devices devices, int slots, bool shares_gpu) const {
   Environment environment = driver_environment(devices);
   environment.merge(launcher(devices).environment);
   environment.merge(places_to_write(stack_));
@@ -141,19 +146,18 @@ PoolPlan Runner::plan(Devices devices, int seats, bool shares_gpu) const {
     environment["TUNEFORK_VIRTUAL_GPUS"] = virtual_gpu_library(stack_, settings_.progress);
   if (settings_.nodes > 1) environment["TUNEFORK_SEVERAL_NODES"] = "1";
 
-  int per_node = (seats + settings_.nodes - 1) / settings_.nodes;
+  int per_node = (slots + settings_.nodes - 1) / settings_.nodes;
   // One process may need every GPU of a node.
-  if (devices == Devices::cuda && !shares_gpu) per_node = std::min<int>(seats, std::ssize(settings_.gpus));
-  return {
-      .launcher = settings_.launcher,
-      .size = per_node * settings_.nodes,
-      .worker = {own_program("tunefork-worker"), stack_.python, stack_.library, resource("runners/drivers")},
-      .environment = environment,
-      .shares_gpu = shares_gpu};
+  if (devices == Devices::cuda && !shares_gpu) per_node = std::min<int>(slots, std::ssize(settings_.gpus));
+  return {.launcher = settings_.launcher,
+          .size = per_node * settings_.nodes,
+          .worker = {own_program("tunefork-worker"), stack_.python, stack_.library, resource("drivers")},
+          .environment = environment,
+          .shares_gpu = shares_gpu};
 }
 
-std::shared_ptr<Pool> Runner::start(Devices devices, int seats, bool shares_gpu) const {
-  const PoolPlan wanted = plan(devices, seats, shares_gpu);
+std::shared_ptr<Pool> Runner::start(Devices devices, int slots, bool shares_gpu) const {
+  const PoolPlan wanted = plan(devices, slots, shares_gpu);
   settings_.progress(fmt::format("Importing the stack on {} {} rank{}{}", wanted.size, name(devices),
                                  wanted.size == 1 ? "" : "s", shares_gpu ? " that share a GPU" : ""));
   std::shared_ptr<Pool> started;
@@ -175,21 +179,21 @@ std::shared_ptr<Pool> Runner::start(Devices devices, int seats, bool shares_gpu)
 }
 
 std::shared_ptr<Pool> Runner::pool(Devices devices, bool shares_gpu) {
-  Slot& slot = shares_gpu ? slots_.back() : slots_.at(static_cast<int>(devices));
-  const std::scoped_lock lock(slot.starting);
-  if (slot.failure) std::rethrow_exception(slot.failure);
-  if (slot.pool && !slot.pool->broken()) return slot.pool;
+  LazyPool& lazy = pools_.at({devices, shares_gpu});
+  const std::scoped_lock lock(lazy.starting);
+  if (lazy.failure) std::rethrow_exception(lazy.failure);
+  if (lazy.pool && !lazy.pool->broken()) return lazy.pool;
   try {
-    slot.pool.reset();
-    slot.pool = start(devices, slot.seats, shares_gpu);
-    slot.failed_starts = 0;
-    slot.greeting = slot.pool->greeting();
-    return slot.pool;
+    lazy.pool.reset();
+    lazy.pool = start(devices, lazy.slots, shares_gpu);
+    lazy.failed_starts = 0;
+    lazy.greeting = lazy.pool->greeting();
+    return lazy.pool;
   } catch (const std::exception& error) {
     const bool lasts = dynamic_cast<const DoesNotImport*>(&error) != nullptr ||
                        dynamic_cast<const BrokenGpus*>(&error) != nullptr;
     // Ranks that were killed as they started deserve another try.
-    if (lasts || ++slot.failed_starts == most_starts) slot.failure = std::current_exception();
+    if (lasts || ++lazy.failed_starts == most_starts) lazy.failure = std::current_exception();
     throw;
   }
 }
@@ -203,7 +207,7 @@ Sharing Runner::sharing() {
   if (over_nccl.empty()) return sharing_.emplace(Sharing::nccl);
   const std::string over_gloo = fault_of(*pool(Devices::cuda, true), gpu_check(2, Sharing::gloo));
   sharing_note_ = why_ranks_cannot_share(over_nccl, over_gloo);
-  if (!over_gloo.empty()) slots_.back().pool.reset();
+  if (!over_gloo.empty()) pools_.at({Devices::cuda, true}).pool.reset();
   return sharing_.emplace(over_gloo.empty() ? Sharing::gloo : Sharing::none);
 }
 
@@ -211,10 +215,10 @@ void Runner::check_gpus_again() {
   const std::shared_ptr<Pool> ranks = pool(Devices::cuda);
   const std::string fault = fault_of(*ranks, gpu_check(ranks->size()));
   if (fault.empty()) return;
-  Slot& slot = slots_.at(static_cast<int>(Devices::cuda));
-  const std::scoped_lock lock(slot.starting);
-  slot.failure = std::make_exception_ptr(BrokenGpus(fault, true));
-  std::rethrow_exception(slot.failure);
+  LazyPool& lazy = pools_.at({Devices::cuda, false});
+  const std::scoped_lock lock(lazy.starting);
+  lazy.failure = std::make_exception_ptr(BrokenGpus(fault, true));
+  std::rethrow_exception(lazy.failure);
 }
 
 Trace Runner::run_native_job(const Job& job, std::chrono::seconds timeout) {
@@ -222,8 +226,8 @@ Trace Runner::run_native_job(const Job& job, std::chrono::seconds timeout) {
   if (job.devices != Devices::cuda) return run_natively(job, stack_, command, timeout);
   const std::shared_ptr<Pool> ranks = pool(Devices::cuda);
   // Over several nodes it is the launcher that picks the GPUs, so all are kept free.
-  const Job seated = settings_.nodes == 1 ? job : gpu_check(ranks->size());
-  return ranks->run_on_their_gpus(seated, [&](const std::string& gpus) {
+  const Job holder = settings_.nodes == 1 ? job : gpu_check(ranks->size());
+  return ranks->run_on_their_gpus(holder, [&](const std::string& gpus) {
     if (settings_.nodes == 1) command.environment["CUDA_VISIBLE_DEVICES"] = gpus;
     return run_natively(job, stack_, command, timeout);
   });
@@ -247,7 +251,7 @@ Trace Runner::run(const Job& job, const JobSettings& settings) {
 std::string Runner::greeting(Devices devices) { return pool(devices)->greeting(); }
 
 Machine Runner::machine() const {
-  const std::string& on_gpus = slots_.at(static_cast<int>(Devices::cuda)).greeting;
+  const std::string& on_gpus = pools_.at({Devices::cuda, false}).greeting;
   if (on_gpus.empty()) return {.nodes = settings_.nodes};
   Machine machine = machine_of(on_gpus, settings_.gpus);
   machine.topology = gpu_topology();
@@ -257,12 +261,12 @@ Machine Runner::machine() const {
 
 std::vector<std::string> Runner::notes() const {
   std::set<std::string> notes;
-  for (const Slot& slot : slots_) {
-    if (slot.greeting.empty()) continue;
+  for (const auto& [kind, lazy] : pools_) {
+    if (lazy.greeting.empty()) continue;
     if (stack_.library.empty()) {
       notes.insert("Every job imports the stack anew, which is slow, because its Python has no libpython.");
     } else {
-      std::ranges::copy(notes_on_forking(slot.greeting), std::inserter(notes, notes.end()));
+      std::ranges::copy(notes_on_forking(lazy.greeting), std::inserter(notes, notes.end()));
     }
   }
   if (!sharing_note_.empty()) notes.insert(sharing_note_);

@@ -1,15 +1,15 @@
 // Runs Jobs on one Stack and returns their Traces.
 #pragma once
 
-#include <array>
 #include <chrono>
+#include <map>
 #include <memory>
 #include <mutex>
 
 #include "records/results.h"
 #include "runners/gpus.h"
 #include "runners/ranks/pool.h"
-#include "runners/stacks/stack.h"
+#include "stacks/stack.h"
 
 namespace tunefork {
 
@@ -35,11 +35,11 @@ class Runner {
  public:
   Runner(Stack stack, RunnerSettings settings);
 
-  // Makes sure that a pool which starts later has this many seats.
-  void reserve(Devices devices, int seats);
+  // Makes sure that a pool which starts later has this many slots.
+  void reserve(Devices devices, int slots);
 
   // The same for the pool whose ranks share one real GPU.
-  void reserve_sharing(int seats);
+  void reserve_sharing(int slots);
 
   // Ends all ranks, which gives their memory back, and forgets the reservations. No job may be running.
   void release();
@@ -59,9 +59,9 @@ class Runner {
   std::vector<std::string> notes() const;
 
  private:
-  struct Slot {
+  struct LazyPool {
     std::mutex starting;
-    int seats = 1;
+    int slots = 1;
     std::shared_ptr<Pool> pool;
     std::string greeting;        // outlasts the pool
     int failed_starts = 0;       // in a row
@@ -69,15 +69,15 @@ class Runner {
   };
 
   std::shared_ptr<Pool> pool(Devices devices, bool shares_gpu = false);
-  std::shared_ptr<Pool> start(Devices devices, int seats, bool shares_gpu) const;
+  std::shared_ptr<Pool> start(Devices devices, int slots, bool shares_gpu) const;
   Command launcher(Devices devices) const;
-  PoolPlan plan(Devices devices, int seats, bool shares_gpu) const;
+  PoolPlan plan(Devices devices, int slots, bool shares_gpu) const;
   Trace run_native_job(const Job& job, std::chrono::seconds timeout);
   void check_gpus_again();
 
   Stack stack_;
   RunnerSettings settings_;
-  std::array<Slot, 4> slots_;  // by kind of device, and last for ranks that share a GPU
+  std::map<std::pair<Devices, bool>, LazyPool> pools_;  // by kind of device, and whether ranks share a GPU
 
   std::mutex trying_to_share_;
   std::optional<Sharing> sharing_;

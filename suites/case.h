@@ -1,6 +1,7 @@
 // A case: a Job with an id and the requirement that it tests.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,9 @@ Profile profile_named(const std::string& name);
 
 // Every case, suite by suite.
 const std::vector<Case>& all_cases();
+
+// What each requirement demands, for someone who has not read the manual, by its id.
+const std::map<std::string, std::string>& requirement_titles();
 
 // The cases that match any of the globs, whatever their profile; with no globs, the profile's.
 // Throws BadInput if a glob matches nothing.

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "records/waiver.h"
 #include "suites/table.h"
 
@@ -50,7 +50,7 @@ bool is_in(Profile profile, const Case& candidate) {
   if (profile == Profile::smoke) return matches_any(smoke, candidate);
   if (profile == Profile::full) return true;
   if (matches_any({"architectures/**", "trl/**"}, candidate)) return false;
-  if (candidate.job.hub_kernels != HubKernels::none) return false;  // they need the network
+  if (candidate.job.model.hub_kernels != HubKernels::none) return false;  // they need the network
   const Size size = candidate.job.shape.size;
   return size == Size::tiny || size == Size::slice || candidate.job.shape.id.empty();
 }
@@ -70,15 +70,40 @@ std::vector<Case> architecture_cases(const ModelTypes& types, const std::string&
   return cases;
 }
 
-std::vector<Case> gather() {
+std::vector<suites::Suite> all_suites() {
   using namespace suites;
-  std::vector<Case> all;
   // The fabric comes first: if it fails, nothing after it can be trusted.
-  for (const Suite& suite :
-       {fabric(), models(), loss(), accumulation(), data_parallel(), low_rank_adapters(), prompt_tuning(),
-        classification(), last_batch(), optimizer(), precision(), checkpoint(), evaluation(),
-        suites::vocabulary(), sharding(), placement(), incidents(), architectures(), trl()}) {
-    for (const Cases& table : suite.tables) {
+  return {fabric(),
+          models(),
+          loss(),
+          accumulation(),
+          data_parallel(),
+          low_rank_adapters(),
+          prompt_tuning(),
+          classification(),
+          last_batch(),
+          optimizer(),
+          precision(),
+          checkpoint(),
+          evaluation(),
+          suites::vocabulary(),
+          sharding(),
+          placement(),
+          incidents(),
+          architectures(),
+          trl()};
+}
+
+std::map<std::string, std::string> gather_titles() {
+  std::map<std::string, std::string> titles;
+  for (suites::Suite& suite : all_suites()) titles.merge(suite.titles);
+  return titles;
+}
+
+std::vector<Case> gather() {
+  std::vector<Case> all;
+  for (const suites::Suite& suite : all_suites()) {
+    for (const suites::Cases& table : suite.tables) {
       for (const Case& entry : table)
         all.push_back({suite.name + "/" + entry.id, entry.requirement, entry.job});
     }
@@ -98,6 +123,11 @@ Profile profile_named(const std::string& name) {
 const std::vector<Case>& all_cases() {
   static const std::vector<Case> all = gather();
   return all;
+}
+
+const std::map<std::string, std::string>& requirement_titles() {
+  static const std::map<std::string, std::string> titles = gather_titles();
+  return titles;
 }
 
 std::vector<Case> select_cases(Profile profile, const std::vector<std::string>& globs) {

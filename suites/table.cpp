@@ -16,17 +16,17 @@ Case case_of(const Scenario& scenario, const Shape& shape, Method method, const 
     job.rows = {};
   } else {
     job.shape = shape;
-    if (job.layers > 0) job.shape.layers = job.layers;
+    if (job.model.layers > 0) job.shape.layers = job.model.layers;
     // Real layers are whole blocks of 64 weights wide, and bitsandbytes' kernels count on it.
     if (method == Method::qlora && job.shape.size == Size::tiny) {
       job.shape.head_size = job.shape.mlp = 64;
       job.shape.hidden = job.shape.heads * job.shape.head_size;
     }
     // FlashAttention's kernels take heads of whole 16 bytes.
-    if (job.attention == Attention::flash && job.shape.head_size % 8 != 0)
+    if (job.model.attention == Attention::flash && job.shape.head_size % 8 != 0)
       job.shape = with_head_size(job.shape, 64);
     // Enough for every device to get some, and to be come back to.
-    if (job.layers == 0 && job.mapping != Mapping::none && job.shape.size == Size::tiny)
+    if (job.model.layers == 0 && job.model.mapping != Mapping::none && job.shape.size == Size::tiny)
       job.shape.layers = 2 * layout.devices + 2;
   }
   return {fmt::format("{}{}/{}/{}/{}", scenario.name, job.driver == Driver::accelerate ? "@accelerate" : "",

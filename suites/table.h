@@ -21,6 +21,7 @@ using Cases = std::vector<Case>;
 struct Suite {
   std::string name;
   std::vector<Cases> tables;
+  std::map<std::string, std::string> titles;  // of the requirements that it brings in, by their ids
 };
 
 // Every scenario on every model, method and layout. The ids lack the suite's name as yet.
@@ -35,14 +36,15 @@ Scenarios in_plain_loop(Scenarios scenarios);
 
 constexpr RowPlan equal_rows(int count) { return {.count = count}; }
 constexpr RowPlan ragged_rows(int count) { return {.count = count, .ragged = true}; }
-// As many rows as fill that many windows, whatever the layout.
-constexpr RowPlan equal_windows(int count) { return {.windows = count}; }
-constexpr RowPlan ragged_windows(int count) { return {.windows = count, .ragged = true}; }
+// As many rows as fill that many optimizer steps, whatever the layout.
+constexpr RowPlan equal_steps(int count) { return {.steps = count}; }
+constexpr RowPlan ragged_steps(int count) { return {.steps = count, .ragged = true}; }
 
 // Adam hides a wrong scale unless epsilon is about as large as the gradient.
-inline constexpr Optimizer sensitive_adamw{.algorithm = Algorithm::adamw, .rate = 0.01, .epsilon = 1e-3};
+inline constexpr OptimizerSettings sensitive_adamw{
+    .algorithm = Algorithm::adamw, .rate = 0.01, .epsilon = 1e-3};
 // Far below the norm of any tiny model's gradient, so that it always clips.
-inline constexpr Optimizer clipping_sgd{.rate = 1, .clip = 0.05};
+inline constexpr OptimizerSettings clipping_sgd{.rate = 1, .clip = 0.05};
 
 inline const Models llama{"llama-2-7b"};
 inline const Models decoders{"llama-2-7b", "llama-3.1-8b", "mistral-7b",  "qwen2.5-14b", "qwen3-4b",

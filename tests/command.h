@@ -1,9 +1,9 @@
 // Runs the tunefork command as a user does.
 #pragma once
 
-#include "records/places.h"
+#include "base/places.h"
+#include "base/process.h"
 #include "records/results.h"
-#include "runners/process.h"
 
 namespace tunefork {
 

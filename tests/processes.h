@@ -4,7 +4,7 @@
 #include <fstream>
 #include <thread>
 
-#include "runners/process.h"
+#include "base/process.h"
 
 namespace tunefork {
 

@@ -3,12 +3,12 @@
 
 #include <functional>
 
+#include "base/places.h"
 #include "fixtures/materials.h"
-#include "fixtures/parameters.h"
 #include "fixtures/shapes.h"
-#include "records/places.h"
-#include "reference/optimizer.h"
+#include "reference/descent.h"
 #include "reference/oracle.h"
+#include "reference/parameters.h"
 
 namespace tunefork {
 
@@ -21,15 +21,15 @@ class StagedJob {
     }
   }
 
-  // For whole windows of one epoch, on `single` or `ddpN`. `spoil` may change each step's gradients.
+  // For whole steps of one epoch, on `single` or `ddpN`. `spoil` may change each step's gradients.
   Trace trace(const std::function<void(Tensors&)>& spoil = [](Tensors&) {}) const {
     RankTrace rank{.ending = Ending::finished, .initial = narrowed(weights, frozen_)};
     rank.engagement = {.wrapper = ranks(job.layout) > 1 ? "ddp" : "none", .processes = ranks(job.layout)};
     for (const auto& [name, values] : weights) rank.trainable.insert(name);
     Trace trace{std::vector(ranks(job.layout), rank)};
     Tensors now = weights;
-    Descent descent(job.optimizer, decayed_tensors(job));
-    for (auto row = job.data.begin(); row != job.data.end();) {
+    Descent descent(job, decayed_tensors(job));
+    for (auto row = job.materials.data.begin(); row != job.materials.data.end();) {
       const Score score = oracle.score(now, {row, row + std::int64_t{job.accumulation} * global_batch(job)});
       Tensors gradients;
       add_scaled(gradients, score.gradients, 1 / score.labels);

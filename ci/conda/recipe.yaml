@@ -27,6 +27,7 @@ requirements:
     - gtest 1.17.*
     - inja 3.5.*
     - libtorch 2.13.0.* cpu_mkl*
+    - magic_enum 0.9.*
     - mpich 4.3.*
     - nlohmann_json 3.12.*
     - pugixml 1.15.*

@@ -1,9 +1,9 @@
 #include <re2/re2.h>
 
+#include "base/places.h"
 #include "gate/repro/repro.h"
-#include "records/places.h"
-#include "runners/stacks/provision.h"
-#include "runners/virtual/build.h"
+#include "runners/virtual_gpus.h"
+#include "stacks/provision.h"
 
 namespace tunefork {
 
@@ -22,7 +22,7 @@ Finished run_reproducer(const Job& job, const Stack& stack, const fs::path& file
                                        "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"});
   }
   if (job.devices == Devices::virtual_gpus) {
-    arguments.insert(arguments.end(), {resource("runners/virtual/run_script.py"),
+    arguments.insert(arguments.end(), {resource("drivers/virtual/run_script.py"),
                                        virtual_gpu_library(stack, [](const std::string&) {}),
                                        std::to_string(job.layout.devices)});
   }

@@ -1,252 +1,126 @@
 #include "gate/repro/python.h"
 
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
-#include "fixtures/config.h"
-#include "fixtures/device_maps.h"
-#include "fixtures/parameters.h"
-#include "fixtures/rows.h"
+#include <set>
+
+#include "base/places.h"
 
 namespace tunefork {
 namespace {
 
-using Json = nlohmann::ordered_json;
+constexpr int columns = 100;
 
-template <class Enum>
-const char* word(Enum value, std::initializer_list<const char*> words) {
-  return words.begin()[static_cast<int>(value)];
-}
-
-const char* shard_word(const Job& job) {
-  return word(job.sharding.shard, {"full_shard", "shard_grad_op", "hybrid_shard"});
-}
-
-void add_fsdp(const Job& job, Json& arguments) {
-  const Sharding& sharding = job.sharding;
-  const bool second = job.layout.strategy == Strategy::fsdp2;
-  // FSDP2's hybrid sharding comes from the device mesh.
-  const std::string shard = second && sharding.shard == Shard::hybrid ? "full_shard" : shard_word(job);
-  arguments["fsdp"] =
-      shard + (sharding.wrap == Wrap::whole_model ? "" : " auto_wrap") + (sharding.offload ? " offload" : "");
-  Json& config = arguments["fsdp_config"];
-  config = {{"version", second ? 2 : 1},
-            {"use_orig_params", sharding.original_parameters ? "true" : "false"}};
-  if (job.devices == Devices::cpu) config["sync_module_states"] = "false";
-  if (sharding.load_on_first_rank) config["cpu_ram_efficient_loading"] = true;
-  if (sharding.wrap != Wrap::by_layer)
-    config["auto_wrap_policy"] = sharding.wrap == Wrap::by_size ? "SIZE_BASED_WRAP" : "NO_WRAP";
-  if (sharding.wrap == Wrap::by_size) config["min_num_params"] = 1000;
-  if (job.sequel != Sequel::none)
-    config["state_dict_type"] = sharding.sharded_checkpoint ? "SHARDED_STATE_DICT" : "FULL_STATE_DICT";
-}
-
-void add_sft(const Job& job, Json& arguments) {
-  arguments["bf16"] = false;
-  if (job.writing == Writing::conversation) arguments["assistant_only_loss"] = true;
-  if (job.joining == Joining::flattened) arguments.update({{"padding_free", true}, {"max_length", nullptr}});
-  if (job.joining == Joining::packed) {
-    arguments.update({{"packing", true},
-                      {"per_device_train_batch_size", 1},
-                      {"max_length", job.batch * make_rows(job).front().tokens.size()}});
-  }
-}
-
-Json deepspeed_config(const Job& job) {
-  const Sharding& sharding = job.sharding;
-  const int stage = zero_stage(job.layout);
-  Json config{{"zero_optimization", {{"stage", stage}, {"reduce_bucket_size", sharding.bucket}}},
-              {"train_micro_batch_size_per_gpu", "auto"},
-              {"gradient_accumulation_steps", "auto"},
-              {"gradient_clipping", "auto"}};
-  if (job.precision == Precision::bf16_autocast || job.autocast_too) config["bf16"] = {{"enabled", "auto"}};
-  if (sharding.fp32_accumulation) config["data_types"] = {{"grad_accum_dtype", "fp32"}};
-  if (stage == 3) {
-    config["zero_optimization"].update(
-        {{"stage3_param_persistence_threshold", 0},
-         {"stage3_gather_16bit_weights_on_model_save", sharding.gather_to_save}});
-  }
-  if (sharding.offload) {
-    config["zero_optimization"]["offload_optimizer"] = {{"device", "cpu"}};
-    config["zero_force_ds_cpu_optimizer"] = false;
-  }
-  if (sharding.own_optimizer) {
-    config["optimizer"] = {{"type", "AdamW"},
-                           {"params",
-                            {{"lr", "auto"},
-                             {"betas", "auto"},
-                             {"eps", "auto"},
-                             {"weight_decay", "auto"},
-                             {"torch_adam", true}}}};
-  }
-  if (sharding.own_schedule) {
-    config["scheduler"] = {{"type", "WarmupLR"},
-                           {"params",
-                            {{"warmup_min_lr", "auto"},
-                             {"warmup_max_lr", "auto"},
-                             {"warmup_num_steps", "auto"},
-                             {"warmup_type", "linear"}}}};
-  }
-  return config;
-}
-
-// `items` joined by commas, in lines of at most 100 columns where they fit.
+// As many items a line as fit, each with its comma.
 std::string filled(const std::vector<std::string>& items, int indent) {
-  constexpr std::size_t columns = 100;
   std::string text;
   std::size_t column = columns;
   for (const std::string& item : items) {
-    const bool fits = column + item.size() + 2 <= columns;
-    text += fits ? " " : (text.empty() ? "" : "\n") + std::string(indent, ' ');
-    text += item + ",";
-    column = item.find('\n') != std::string::npos ? columns : (fits ? column + 1 : indent) + item.size() + 1;
+    const bool has_lines = item.find('\n') != std::string::npos;
+    const bool fits = !has_lines && column + item.size() + 2 <= columns;
+    text += (fits ? " " : "\n" + std::string(indent, ' ')) + item + ",";
+    column = has_lines ? columns : (fits ? column + 1 : indent) + item.size() + 1;
   }
   return text;
 }
 
-std::string literal_at(const Json& value, int indent) {
-  if (value.is_null()) return "None";
-  if (value.is_boolean()) return value ? "True" : "False";
-  if (!value.is_structured()) return value.dump();
+// `opening` holds all that comes before the items on its line.
+std::string enclosed(const std::string& opening, const std::vector<std::string>& items, char closing,
+                     int indent) {
+  const std::string line = fmt::format("{}{}{}", opening, fmt::join(items, ", "), closing);
+  if (indent + line.size() < columns && line.find('\n') == std::string::npos) return line;
+  return opening + filled(items, indent + 4) + "\n" + std::string(indent, ' ') + closing;
+}
+
+std::string literal(const std::string& before, const OrderedJson& value, int indent) {
+  if (value.is_null()) return before + "None";
+  if (value.is_boolean()) return before + (value ? "True" : "False");
+  if (!value.is_structured()) return before + value.dump();
   std::vector<std::string> items;
   for (const auto& [key, item] : value.items())
-    items.push_back((value.is_object() ? Json(key).dump() + ": " : "") + literal_at(item, indent + 4));
-  const std::string_view brackets = value.is_object() ? "{}" : "[]";
-  std::string inside = fmt::to_string(fmt::join(items, ", "));
-  constexpr std::size_t longest = 76;
-  if (inside.size() + indent > longest)
-    inside = "\n" + filled(items, indent + 4) + "\n" + std::string(indent, ' ');
-  return brackets[0] + inside + brackets[1];
+    items.push_back(literal(value.is_object() ? OrderedJson(key).dump() + ": " : "", item, indent + 4));
+  return value.is_object() ? enclosed(before + "{", items, '}', indent)
+                           : enclosed(before + "[", items, ']', indent);
+}
+
+std::string source(const std::string& before, const OrderedJson& tree, int indent) {
+  if (tree.contains("value")) return literal(before, tree.at("value"), indent);
+  if (tree.contains("name")) return before + tree.at("name").get<std::string>();
+  std::vector<std::string> items;
+  for (const OrderedJson& argument : tree.at("arguments")) items.push_back(source("", argument, indent + 4));
+  for (const auto& [keyword, value] : tree.at("keywords").items())
+    items.push_back(source(keyword + "=", value, indent + 4));
+  return enclosed(before + tree.at("call").get<std::string>() + "(", items, ')', indent);
+}
+
+std::string statement(const std::string& target, const OrderedJson& tree, int indent) {
+  return std::string(indent, ' ') + source(target.empty() ? "" : target + " = ", tree, indent) + "\n";
+}
+
+std::vector<std::string> matches(std::string_view text, const RE2& pattern) {
+  std::vector<std::string> found;
+  absl::string_view rest(text.data(), text.size());
+  for (std::string match; RE2::FindAndConsume(&rest, pattern, &match);) found.push_back(match);
+  return found;
+}
+
+std::string imports_of(const std::string& code, std::initializer_list<const char*> modules) {
+  std::string lines;
+  for (const char* module : modules) {
+    if (RE2::PartialMatch(code, R"([\s(\[{=*])" + RE2::QuoteMeta(module) + R"(\.\w)"))
+      lines += fmt::format("import {}\n", module);
+  }
+  return lines;
 }
 
 }  // namespace
 
-std::string python_literal(const Json& value) { return literal_at(value, 0); }
-
-std::string python_keywords(const Json& arguments, int indent) {
-  std::vector<std::string> items;
-  for (const auto& [key, value] : arguments.items()) items.push_back(key + "=" + literal_at(value, indent));
-  return filled(items, indent);
+std::string python_source(const Expression& expression, int indent) {
+  return source("", expression.tree, indent);
 }
 
-Json config_arguments(const Job& job) {
-  Json config = Json::parse(model_config(job));
-  Json arguments{{"model_type", config["model_type"]}};
-  arguments.update(config);
-  // Weights large enough for every token to matter.
-  if (!has_own_oracle(job)) arguments["initializer_range"] = job.shape.size == Size::tiny ? 0.2 : 0.02;
-  // In wide heads those would turn the softmax into a choice that rounding tips over.
-  if (job.shape.size == Size::tiny && (job.rows.longest > 0 || job.attention == Attention::flash))
-    arguments["initializer_range"] = 0.08;
-  if (job.head != Head::causal) {
-    arguments["num_labels"] = job.classes;
-    arguments["problem_type"] =
-        word(job.head, {"", "single_label_classification", "multi_label_classification", "regression"});
+std::string python_statement(const std::string& target, const Expression& value, int indent) {
+  return statement(target, value.tree, indent);
+}
+
+std::string python_statements(const Calls& calls, std::initializer_list<Stage> stages, int indent) {
+  std::string lines;
+  for (const Stage stage : stages) {
+    for (const OrderedJson& own : calls.statements(stage))
+      lines += statement(own.at("target"), own.at("value"), indent);
   }
-  return arguments;
+  return lines;
 }
 
-Json loading_arguments(const Job& job) {
-  Json arguments = Json::object();
-  if (job.precision == Precision::bf16) arguments["torch_dtype"] = "bfloat16";
-  if (job.attention != Attention::by_default)
-    arguments["attn_implementation"] = word(job.attention, {"", "eager", "sdpa", "flash_attention_2"});
-  if (job.hub_kernels != HubKernels::none) arguments["use_kernels"] = job.hub_kernels == HubKernels::layers;
-  if (job.hub_kernels == HubKernels::attention)
-    arguments["attn_implementation"] = "kernels-community/flash-attn2";
-  if (job.mapping == Mapping::automatic || job.mapping == Mapping::balanced)
-    arguments["device_map"] = job.mapping == Mapping::automatic ? "auto" : "balanced";
-  for (const auto& [module, device] : make_device_map(job)) arguments["device_map"][module] = device;
-  return arguments;
-}
-
-Json adapter_arguments(const Job& job) {
-  const Adapter& adapter = job.adapter;
-  Json arguments{{"task_type", job.head == Head::causal ? "CAUSAL_LM" : "SEQ_CLS"}};
-  if (!uses_lora(adapter)) {
-    arguments["num_virtual_tokens"] = adapter.virtual_tokens;
-    return arguments;
+Prelude prelude_for(const std::string& script) {
+  static const RE2 defined(R"((?m)^(?:def|class) (\w+))");
+  static const RE2 named_import(R"((?m)^from ([a-z][a-z.]*) import )");
+  Prelude prelude;
+  std::map<std::string, std::set<std::string>> names;  // by the module that they come from
+  for (const fs::path& file :
+       std::set<fs::path>(fs::directory_iterator(resource("drivers/tunefork_drivers/user_code")), {})) {
+    if (file.extension() != ".py") continue;
+    const std::string text = read_file(file);
+    const auto is_called = [&](const std::string& name) {
+      return RE2::PartialMatch(script, R"(\b)" + name + R"(\()");
+    };
+    if (std::ranges::none_of(matches(text, defined), is_called)) continue;
+    prelude.definitions += text.substr(text.find("\n\n\n") + 1);
+    for (const std::string& module : matches(text, named_import)) {
+      const std::string listed = matches(text, "(?m)^from " + module + " import (.*)").at(0);
+      for (const std::string& name : matches(listed, R"((\w+))")) names[module].insert(name);
+    }
   }
-  const auto& targets = adapter.targets.empty() ? anatomy(job.shape.architecture).attention : adapter.targets;
-  arguments.update({{"r", adapter.rank}, {"lora_alpha", adapter.alpha}, {"init_lora_weights", false}});
-  arguments["target_modules"] = adapter.all_linear ? Json("all-linear") : Json(targets);
-  if (adapter.rank_stabilised) arguments["use_rslora"] = true;
-  if (!adapter.also_train.empty()) arguments["modules_to_save"] = adapter.also_train;
-  return arguments;
-}
-
-Json loader_arguments(const Job& job) {
-  Json arguments = Json::object();
-  if (job.loader.split_batches) arguments["split_batches"] = true;
-  if (!job.loader.even_batches) arguments["even_batches"] = false;
-  if (job.loader.dispatch) arguments["dispatch_batches"] = *job.loader.dispatch;
-  if (job.workaround == Workaround::no_dispatch) arguments["dispatch_batches"] = false;
-  return arguments;
-}
-
-Json training_arguments(const Job& job) {
-  const Optimizer& optimizer = job.optimizer;
-  Json arguments = Json::object();
-  const auto set = [&](bool needed, const char* name, const Json& value) {
-    if (needed) arguments[name] = value;
-  };
-  const bool trains = job.task == Task::train;
-  const bool adam = optimizer.algorithm != Algorithm::sgd;
-  const bool warms_up = optimizer.warmup > 0;
-  set(true, trains ? "per_device_train_batch_size" : "per_device_eval_batch_size", job.batch);
-  set(job.accumulation > 1, "gradient_accumulation_steps", job.accumulation);
-  set(trains, job.max_steps > 0 ? "max_steps" : "num_train_epochs",
-      job.max_steps > 0 ? job.max_steps : job.epochs);
-  set(job.loader.drop_last, "dataloader_drop_last", true);
-  set(!loader_arguments(job).empty(), "accelerator_config", loader_arguments(job));
-  set(job.label_smoothing > 0, "label_smoothing_factor", job.label_smoothing);
-  set(trains, "optim", word(optimizer.algorithm, {"sgd", "adamw_torch", "adamw_torch_fused"}));
-  set(trains, "learning_rate", optimizer.rate);
-  set(optimizer.weight_decay > 0, "weight_decay", optimizer.weight_decay);
-  set(adam, "adam_beta1", optimizer.beta1);
-  set(adam, "adam_beta2", optimizer.beta2);
-  set(adam, "adam_epsilon", optimizer.epsilon);
-  set(trains, "max_grad_norm", optimizer.clip);
-  set(trains, "lr_scheduler_type",
-      word(optimizer.schedule, {warms_up ? "constant_with_warmup" : "constant", "linear", "cosine"}));
-  set(warms_up, "warmup_steps", optimizer.warmup);
-  set(job.precision != Precision::fp32 && job.precision != Precision::bf16,
-      word(job.precision, {"", "tf32", "bf16", "", "fp16"}), true);
-  set(job.autocast_too, "bf16", true);
-  const bool checkpoints = job.checkpointing != Checkpointing::off;
-  set(checkpoints || (job.driver == Driver::trl && job.balance > 0), "gradient_checkpointing", checkpoints);
-  set(job.checkpointing > Checkpointing::by_default, "gradient_checkpointing_kwargs",
-      {{"use_reentrant", job.checkpointing == Checkpointing::reentrant}});
-  set(job.workaround == Workaround::average_tokens, "average_tokens_across_devices", true);
-  if (job.driver == Driver::trl) add_sft(job, arguments);
-  if (is_fsdp(job.layout)) add_fsdp(job, arguments);
-  if (is_zero(job.layout)) arguments["deepspeed"] = deepspeed_config(job);
-  set(job.devices == Devices::cpu && !is_fsdp(job.layout) && !is_zero(job.layout), "use_cpu", true);
-  set(job.watch == Watch::logs, "logging_steps", 1);
-  set(job.save_step > 0, "save_steps", job.save_step);
-  set(trains && job.save_step == 0, "save_strategy", "no");
-  set(true, "report_to", "none");
-  return arguments;
-}
-
-Json launch_variables(const Job& job) {
-  Json variables = Json::object();
-  if (job.devices == Devices::cpu) variables["CUDA_VISIBLE_DEVICES"] = "";
-  if (job.devices != Devices::cpu && !job.shape.id.empty())
-    variables["USE_HUB_KERNELS"] = job.hub_kernels == HubKernels::none ? "NO" : "YES";
-  if (job.devices == Devices::cpu && is_launched(job.layout)) variables["ACCELERATE_TORCH_DEVICE"] = "cpu";
-  if (!is_fsdp(job.layout)) return variables;
-  const bool second = job.layout.strategy == Strategy::fsdp2;
-  variables["FSDP_VERSION"] = second ? "2" : "1";
-  if (second)
-    variables["FSDP_RESHARD_AFTER_FORWARD"] = job.sharding.shard == Shard::gradients_only ? "false" : "true";
-  if (job.sequel != Sequel::none)
-    variables["FSDP_STATE_DICT_TYPE"] = training_arguments(job)["fsdp_config"]["state_dict_type"];
-  if (job.sharding.load_on_first_rank || job.sharding.offload) variables["ACCELERATE_USE_FSDP"] = "true";
-  if (job.sharding.offload) variables["FSDP_OFFLOAD_PARAMS"] = "true";
-  if (job.workaround == Workaround::strategy_variable)
-    variables["FSDP_SHARDING_STRATEGY"] =
-        word(job.sharding.shard, {"FULL_SHARD", "SHARD_GRAD_OP", "HYBRID_SHARD"});
-  return variables;
+  const std::string code = prelude.definitions + script;
+  prelude.standard_imports = imports_of(code, {"collections", "dataclasses", "faulthandler", "itertools",
+                                               "math", "os", "re", "sys", "tempfile", "traceback"});
+  for (const auto& [module, own] : names)
+    prelude.standard_imports += fmt::format("from {} import {}\n", module, fmt::join(own, ", "));
+  prelude.library_imports =
+      imports_of(code, {"accelerate", "datasets", "deepspeed", "kernels", "peft", "tokenizers", "torch",
+                        "torch.distributed.fsdp", "torch.nn.attention", "transformers", "trl"});
+  return prelude;
 }
 
 }  // namespace tunefork

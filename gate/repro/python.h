@@ -1,26 +1,22 @@
-// A Job's settings as Python source.
+// Calls as Python source.
 #pragma once
 
-#include <nlohmann/json.hpp>
-
-#include "records/job.h"
+#include "records/calls.h"
 
 namespace tunefork {
 
-std::string python_literal(const nlohmann::ordered_json& value);
+// Each breaks its lines where they would be too long. `indent` is that of the line on which it starts.
+std::string python_source(const Expression& expression, int indent = 0);
+// Whole lines.
+std::string python_statement(const std::string& target, const Expression& value, int indent = 0);
+std::string python_statements(const Calls& calls, std::initializer_list<Stage> stages, int indent = 0);
 
-// Keyword arguments, filled into lines that start at column `indent` and end with a comma.
-std::string python_keywords(const nlohmann::ordered_json& arguments, int indent);
-
-// The keyword arguments of AutoConfig.for_model, from_pretrained, the adapter's config, TrainingArguments,
-// and DataLoaderConfiguration. What a job does not need is left at the stack's default.
-nlohmann::ordered_json config_arguments(const Job& job);
-nlohmann::ordered_json loading_arguments(const Job& job);
-nlohmann::ordered_json adapter_arguments(const Job& job);
-nlohmann::ordered_json training_arguments(const Job& job);
-nlohmann::ordered_json loader_arguments(const Job& job);
-
-// What `accelerate launch` would put into the environment, where older releases look for it.
-nlohmann::ordered_json launch_variables(const Job& job);
+// The definitions from the drivers' user_code that a script calls, and the imports that both need.
+struct Prelude {
+  std::string standard_imports;
+  std::string library_imports;
+  std::string definitions;
+};
+Prelude prelude_for(const std::string& script);
 
 }  // namespace tunefork

@@ -1,9 +1,9 @@
 // A case as one Python file that needs nothing but the stack: what a maintainer asks for in a bug report.
 #pragma once
 
+#include "base/process.h"
 #include "records/results.h"
-#include "runners/process.h"
-#include "runners/stacks/stack.h"
+#include "stacks/stack.h"
 #include "suites/case.h"
 
 namespace tunefork {

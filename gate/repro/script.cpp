@@ -1,12 +1,17 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include "fixtures/rows.h"
+#include "base/places.h"
+#include "base/template.h"
+#include "fixtures/config.h"
+#include "fixtures/materials.h"
 #include "gate/repro/python.h"
 #include "gate/repro/repro.h"
-#include "records/places.h"
 #include "records/refusal.h"
-#include "records/template.h"
+#include "reference/adapter.h"
+#include "reference/objective.h"
+#include "reference/optimizer.h"
+#include "runners/calls/calls_of.h"
 
 namespace tunefork {
 namespace {
@@ -24,54 +29,125 @@ std::string prose(std::string text) {
 // How far a sound stack's whole update may be from plain torch's. Adam with a small epsilon turns the
 // rounding of a gradient that is zero into a full step.
 double tolerance(const Job& job) {
-  if (job.precision == Precision::bf16 || job.precision == Precision::bf16_autocast) return 0.25;
-  const bool noisy = job.optimizer.algorithm != Algorithm::sgd && job.optimizer.epsilon < 1e-5;
+  if (job.numerics.precision == Precision::bf16 || job.numerics.precision == Precision::bf16_autocast)
+    return 0.25;
+  const bool noisy = optimizer_of(job.optimizer).has_moments && job.optimizer.epsilon < 1e-5;
   // bitsandbytes' CPU kernels compute in bf16 outside training.
-  return noisy || job.precision != Precision::fp32 || job.adapter.method == Method::qlora ? 0.05 : 1e-3;
+  return noisy || job.numerics.precision != Precision::fp32 || job.adapter.method == Method::qlora ? 0.05
+                                                                                                   : 1e-3;
 }
 
 // What a projection must compute in, or false. A 4-bit layer has a dtype of its own.
-json short_dtype(const Job& job) {
+json half_dtype(const Job& job) {
   const std::string dtype = arithmetic_of(job);
   return dtype == "float32" || job.adapter.method == Method::qlora ? json(false) : json(dtype);
 }
 
-// The rows are the case's in length and labels, and drawn by the script.
-json rows_of(const Job& job) {
-  nlohmann::ordered_json lengths;
-  for (const Row& row : make_rows(job)) lengths.push_back(row.tokens.size());
-  const int batches = std::min(batches_per_epoch(job), total_steps(job) * job.accumulation);
-  return {{"due", std::min(row_count(job), batches * global_batch(job))},
-          {"lengths", job.rows.ragged ? python_literal(lengths)
-                                      : fmt::format("[{}] * {}", lengths[0].dump(), lengths.size())}};
+// For a model with random weights, which the script makes itself.
+Expression config_of(const Job& job) {
+  const OrderedJson config = OrderedJson::parse(model_config(job));
+  Keywords arguments;
+  for (const auto& [key, value] : config.items()) arguments.set_if(key != "model_type", key, value);
+  const bool tiny = job.shape.size == Size::tiny;
+  // Weights large enough for every token to matter.
+  arguments.set_if(!has_own_oracle(job), "initializer_range", tiny ? 0.2 : 0.02);
+  // In wide heads those would turn the softmax into a choice that rounding tips over.
+  arguments.set_if(tiny && (job.rows.longest > 0 || job.model.attention == Attention::flash),
+                   "initializer_range", 0.08);
+  if (const auto loading = objective_of(job).loading) arguments.update(loading(job));
+  return call("transformers.AutoConfig.for_model", {config.at("model_type")}, arguments);
 }
 
-json settings_of(const Job& job) {
-  const bool resumed = job.sequel == Sequel::resume || job.sequel == Sequel::resume_rows;
+// The same model and adapter, loaded in the plainest way.
+Job plain_copy(Job job) {
+  job.driver = Driver::trainer;
+  job.numerics = {};
+  job.model = {.attention = Attention::eager, .added_tokens = job.model.added_tokens};
+  return job;
+}
+
+// What the stack has said of a model that only it knows.
+std::string facts_of(const Job& job) {
+  if (!has_own_oracle(job)) return "";
+  std::string lines;
+  if (job.loader.padding == Side::left)
+    lines += python_statement("takes_positions", job.shape.takes_positions);
+  if (!uses_lora(job.adapter)) return lines;
+  lines += python_statement("lora_targets", job.adapter.targets);
+  return job.objective.head == Head::causal
+             ? lines
+             : lines + python_statement("head_modules", job.adapter.also_train);
+}
+
+// The job's own calls, and those of the copy that says what to expect.
+json printed_calls(const Job& job, const Calls& calls) {
+  using enum Stage;
+  Job copy = plain_copy(job);
+  const Calls plain = calls_of(copy);
+  copy.task = Task::reload;
+  const Calls reloading = calls_of(copy);
+  return {{"facts", facts_of(job)},
+          {"data", python_statements(calls, {data})},
+          {"config", python_statement("model_config", config_of(job))},
+          {"model", python_statements(calls, {setup, model, adapter}, 4)},
+          {"trainer", python_statements(calls, {trainer}, 4)},
+          {"kernel", python_statements(calls, {kernel}, 4)},
+          {"run", python_statements(calls, {run}, job.task == Task::train ? 4 : 0)},
+          {"save", python_statements(calls, {save}, 4)},
+          {"plain", python_statements(plain, {model, adapter})},
+          {"optimizer", python_statement("optimizer", plain_optimizer(job, named("groups")))},
+          {"reload", python_statements(reloading, {model, adapter})},
+          {"merge", python_statements(reloading, {merge})}};
+}
+
+json expectations_of(const Job& job) {
   std::optional<Refusal> refusal = refusal_of(job);
   if (refusal && ranks(job.layout) > 1)
     refusal->says.emplace_back("by peer");  // as the others see a rank refuse
-  return {{"rows", rows_of(job)},
-          {"config", python_keywords(config_arguments(job), 4)},
-          {"loading", python_keywords(loading_arguments(job), 4)},
-          {"adapter", python_keywords(adapter_arguments(job), 8)},
-          {"training", python_keywords(training_arguments(job), 8)},
-          {"loader", python_keywords(loader_arguments(job), 8)},
-          {"deepspeed", python_literal(training_arguments(job).value("deepspeed", nlohmann::ordered_json()))},
-          {"chat_template", read_file(resource("fixtures/chat_template.jinja"))},
-          {"positions", job.padding == Side::left &&
-                            (has_own_oracle(job) ? job.shape.takes_positions : job.shape.rotary_base == 0)},
-          {"vocabulary", vocabulary(job)},
+  const int batches = std::min(batches_per_epoch(job), total_steps(job) * job.accumulation);
+  return {{"rows_due", std::min(row_count(job), batches * global_batch(job))},
           {"batches", batches_per_epoch(job)},
           {"global_batch", global_batch(job)},
+          {"prompt_length", prompt_length(job.adapter)},
+          {"plain_loss", objective_of(job).plain_loss},
           {"tolerance", tolerance(job)},
-          {"short_dtype", short_dtype(job)},
-          {"resumed", resumed},
-          {"must_recompute", job.must_recompute && job.checkpointing != Checkpointing::off},
+          {"half_dtype", half_dtype(job)},
+          {"resumed", resumes(job)},
+          {"must_recompute", job.model.must_recompute && job.model.checkpointing != Checkpointing::off},
           {"refusal", refusal ? json{{"what", refusal->what},
-                                     {"says", python_literal(pattern_of(*refusal))},
+                                     {"says", python_source(pattern_of(*refusal))},
                                      {"required", refusal->required}}
                               : json(false)}};
+}
+
+// Those of the calls, and what a worker has for the same devices.
+std::string variables_of(const Job& job, const Calls& calls) {
+  Keywords variables;
+  variables.set_if(job.devices == Devices::cpu, "CUDA_VISIBLE_DEVICES", "");
+  variables.set_if(job.devices == Devices::cpu && is_zero(job.layout), "DS_ACCELERATOR", "cpu");
+  variables.set_if(job.devices != Devices::cpu && !job.shape.id.empty(), "USE_HUB_KERNELS", "NO");
+  for (const auto& [name, value] : calls.variables().items()) variables.set(name, value);
+  return variables.tree().empty() ? "" : python_statement("", call("os.environ.update", {}, variables));
+}
+
+json values_for(Job job) {
+  const bool has_model = !job.shape.id.empty();
+  if (has_model) job = with_rows(job);
+  if (resumes(job)) job.paths.restore = "restore";  // the script passes None the first time
+  const Calls calls = calls_of(job);
+  json values = has_model ? expectations_of(job) : json::object();
+  if (has_model) values["calls"] = printed_calls(job, calls);
+  values["calls"]["devices"] = python_statements(calls, {Stage::devices});
+  values.update({{"job", json::parse(to_json_text(job))},
+                 {"variables", variables_of(job, calls)},
+                 {"special_words",
+                  fmt::format(R"("{}", "{}", "{}")", word_for(job, 0), word_for(job, 1), word_for(job, 2))},
+                 {"chat_template", read_file(resource("fixtures/chat_template.jinja"))},
+                 {"asks_for_kernel", asks_for_sdpa_kernel(job)},
+                 {"launched", is_launched(job.layout)},
+                 {"fsdp", is_fsdp(job.layout)},
+                 {"zero", is_zero(job.layout)}});
+  return values;
 }
 
 }  // namespace
@@ -86,21 +162,23 @@ std::string launch_line(const Job& job, const std::string& file_name) {
 }
 
 std::string reproducer(const Case& entry, const Sighting& sighting, const std::string& file_name) {
-  const Job& job = entry.job;
-  json values = job.shape.id.empty() ? json{{"refusal", false}} : settings_of(job);
+  const fs::path file = resource("gate/repro/templates/script.py.in");
+  json values = values_for(entry.job);
+  for (const char* later :
+       {"id", "verdict", "versions", "launch", "standard_imports", "library_imports", "definitions"})
+    values[later] = "";
+  const Prelude prelude = prelude_for(render(file, values, Escaping::none));
+
   std::string verdict;
   for (const std::string& line : sighting.lines) verdict += prose(line) + "\n";
-  values.update({{"job", json::parse(to_json_text(job))},
-                 {"id", entry.id},
+  values.update({{"id", entry.id},
                  {"verdict", verdict},
                  {"versions", prose(sighting.versions)},
-                 {"launch", prose(launch_line(job, file_name))},
-                 {"variables", python_keywords(launch_variables(job), 4)},
-                 {"asks_for_kernel", asks_for_sdpa_kernel(job)},
-                 {"launched", is_launched(job.layout)},
-                 {"fsdp", is_fsdp(job.layout)},
-                 {"zero", is_zero(job.layout)}});
-  std::string script = render(resource("gate/repro/templates/script.py.in"), values, Escaping::none);
+                 {"launch", prose(launch_line(entry.job, file_name))},
+                 {"standard_imports", prelude.standard_imports},
+                 {"library_imports", prelude.library_imports},
+                 {"definitions", prelude.definitions}});
+  std::string script = render(file, values, Escaping::none);
   RE2::GlobalReplace(&script, "\n{4,}", "\n\n\n");
   return script;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "base/text.h"
 
 namespace tunefork {
 namespace {
@@ -146,11 +147,12 @@ void DataCheck::conclude(const char* scenario, const std::vector<Tally>& tallies
 
 void DataCheck::conclude_pad(const std::string& no_table) {
   const std::string pad = tokenizer_ != nullptr ? tokenizer_->pad : "";
-  Tally beyond{"pad-beyond-table"};
+  Tally beyond{Cause::pad_beyond_table};
   const auto check = [&](const std::string& whose, std::int64_t id) {
     if (table_ > 0 && id >= table_)
-      beyond.take_in(
-          {"", 1, {fmt::format("{} is {}, and the embedding table has {} rows.", whose, id, table_)}});
+      beyond.take_in({beyond.cause,
+                      1,
+                      {fmt::format("{} is {}, and the embedding table has {} rows.", whose, id, table_)}});
   };
   if (!pad.empty())
     check(fmt::format("The id of the tokenizer's pad token '{}'", pad), tokenizer_->special.at(pad));
@@ -182,15 +184,15 @@ void DataCheck::name_gaps() {
         "the tokenizer has none, so chats are longer than they were counted");
   if (refused_.count > 0) {
     add("the chat template", Standing::not_tested,
-        fmt::format("it refuses {}, which were checked without it", count_of_rows(refused_.count)));
+        fmt::format("it refuses {}, which were checked without it", counted(refused_.count, "row")));
     report_.remarks.push_back(
         fmt::format("The tokenizer's chat template refuses {}, and a job that applies it stops there. {}",
-                    count_of_rows(refused_.count), refused_.sentences.front()));
+                    counted(refused_.count, "row"), refused_.sentences.front()));
   }
   for (const auto& [remark, rows] : remarks_) {
     report_.remarks.push_back(rows.sentences.front());
     if (rows.count > 1)
-      report_.remarks.back() += fmt::format(" This holds for {}.", count_of_rows(rows.count));
+      report_.remarks.back() += fmt::format(" This holds for {}.", counted(rows.count, "row"));
   }
   if (!left_out_.empty())
     report_.remarks.push_back(fmt::format("These fields were not checked: {}.", fmt::join(left_out_, ", ")));

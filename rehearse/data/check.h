@@ -1,11 +1,12 @@
 // Looks through the user's rows for what would crash or corrupt training.
 #pragma once
 
+#include "judge/causes/causes.h"
 #include "records/results.h"
 #include "rehearse/data/classes.h"
 #include "rehearse/data/labels.h"
 #include "rehearse/data/special_tokens.h"
-#include "rehearse/twin/plan.h"
+#include "rehearse/scaled_down/plan.h"
 
 namespace tunefork {
 
@@ -55,7 +56,7 @@ class DataCheck {
   std::optional<SpecialTokenCheck> special_tokens_;
   LabelCheck labels_;
   ClassCheck classes_;
-  Tally beyond_table_{"id-beyond-table"};
+  Tally beyond_table_{Cause::id_beyond_table};
   Tally refused_;  // by the chat template
   std::set<std::string> left_out_;
   std::map<std::string, Tally> remarks_;  // on rows, by their sentence

@@ -1,8 +1,9 @@
 // Holds the classes of labelled rows against the model's.
 #pragma once
 
+#include "judge/causes/causes.h"
 #include "rehearse/data/findings.h"
-#include "rehearse/twin/model.h"
+#include "rehearse/scaled_down/model.h"
 
 namespace tunefork {
 
@@ -28,7 +29,7 @@ class ClassCheck {
   bool has_fractions_ = false;
   bool has_free_names_ = false;  // which the job's own code must number
   Tally withheld_;               // the rows of this data set whose class is -1 or empty
-  Tally out_of_range_{"class-out-of-range"};
+  Tally out_of_range_{Cause::class_out_of_range};
 };
 
 }  // namespace tunefork

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "rehearse/data/messages.h"
 #include "rehearse/data/printed.h"
 #include "rehearse/data/rows.h"

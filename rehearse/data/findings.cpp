@@ -27,7 +27,7 @@ Verdict verdict_of_tallies(const std::vector<Tally>& tallies, const std::string&
   Verdict verdict{Outcome::fail};
   for (const Tally& tally : tallies) {
     if (tally.count == 0) continue;
-    verdict.causes.push_back(tally.cause);
+    verdict.causes.push_back(name(tally.cause));
     verdict.notes.insert(verdict.notes.end(), tally.sentences.begin(), tally.sentences.end());
     if (tally.count > std::ssize(tally.sentences))
       verdict.notes.push_back(fmt::format("And {} more.", tally.count - std::ssize(tally.sentences)));
@@ -40,7 +40,5 @@ Verdict verdict_of_tallies(const std::vector<Tally>& tallies, const std::string&
   if (!missing.empty()) verdict.notes.push_back(fmt::format("There may be more, since {}.", missing));
   return verdict;
 }
-
-std::string count_of_rows(std::int64_t rows) { return fmt::format("{} row{}", rows, rows == 1 ? "" : "s"); }
 
 }  // namespace tunefork

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "judge/causes/causes.h"
 #include "records/verdict.h"
 #include "rehearse/data/example.h"
 
@@ -10,7 +11,7 @@ namespace tunefork {
 
 // Counts the findings of one cause, and names the first few.
 struct Tally {
-  std::string cause;
+  Cause cause;
   std::int64_t count = 0;
   std::vector<std::string> sentences;
 
@@ -23,8 +24,5 @@ struct Tally {
 // pass.
 Verdict verdict_of_tallies(const std::vector<Tally>& tallies, const std::string& missing,
                            const std::string& passed);
-
-// "1 row", "2 rows".
-std::string count_of_rows(std::int64_t rows);
 
 }  // namespace tunefork

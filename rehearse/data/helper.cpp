@@ -6,10 +6,10 @@
 #include <array>
 #include <cstring>
 
-#include "records/errors.h"
-#include "records/places.h"
-#include "runners/stacks/installers.h"
-#include "runners/stacks/provision.h"
+#include "base/errors.h"
+#include "base/places.h"
+#include "stacks/installers.h"
+#include "stacks/provision.h"
 
 namespace tunefork {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "runners/process.h"
-#include "runners/stacks/stack.h"
-#include "runners/worker/channel.h"
+#include "base/process.h"
+#include "base/standalone/channel.h"
+#include "stacks/stack.h"
 
 namespace tunefork {
 

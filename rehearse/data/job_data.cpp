@@ -5,12 +5,13 @@
 
 #include <algorithm>
 
-#include "records/errors.h"
+#include "base/errors.h"
+#include "base/interruption.h"
+#include "base/text.h"
 #include "rehearse/data/paths.h"
 #include "rehearse/data/reader.h"
 #include "rehearse/data/sources.h"
 #include "rehearse/input/scope.h"
-#include "runners/interruption.h"
 
 namespace tunefork {
 namespace {
@@ -179,7 +180,7 @@ class SourceWalk {
     check_.end_data_set(where, use == DataUse::training);
     if (!kind && use == DataUse::training) kind = first;
     remarks.push_back(fmt::format("The {}data: {} of {}, in {}.",
-                                  use == DataUse::training ? "" : "evaluation ", count_of_rows(rows),
+                                  use == DataUse::training ? "" : "evaluation ", counted(rows, "row"),
                                   name(*first), where));
     return rows;
   }

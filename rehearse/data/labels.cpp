@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "base/text.h"
 
 namespace tunefork {
 
@@ -220,7 +221,7 @@ std::string LabelCheck::truncated_rows() const {
   if (truncated_ == 0)
     return fmt::format("No row is cut at the maximum length of {} tokens. {}", rules_.max_length, longest);
   return fmt::format("{} of {} {} truncated at the maximum length of {} tokens. {}", truncated_,
-                     count_of_rows(measured_), truncated_ == 1 ? "is" : "are", rules_.max_length, longest);
+                     counted(measured_, "row"), truncated_ == 1 ? "is" : "are", rules_.max_length, longest);
 }
 
 }  // namespace tunefork

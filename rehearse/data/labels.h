@@ -2,6 +2,7 @@
 // nothing.
 #pragma once
 
+#include "judge/causes/causes.h"
 #include "rehearse/data/findings.h"
 #include "rehearse/data/tokenizer.h"
 
@@ -68,9 +69,9 @@ class LabelCheck {
 
   LengthRules rules_;
   Tokenizer* tokenizer_;
-  Tally unlabelled_{"row-without-labels"};
-  Tally empty_{"empty-answer"};
-  Tally cut_off_{"answer-cut-off"};
+  Tally unlabelled_{Cause::row_without_labels};
+  Tally empty_{Cause::empty_answer};
+  Tally cut_off_{Cause::answer_cut_off};
   // Of this data set: the answers that say nothing, and those that are missing, by the name of their field.
   Tally blank_;
   std::map<std::string, Tally> absent_;

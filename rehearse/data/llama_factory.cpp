@@ -1,7 +1,7 @@
 // LLaMA-Factory names its data sets in dataset_info.json, with their columns and roles.
 #include <fmt/format.h>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "rehearse/data/paths.h"
 #include "rehearse/data/sources.h"
 #include "rehearse/input/limits.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "rehearse/data/printed.h"
 #include "rehearse/data/rows.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "records/files.h"
+#include "base/files.h"
 
 namespace tunefork {
 

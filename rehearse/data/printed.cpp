@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "rehearse/input/limits.h"
 
 namespace tunefork {

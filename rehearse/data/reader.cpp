@@ -5,7 +5,7 @@
 
 #include <fstream>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "rehearse/data/paths.h"
 
 namespace tunefork {

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "records/places.h"
+#include "base/places.h"
 #include "rehearse/data/helper.h"
 #include "rehearse/data/rows.h"
 

@@ -8,7 +8,7 @@
 #include <map>
 #include <optional>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "rehearse/input/limits.h"
 
 namespace tunefork {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include "records/files.h"
+#include "base/files.h"
 
 namespace tunefork {
 

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 #include <re2/re2.h>
 
-#include "records/errors.h"
+#include "base/errors.h"
 
 namespace tunefork {
 

@@ -9,6 +9,7 @@
 namespace re2 {
 class RE2;
 }
+#include "judge/causes/causes.h"
 
 namespace tunefork {
 
@@ -27,7 +28,7 @@ class SpecialTokenCheck {
   const Tokenizer& tokenizer_;
   std::unique_ptr<re2::RE2> tokens_;
   std::map<std::pair<std::string, std::string>, Tally> undecided_;  // by token and field
-  Tally strays_{"special-token-in-content"};
+  Tally strays_{Cause::special_token_in_content};
 };
 
 }  // namespace tunefork

@@ -6,7 +6,7 @@
 #include <array>
 #include <span>
 
-#include "records/errors.h"
+#include "base/errors.h"
 
 namespace tunefork {
 namespace {

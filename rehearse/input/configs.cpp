@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "records/errors.h"
-#include "records/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 #include "rehearse/input/limits.h"
 #include "rehearse/input/script_files.h"
 

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "records/places.h"
-#include "records/text.h"
-#include "runners/process.h"
+#include "base/places.h"
+#include "base/process.h"
+#include "base/text.h"
 
 namespace tunefork {
 namespace {

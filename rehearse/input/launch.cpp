@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <span>
 
-#include "records/errors.h"
-#include "records/places.h"
+#include "base/errors.h"
+#include "base/places.h"
 #include "rehearse/input/configs.h"
 #include "rehearse/input/limits.h"
 #include "rehearse/input/scope.h"

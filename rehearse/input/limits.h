@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "records/files.h"
+#include "base/files.h"
 
 namespace tunefork {
 

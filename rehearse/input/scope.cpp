@@ -6,13 +6,13 @@
 
 #include <algorithm>
 
-#include "records/places.h"
-#include "records/text.h"
+#include "base/places.h"
+#include "base/text.h"
 
 namespace tunefork {
 namespace {
 
-struct Objective {
+struct OtherObjective {
   std::string name;
   std::string words;
   std::string losses;
@@ -21,7 +21,7 @@ struct Objective {
 
 struct Objectives {
   std::string choosers;
-  std::vector<Objective> all;
+  std::vector<OtherObjective> all;
 };
 
 const Objectives& objectives() {
@@ -37,8 +37,8 @@ const Objectives& objectives() {
   return known;
 }
 
-const Objective* objective_in(const std::string& text) {
-  for (const Objective& objective : objectives().all) {
+const OtherObjective* objective_in(const std::string& text) {
+  for (const OtherObjective& objective : objectives().all) {
     if (RE2::PartialMatch(lowered(text), fmt::format(R"((^|[\W_])({})([\W_]|$))", objective.words)))
       return &objective;
   }
@@ -55,7 +55,7 @@ class ObjectiveSearch {
         launch_.program == "trl sft" || RE2::FullMatch(settings_.peek("stage").value_or(""), "(?i)sft|pt");
     const bool sub_command = launch_.program.starts_with("trl ") && !says_sft;
     if (sub_command) {
-      const Objective* objective = objective_in(launch_.program);
+      const OtherObjective* objective = objective_in(launch_.program);
       return by_program(objective != nullptr ? objective->name : "another loss than SFT's");
     }
     std::optional<std::string> found = by_chooser(says_sft);
@@ -64,7 +64,7 @@ class ObjectiveSearch {
     if (found || says_sft) return found;
     found = by_settings();
     if (found || is_ignored(launch_.program, ignored_)) return found;
-    const Objective* named = objective_in(fs::path(launch_.program).filename());
+    const OtherObjective* named = objective_in(fs::path(launch_.program).filename());
     if (named == nullptr) return std::nullopt;
     return by_program(named->name) + way_round(launch_.program);
   }
@@ -88,7 +88,7 @@ class ObjectiveSearch {
     const RE2 choosers(objectives().choosers);
     for (const std::string& name : settings_.names_under("")) {
       if (!RE2::FullMatch(name, choosers) || (says_sft && name == "pref_loss")) continue;
-      if (const Objective* objective = objective_in(settings_.peek(name).value_or("")))
+      if (const OtherObjective* objective = objective_in(settings_.peek(name).value_or("")))
         return by_setting(name, objective->name);
     }
     return std::nullopt;
@@ -99,15 +99,15 @@ class ObjectiveSearch {
     if (!settings_.says("loss_type") || is_ignored("loss_type", ignored_) ||
         standing_by_name("loss_type", loss).standing != Standing::blocking)
       return std::nullopt;
-    if (const Objective* objective = objective_in(loss)) return by_setting("loss_type", objective->name);
+    if (const OtherObjective* objective = objective_in(loss)) return by_setting("loss_type", objective->name);
     const auto& all = objectives().all;
-    const auto objective =
-        std::ranges::find_if(all, [&](const Objective& known) { return RE2::FullMatch(loss, known.losses); });
+    const auto objective = std::ranges::find_if(
+        all, [&](const OtherObjective& known) { return RE2::FullMatch(loss, known.losses); });
     return by_setting("loss_type", objective != all.end() ? objective->name : "another loss than SFT's");
   }
 
   std::optional<std::string> by_settings() {
-    for (const Objective& objective : objectives().all) {
+    for (const OtherObjective& objective : objectives().all) {
       const RE2 own(objective.settings);
       for (const std::string& name : settings_.names_under("")) {
         // GRPO's beta may well be 0.

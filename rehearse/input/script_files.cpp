@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "rehearse/input/limits.h"
 
 namespace tunefork {

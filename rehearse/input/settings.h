@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <set>
 
-#include "records/files.h"
+#include "base/files.h"
 #include "records/results.h"
 #include "rehearse/input/expansion.h"
 #include "rehearse/input/glossary.h"
@@ -65,7 +65,7 @@ class Settings {
   std::vector<std::string> unmarked() const;
 
   // Every setting and assumption. settings.yml gives the standing of those without a mark.
-  std::vector<SettingResult> ledger() const;
+  std::vector<SettingResult> row_log() const;
 
   // The whole of a DeepSpeed config, as JSON, before its values are set one by one. It replaces an earlier
   // one.

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "rehearse/input/arithmetic.h"
 #include "rehearse/input/limits.h"
 #include "reports/safe_text.h"

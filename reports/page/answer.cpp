@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "records/text.h"
+#include "base/text.h"
 #include "reports/gate_wording.h"
 #include "reports/page/views.h"
 #include "reports/wording.h"

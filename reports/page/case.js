@@ -32,7 +32,7 @@ function accountOf(stack, row) {
   const named = tensors.map(([name, ...figures]) => [texts[name], ...figures]);
   const titled = (title, text, style) => (text ? [element("h3", {}, title), element("pre", { class: style, tabindex: 0 }, text)] : []);
   return [
-    element("p", {}, element("b", { class: kind }, `${sign} ${state.outcome}`), `${place}, ${axis}${stacks[stack].label}. Requirement: ${requirements[row]}.`),
+    element("p", {}, element("b", { class: kind }, `${sign} ${state.outcome}`), `${place}, ${axis}${stacks[stack].label}. Requirement: ${titleOf(requirements[row])}.`),
     ...sentences.map((sentence) => element("p", {}, sentence)),
     ...checksOf(JSON.parse(texts[checks] ?? "[]")),
     element("div", { class: "plots" }, lossPlot(steps), rowsPlot(steps), errorPlot(named, texts[compared])),

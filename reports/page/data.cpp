@@ -44,7 +44,7 @@ json details_of(const Results& results, const StackResult& stack, const CaseResu
   for (const PlottedStep& step : verdict.plots.steps)
     details["steps"].push_back({step.logged_loss, step.expected_loss, step.rows, step.expected_rows});
   for (const PlottedTensor& tensor : verdict.plots.tensors)
-    details["tensors"].push_back({texts.number(tensor.name), tensor.error, tensor.limit});
+    details["tensors"].push_back({texts.number(tensor.name), tensor.error, tensor.tolerance});
   if (const Evidence& evidence = verdict.evidence; !evidence.quantity.empty()) {
     const std::string when = evidence.step > 0 ? fmt::format(" in step {}", evidence.step) : "";
     details["compared"] =
@@ -57,6 +57,8 @@ json details_of(const Results& results, const StackResult& stack, const CaseResu
 
 std::map<std::string, json> data_of(const Results& results) {
   Texts ids;
+  json titles = json::object();
+  for (const auto& [id, title] : results.requirements) titles[printable(id)] = printable(title);
   json requirements = json::array();
   std::size_t count = 0;
   for (const StackResult& stack : results.stacks) {
@@ -98,11 +100,8 @@ std::map<std::string, json> data_of(const Results& results) {
     data[fmt::format("stack-{}", index)] = std::move(details);
   }
   data["texts"] = texts.list;
-  data["index"] = {{"axis", axis},
-                   {"ids", ids.list},
-                   {"requirements", requirements},
-                   {"states", states},
-                   {"stacks", stacks}};
+  data["index"] = {{"axis", axis},     {"ids", ids.list},  {"requirements", requirements},
+                   {"titles", titles}, {"states", states}, {"stacks", stacks}};
   return data;
 }
 

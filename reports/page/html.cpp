@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "records/places.h"
-#include "records/template.h"
+#include "base/places.h"
+#include "base/template.h"
 #include "reports/page/views.h"
 #include "reports/reports.h"
 

@@ -15,7 +15,7 @@ function matching(columns, comparing) {
   return [...ids.keys()].filter((row) => {
     const cells = columns.map((stack) => stateOf(stack, row));
     if (comparing && verdictOf(cells[0]) === verdictOf(cells[1])) return false;
-    const text = `${ids[row]} ${requirements[row]}`.toLowerCase();
+    const text = `${ids[row]} ${requirements[row]} ${titleOf(requirements[row])}`.toLowerCase();
     const has = (word) => text.includes(word) || cells.some((state) => state?.causes.some((cause) => cause.includes(word)));
     return cells.some(wanted) && words.every(has);
   });
@@ -43,7 +43,7 @@ function caseRow(row, columns) {
 }
 
 function requirementRows(requirement, rows, columns, open) {
-  const button = element("button", { "aria-expanded": false }, requirement);
+  const button = element("button", { "aria-expanded": false }, titleOf(requirement));
   const head = element("tr", {}, element("th", { scope: "row" }, button), columns.map((stack) => tallyCell(rows, stack)));
   const body = element("tbody", {}, head);
   button.onclick = () => {

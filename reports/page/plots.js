@@ -57,16 +57,16 @@ function errorPlot(tensors, compared) {
   if (tensors.length === 0) return null;
   const [LEAST, MOST] = [-9, 2];
   const at = (value) => `${(100 * (Math.min(Math.max(Math.log10(value), LEAST), MOST) - LEAST)) / (MOST - LEAST)}%`;
-  const rows = tensors.map(([name, error, limit]) => {
-    const over = error > limit;
+  const rows = tensors.map(([name, error, tolerance]) => {
+    const over = error > tolerance;
     const bar = shape(
       "svg",
       { "aria-hidden": true },
       shape("rect", { class: over ? "over" : "observed", y: 4, height: 6, width: at(error) }),
-      shape("line", { class: "expected", x1: at(limit), x2: at(limit), y1: 0, y2: 14 }),
+      shape("line", { class: "expected", x1: at(tolerance), x2: at(tolerance), y1: 0, y2: 14 }),
     );
-    const figures = `${over ? "✗" : "✓"} ${short(error)} ${over ? ">" : "≤"} ${short(limit)}`;
+    const figures = `${over ? "✗" : "✓"} ${short(error)} ${over ? ">" : "≤"} ${short(tolerance)}`;
     return element("div", { class: "tensor" }, element("span", { class: "id" }, name), bar, element("span", { class: "figures" }, figures));
   });
-  return figure("Error by tensor", `${compared}, the worst first. Bars are on a log scale, and | is the limit.`, rows, "wide");
+  return figure("Error by tensor", `${compared}, the worst first. Bars are on a log scale, and | is the tolerance.`, rows, "wide");
 }

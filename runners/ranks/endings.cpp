@@ -8,8 +8,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "records/errors.h"
-#include "runners/process.h"
+#include "base/errors.h"
+#include "base/process.h"
 
 namespace tunefork {
 namespace {

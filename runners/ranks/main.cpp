@@ -12,10 +12,10 @@
 #include <cstring>
 #include <list>
 
-#include "records/errors.h"
-#include "records/places.h"
-#include "runners/process.h"
-#include "runners/worker/channel.h"
+#include "base/errors.h"
+#include "base/places.h"
+#include "base/process.h"
+#include "base/standalone/channel.h"
 
 namespace tunefork {
 namespace {

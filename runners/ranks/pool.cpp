@@ -8,8 +8,9 @@
 #include <future>
 #include <set>
 
-#include "runners/cache.h"
-#include "runners/interruption.h"
+#include "base/cache.h"
+#include "base/interruption.h"
+#include "runners/calls/calls_of.h"
 
 namespace tunefork {
 namespace {
@@ -63,7 +64,7 @@ Pool::Pool(const PoolPlan& plan)
     : folder_(place_for_sockets()),
       listener_(listener_in(folder_.path())),
       launcher_(launch_command(plan, folder_.path())),
-      seats_(plan.size),
+      slots_(plan.size),
       mail_(plan.size) {
   await_workers(plan);
   sorter_ = std::thread([this] { sort_mail(); });
@@ -87,22 +88,22 @@ void Pool::await_workers(const PoolPlan& plan) {
   await(listener_);
   socket_ = Descriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   fs::remove_all(folder_.path());  // now, in case this process is killed
-  for (int seat = 0; seat < plan.size; ++seat) {
-    tell(seat, with_variables("set", plan.environment));
-    tell(seat, with_variables("set unless set", own_environment()));
+  for (int slot = 0; slot < plan.size; ++slot) {
+    tell(slot, with_variables("set", plan.environment));
+    tell(slot, with_variables("set unless set", own_environment()));
   }
-  for (std::size_t ready = 0; ready < seats_.size(); ++ready) {
+  for (std::size_t ready = 0; ready < slots_.size(); ++ready) {
     await(socket_);
     const std::optional<Message> message = receive_message(socket_.get());
     if (!message) throw not_started();
     stop_if_interrupted();
     if (message->at(1) == "lost") blame_start(message->at(2));
     greeting_ = message->at(2);
-    seats_.at(std::stoi(message->at(0))) = {
+    slots_.at(std::stoi(message->at(0))) = {
         .host = message->at(3), .port = message->at(4), .gpu = message->at(5)};
   }
-  std::map<std::string, std::size_t> seated;
-  for (Seat& seat : seats_) seat.gpu = gpu_among(seat.gpu, plan.shares_gpu ? 0 : seated[seat.host]++);
+  std::map<std::string, std::size_t> holder;
+  for (Slot& slot : slots_) slot.gpu = gpu_among(slot.gpu, plan.shares_gpu ? 0 : holder[slot.host]++);
 }
 
 void Pool::sort_mail() {
@@ -122,49 +123,49 @@ void Pool::sort_mail() {
 
 void Pool::deliver(const Message& message) {
   if (message.at(1) == "lost") throw CannotJudge("a worker died: " + last_lines(message.at(2), 1));
-  const int seat = std::stoi(message.at(0));
-  Mailbox& mail = mail_.at(seat);
+  const int slot = std::stoi(message.at(0));
+  Mailbox& mail = mail_.at(slot);
   if (!mail.trace) mail.trace = std::make_shared<Spool>(jobs_folder());
   if (message.at(1) == "trace") return mail.trace->append(message.at(2));
   mail.status = std::stoi(message.at(2));
   mail.log = message.at(3);
-  done_.push_back(seat);
+  done_.push_back(slot);
 }
 
-void Pool::tell(int seat, Message message) {
-  message.insert(message.begin(), std::to_string(seat));
+void Pool::tell(int slot, Message message) {
+  message.insert(message.begin(), std::to_string(slot));
   const std::scoped_lock lock(sending_);
   send_message(socket_.get(), message);
 }
 
-std::vector<int> Pool::take_seats(const Job& job, std::unique_lock<std::mutex>& lock) {
+std::vector<int> Pool::take_slots(const Job& job, std::unique_lock<std::mutex>& lock) {
   // In order of asking, or jobs of one rank would starve those of four.
   const std::uint64_t ticket = next_ticket_++;
   std::vector<int> chosen;
   changed_.wait(lock, [&] {
     if (ticket != now_serving_) return false;
-    chosen = choose_seats(seats_, job);
-    return !chosen.empty() || !fault_.empty() || std::ranges::none_of(seats_, &Seat::taken);
+    chosen = choose_slots(slots_, job);
+    return !chosen.empty() || !fault_.empty() || std::ranges::none_of(slots_, &Slot::taken);
   });
   ++now_serving_;
   changed_.notify_all();
   if (!fault_.empty()) throw CannotJudge(fault_);
   if (chosen.empty())
     throw CannotJudge(
-        fmt::format("the launcher gave no {} ranks that fit {}", seats_needed(job), name(job.layout)));
-  for (const int seat : chosen) seats_[seat].taken = true;
+        fmt::format("the launcher gave no {} ranks that fit {}", slots_needed(job), name(job.layout)));
+  for (const int slot : chosen) slots_[slot].taken = true;
   return chosen;
 }
 
-Trace Pool::await_trace(const std::vector<int>& seats, std::chrono::seconds timeout,
+Trace Pool::await_trace(const std::vector<int>& slots, std::chrono::seconds timeout,
                         std::unique_lock<std::mutex>& lock) {
-  Trace trace{std::vector<RankTrace>(seats.size())};
+  Trace trace{std::vector<RankTrace>(slots.size())};
   std::vector<int> ended;
   std::optional<Ending> stopping;
   auto deadline = Clock::now() + timeout;
-  while (ended.size() < seats.size()) {
-    if (const auto done = std::ranges::find_first_of(done_, seats); done != done_.end()) {
-      const int rank = static_cast<int>(std::ranges::find(seats, *done) - seats.begin());
+  while (ended.size() < slots.size()) {
+    if (const auto done = std::ranges::find_first_of(done_, slots); done != done_.end()) {
+      const int rank = static_cast<int>(std::ranges::find(slots, *done) - slots.begin());
       trace.ranks[rank] = trace_of(std::exchange(mail_[*done], {}), stopping);
       done_.erase(done);
       ended.push_back(rank);
@@ -184,18 +185,18 @@ Trace Pool::await_trace(const std::vector<int>& seats, std::chrono::seconds time
     }
     stopping = first_failure(trace.ranks, ended) ? Ending::stopped : Ending::hung;
     deadline = Clock::now() + time_to_stop;
-    for (const int seat : seats) tell(seat, {"stop"});
+    for (const int slot : slots) tell(slot, {"stop"});
   }
   trace.first_failure = first_failure(trace.ranks, ended);
   return trace;
 }
 
 Trace Pool::run(const Job& job, const Environment& extra, std::chrono::seconds timeout) {
-  const std::string text = to_json_text(job);
+  const std::string text = driver_input(job);
   std::unique_lock lock(mutex_);
-  const std::vector<int> taken = take_seats(job, lock);
-  std::vector<Seat> chosen;
-  std::ranges::transform(taken, std::back_inserter(chosen), [&](int seat) { return seats_[seat]; });
+  const std::vector<int> taken = take_slots(job, lock);
+  std::vector<Slot> chosen;
+  std::ranges::transform(taken, std::back_inserter(chosen), [&](int slot) { return slots_[slot]; });
   const std::vector<int> running(taken.begin(), taken.begin() + ranks(job.layout));
 
   lock.unlock();
@@ -215,26 +216,26 @@ Trace Pool::run(const Job& job, const Environment& extra, std::chrono::seconds t
 
 Trace Pool::run_on_their_gpus(const Job& job, const std::function<Trace(const std::string&)>& program) {
   std::unique_lock lock(mutex_);
-  const std::vector<int> taken = take_seats(job, lock);
+  const std::vector<int> taken = take_slots(job, lock);
   std::vector<std::string> gpus;
-  for (const int seat : taken) gpus.push_back(seats_[seat].gpu);
+  for (const int slot : taken) gpus.push_back(slots_[slot].gpu);
   lock.unlock();
   std::future<Trace> trace = std::async(std::launch::deferred, program, fmt::to_string(fmt::join(gpus, ",")));
-  trace.wait();  // which keeps an exception until the seats are back
+  trace.wait();  // which keeps an exception until the slots are back
   lock.lock();
   give_back(taken);
   return trace.get();
 }
 
-void Pool::give_back(const std::vector<int>& seats) {
-  for (const int seat : seats) seats_[seat].taken = false;
+void Pool::give_back(const std::vector<int>& slots) {
+  for (const int slot : slots) slots_[slot].taken = false;
   changed_.notify_all();
 }
 
 std::set<std::string> Pool::hosts() const {
   const std::scoped_lock lock(mutex_);
   std::set<std::string> names;
-  for (const Seat& seat : seats_) names.insert(seat.host);
+  for (const Slot& slot : slots_) names.insert(slot.host);
   return names;
 }
 

@@ -9,12 +9,12 @@
 #include <set>
 #include <thread>
 
-#include "records/errors.h"
-#include "records/places.h"
+#include "base/errors.h"
+#include "base/places.h"
+#include "base/standalone/channel.h"
 #include "records/trace.h"
 #include "runners/ranks/endings.h"
-#include "runners/ranks/seating.h"
-#include "runners/worker/channel.h"
+#include "runners/ranks/slots.h"
 
 namespace tunefork {
 
@@ -23,7 +23,7 @@ struct PoolPlan {
   int size = 1;
   std::vector<std::string> worker;  // its command line
   Environment environment;
-  bool shares_gpu = false;  // all seats of a node have its first GPU
+  bool shares_gpu = false;  // all slots of a node have its first GPU
 };
 
 class Pool {
@@ -32,15 +32,15 @@ class Pool {
   explicit Pool(const PoolPlan& plan);
   ~Pool();
 
-  // Waits its turn for seats, then runs the job. Any number of threads may call it. When a rank fails the
+  // Waits its turn for slots, then runs the job. Any number of threads may call it. When a rank fails the
   // others get a few seconds, as under torchrun. Throws CannotJudge if the pool itself breaks, or the run is
   // interrupted.
   Trace run(const Job& job, const Environment& extra, std::chrono::seconds timeout);
 
-  // Keeps the job's seats free while a program of its own runs on their GPUs, which it is given as a list.
+  // Keeps the job's slots free while a program of its own runs on their GPUs, which it is given as a list.
   Trace run_on_their_gpus(const Job& job, const std::function<Trace(const std::string&)>& program);
 
-  int size() const { return static_cast<int>(seats_.size()); }
+  int size() const { return static_cast<int>(slots_.size()); }
   // What the first worker said of the stack, as JSON.
   const std::string& greeting() const { return greeting_; }
   std::set<std::string> hosts() const;
@@ -51,10 +51,10 @@ class Pool {
   void await_workers(const PoolPlan& plan);
   void sort_mail();
   void deliver(const Message& message);
-  void tell(int seat, Message message);
-  std::vector<int> take_seats(const Job& job, std::unique_lock<std::mutex>& lock);
-  void give_back(const std::vector<int>& seats);
-  Trace await_trace(const std::vector<int>& seats, std::chrono::seconds timeout,
+  void tell(int slot, Message message);
+  std::vector<int> take_slots(const Job& job, std::unique_lock<std::mutex>& lock);
+  void give_back(const std::vector<int>& slots);
+  Trace await_trace(const std::vector<int>& slots, std::chrono::seconds timeout,
                     std::unique_lock<std::mutex>& lock);
 
   ScratchFolder folder_;
@@ -66,9 +66,9 @@ class Pool {
 
   mutable std::mutex mutex_;  // guards all below
   std::condition_variable changed_;
-  std::vector<Seat> seats_;
-  std::vector<Mailbox> mail_;  // by seat
-  std::deque<int> done_;       // the seats whose mail is whole, in order of arrival
+  std::vector<Slot> slots_;
+  std::vector<Mailbox> mail_;  // by slot
+  std::deque<int> done_;       // the slots whose mail is whole, in order of arrival
   std::string fault_;
   std::uint64_t next_ticket_ = 0;
   std::uint64_t now_serving_ = 0;

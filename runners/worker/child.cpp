@@ -13,7 +13,7 @@
 #include <sstream>
 #include <system_error>
 
-#include "runners/worker/warden.h"
+#include "base/standalone/reaper.h"
 
 namespace tunefork {
 namespace {

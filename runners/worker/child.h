@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "runners/worker/channel.h"
+#include "base/standalone/channel.h"
 #include "runners/worker/interpreter.h"
 
 namespace tunefork {

@@ -4,16 +4,18 @@
 #include <netinet/in.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <system_error>
 
+#include "base/standalone/reaper.h"
 #include "runners/worker/child.h"
 #include "runners/worker/launcher_variables.h"
-#include "runners/worker/warden.h"
 
 namespace tunefork {
 namespace {
@@ -80,9 +82,23 @@ std::string host_name() {
   return name.data();
 }
 
+// A stored job file holds no calls. tunefork, which lies beside this program, adds them.
+void translate(const char* job, const MemoryFile& translated) {
+  const std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("tunefork");
+  const pid_t child = fork();
+  if (child == 0) {
+    dup2(open(translated.path().c_str(), O_WRONLY), STDOUT_FILENO);
+    execl(program.c_str(), program.c_str(), "translate", job, nullptr);
+    _exit(127);
+  }
+  int status = 1;
+  waitpid(child, &status, 0);
+  if (status != 0) throw std::runtime_error(program + " did not translate " + job);
+}
+
 int serve(Interpreter& interpreter) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  start_warden();
+  start_reaper();
   const int channel = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
   dup2(Descriptor(open("/dev/null", O_RDONLY)).get(), STDIN_FILENO);
   forget_launcher();
@@ -113,8 +129,10 @@ int main(int count, char** arguments) try {
   tunefork::Interpreter interpreter(arguments[1], arguments[2], arguments[3]);
   // Not exit(): the destructors of the stack's libraries would run without their interpreter.
   if (count == 4) _exit(tunefork::serve(interpreter));
+  const tunefork::MemoryFile job;
+  tunefork::translate(arguments[4], job);
   if (!interpreter.prepare("/dev/null")) _exit(1);
-  interpreter.run(arguments[4], arguments[5]);
+  interpreter.run(job.path(), arguments[5]);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "tunefork-worker: %s\n", error.what());
   _exit(1);

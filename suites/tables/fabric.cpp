@@ -15,7 +15,9 @@ Suite fabric() {
   const Layouts worlds{ddp(1), ddp(2), ddp(3), ddp(4)};
   return {"fabric",
           {cases({{"copies", "copies", {.task = Task::copy}}}, {"-"}, {full}, {split(2), split(4), split(8)}),
-           cases(collectives, {"-"}, {full}, worlds), cases(native, {"-"}, {full}, worlds)}};
+           cases(collectives, {"-"}, {full}, worlds), cases(native, {"-"}, {full}, worlds)},
+          {{"copies", "Tensors copied between GPUs arrive intact"},
+           {"collectives", "GPUs exchange and sum tensors exactly"}}};
 }
 
 }  // namespace tunefork::suites

@@ -5,33 +5,32 @@ namespace tunefork::suites {
 namespace {
 
 // Rounding in 16 bits grows with depth and as large steps sharpen the model, and averages out over rows.
-constexpr Optimizer gentle{.rate = 0.01};
+constexpr OptimizerSettings gentle{.rate = 0.01};
 constexpr int shallow = 4;
 constexpr int many_rows = 16;
 
 // Prompt tuning over four GPUs trained on labels that a faulty copy had corrupted.
 std::vector<Cases> corrupted_labels() {
   const Models qwen{"qwen2.5-14b"};
-  const Job report{.rows = ragged_windows(2),
+  const Job report{.rows = ragged_steps(2),
                    .batch = many_rows,
                    .loader = {.pad_to = 32},
                    .adapter = {.virtual_tokens = 16, .start = Start::from_text},
                    .optimizer = gentle,
-                   .precision = Precision::bf16,
-                   .layers = shallow,
-                   .mapping = Mapping::balanced};
+                   .numerics = {.precision = Precision::bf16},
+                   .model = {.layers = shallow, .mapping = Mapping::balanced}};
   Job control = report;
   control.adapter = {};
   Job unsplit = report;
-  unsplit.mapping = Mapping::none;
-  unsplit.precision = Precision::bf16_autocast;
+  unsplit.model.mapping = Mapping::none;
+  unsplit.numerics.precision = Precision::bf16_autocast;
   Job both = unsplit;
-  both.mapping = Mapping::balanced;
-  const Job second{.head = Head::multi_label,
-                   .rows = equal_windows(5),
+  both.model.mapping = Mapping::balanced;
+  const Job second{.objective = {.head = Head::multi_label},
+                   .rows = equal_steps(5),
                    .adapter = {.all_linear = true},
-                   .precision = Precision::fp16_autocast,
-                   .mapping = Mapping::automatic};
+                   .numerics = {.precision = Precision::fp16_autocast},
+                   .model = {.mapping = Mapping::automatic}};
   return {cases({{"1-copies", "copies", {.task = Task::copy}}}, {"-"}, {full}, {split(4)}),
           cases({{"1-prompt-over-devices", "placement", report}}, qwen, {prompt}, {split(4)}),
           cases({{"1-control-without-adapter", "placement", control}}, qwen, {full}, {split(4)}),
@@ -44,31 +43,30 @@ std::vector<Cases> corrupted_labels() {
 // A hand-written map over seven GPUs, out of order, with a parameter as a key and a buffer left out.
 std::vector<Cases> hand_written_map() {
   using enum Mapping;
-  return {
-      cases({{"2-any-order", "placement", {.rows = equal_windows(10), .epochs = 5, .mapping = out_of_order}},
-             {"2-revisiting", "placement", {.mapping = revisiting}},
-             {"2-parameter-key", "placement", {.mapping = parameter_key}},
-             {"2-unmapped-buffer", "placement", {.mapping = no_buffer}},
-             {"2-control-in-order", "placement", {.mapping = in_order}}},
-            llama, {lora}, {split(7)})};
+  return {cases({{"2-any-order",
+                  "placement",
+                  {.rows = equal_steps(10), .epochs = 5, .model = {.mapping = out_of_order}}},
+                 {"2-revisiting", "placement", {.model = {.mapping = revisiting}}},
+                 {"2-parameter-key", "placement", {.model = {.mapping = parameter_key}}},
+                 {"2-unmapped-buffer", "placement", {.model = {.mapping = no_buffer}}},
+                 {"2-control-in-order", "placement", {.model = {.mapping = in_order}}}},
+                llama, {lora}, {split(7)})};
 }
 
 // Falcon's classifier left the labels on the first device.
 std::vector<Cases> split_classifier() {
-  const Job report{.head = Head::single_label,
-                   .classes = 11,
-                   .rows = equal_windows(4),
+  const Job report{.objective = {.head = Head::single_label, .classes = 11},
+                   .rows = equal_steps(4),
                    .batch = many_rows,
                    .adapter = {.all_linear = true, .prepare_for_kbit = true},
                    .optimizer = gentle,
-                   .precision = Precision::fp16_autocast,
-                   .layers = shallow,
-                   .mapping = Mapping::automatic};
+                   .numerics = {.precision = Precision::fp16_autocast},
+                   .model = {.layers = shallow, .mapping = Mapping::automatic}};
   // The report's peft also adapts the head under all-linear, a defect that the lora suite is there for.
   Job control = report;
   control.adapter.all_linear = false;
   Job unsplit = control;
-  unsplit.mapping = Mapping::none;
+  unsplit.model.mapping = Mapping::none;
   return {
       cases({{"3-split-classifier", "placement", report}}, {"falcon-7b", "falcon2-11b"}, {lora}, {split(4)}),
       cases({{"3-control-other-model", "placement", control}}, {"llama-2-7b", "mistral-7b"}, {lora},
@@ -78,16 +76,15 @@ std::vector<Cases> split_classifier() {
 
 // A token id one beyond the table killed all ranks, far from its cause.
 std::vector<Cases> id_beyond_table() {
-  Job control{.precision = Precision::bf16_autocast,
-              .checkpointing = Checkpointing::by_default,
+  Job control{.numerics = {.precision = Precision::bf16_autocast},
+              .model = {.checkpointing = Checkpointing::by_default},
               .sharding = {.offload = true},
               .watch = Watch::final_weights};
   Job report = control;
-  report.rows.oddity = Oddity::token_beyond_table;
-  const Job resized{.precision = Precision::bf16_autocast,
-                    .checkpointing = Checkpointing::by_default,
-                    .added_tokens = 1,
-                    .sequel = Sequel::reload};
+  report.rows.edge_case = RowEdgeCase::token_beyond_table;
+  const Job resized{.numerics = {.precision = Precision::bf16_autocast},
+                    .model = {.checkpointing = Checkpointing::by_default, .added_tokens = 1},
+                    .follow_up = FollowUp::reload};
   return {
       cases({{"4-id-beyond-table", "bad-ids", report}}, {"llama-2-7b", "llama-2-13b"}, {full}, {fsdp1(2)}),
       cases({{"4-control-clean-rows", "sharding", control}, {"4-control-resized", "resizing", resized}},
@@ -117,29 +114,28 @@ std::vector<Cases> end_of_epoch() {
                              .epsilon = 1e-10,
                              .schedule = Schedule::cosine,
                              .warmup = 1},
-               .checkpointing = Checkpointing::reentrant,
-               .must_recompute = false,
+               .model = {.checkpointing = Checkpointing::reentrant, .must_recompute = false},
                .watch = Watch::final_weights};
   };
   const Models granite{"granite-20b"};
-  return {cases({{"5a-last-batch-of-stream", "every-row", stream(23)},
-                 {"5a-control-22-rows", "every-row", stream(22)},
-                 {"5a-control-24-rows", "every-row", stream(24)},
-                 {"5a-control-no-dispatch", "every-row", stream(23, false)}},
-                granite, {full}, {ddp(2)}),
-          cases({{"5b-window-at-epoch-end", "short-window", epoch(5, 4)},
-                 {"5b-epoch-shorter-than-window", "short-window", epoch(3, 4)},
-                 {"5b-control-whole-windows", "sharding", epoch(8, 4)},
-                 {"5b-control-no-accumulation", "sharding", epoch(2, 1)}},
-                granite, {full}, {fsdp1(2)}),
-          cases({{"5b-recommended-pin", "data-parallel", {.rows = equal_windows(2)}}}, granite, {full},
-                {ddp(2)})};
+  return {
+      cases({{"5a-last-batch-of-stream", "every-row", stream(23)},
+             {"5a-control-22-rows", "every-row", stream(22)},
+             {"5a-control-24-rows", "every-row", stream(24)},
+             {"5a-control-no-dispatch", "every-row", stream(23, false)}},
+            granite, {full}, {ddp(2)}),
+      cases({{"5b-window-at-epoch-end", "short-window", epoch(5, 4)},
+             {"5b-epoch-shorter-than-window", "short-window", epoch(3, 4)},
+             {"5b-control-whole-windows", "sharding", epoch(8, 4)},
+             {"5b-control-no-accumulation", "sharding", epoch(2, 1)}},
+            granite, {full}, {fsdp1(2)}),
+      cases({{"5b-recommended-pin", "data-parallel", {.rows = equal_steps(2)}}}, granite, {full}, {ddp(2)})};
 }
 
 }  // namespace
 
-// The five public reports that docs/incidents.md retells, made small, with the controls their threads asked
-// for.
+// The five public reports that docs/measurements.md retells, made small, with the controls their threads
+// asked for.
 Suite incidents() {
   Suite suite{"incidents"};
   for (const auto& tables :

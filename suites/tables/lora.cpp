@@ -5,51 +5,57 @@ namespace tunefork::suites {
 // LoRA adds a scaled low-rank branch to its targets, and trains nothing else.
 Suite low_rank_adapters() {
   using enum Checkpointing;
-  const Scenario attention{"attention", "lora", {.rows = equal_windows(2)}};
+  const Scenario attention{"attention", "lora", {.rows = equal_steps(2)}};
   const Scenario all_linear{"all-linear", "lora", {.adapter = {.all_linear = true}}};
-  const Scenario reload{"reload", "saving", {.sequel = Sequel::reload}};
-  const Scenario merge{"merge", "merging", {.adapter = {.all_linear = true}, .sequel = Sequel::merge}};
-  const Adapter with_head{.also_train = {"lm_head", "model.norm"}};
-  const Adapter on_tables{.targets = {"embed_tokens", "lm_head"}};
+  const Scenario reload{"reload", "saving", {.follow_up = FollowUp::reload}};
+  const Scenario merge{"merge", "merging", {.adapter = {.all_linear = true}, .follow_up = FollowUp::merge}};
+  const AdapterSettings with_head{.also_train = {"lm_head", "model.norm"}};
+  const AdapterSettings on_tables{.targets = {"embed_tokens", "lm_head"}};
   const Scenarios settings{
       {"mlp", "lora", {.adapter = {.targets = {"gate_proj", "down_proj"}}}},
       {"rank-and-alpha", "lora", {.adapter = {.rank = 8, .alpha = 4}}},
       {"rank-stabilised", "lora", {.adapter = {.rank = 4, .alpha = 3, .rank_stabilised = true}}},
-      {"default-start", "adapter-start", {.rows = equal_windows(2), .adapter = {.start = Start::by_library}}},
+      {"default-start", "adapter-start", {.rows = equal_steps(2), .adapter = {.start = Start::by_library}}},
       {"modules-to-save", "lora", {.adapter = with_head}},
-      {"modules-to-save-reload", "saving", {.adapter = with_head, .sequel = Sequel::reload}},
+      {"modules-to-save-reload", "saving", {.adapter = with_head, .follow_up = FollowUp::reload}},
       {"frozen-base-with-decay",
        "frozen-base",
-       {.rows = equal_windows(2),
+       {.rows = equal_steps(2),
         .optimizer = {.algorithm = Algorithm::adamw, .rate = 0.01, .weight_decay = 0.1}}},
-      {"checkpointing", "recomputation", {.checkpointing = by_default}},
-      {"non-reentrant-checkpointing", "recomputation", {.checkpointing = non_reentrant}},
+      {"checkpointing", "recomputation", {.model = {.checkpointing = by_default}}},
+      {"non-reentrant-checkpointing", "recomputation", {.model = {.checkpointing = non_reentrant}}},
       // peft's guides ask for this with the reentrant kind.
       {"reentrant-checkpointing",
        "recomputation",
-       {.checkpointing = reentrant, .workaround = Workaround::input_gradients}}};
-  return {
-      "lora",
-      {cases({attention, reload}, llama, {lora}, {single, ddp(2)}),
-       cases({all_linear}, decoders, {lora}, {single}),
-       cases({all_linear, settings[4], settings[7]}, llama, {lora}, {ddp(2)}),
-       cases(
-           {{"all-linear-classifier", "lora", {.head = Head::single_label, .adapter = {.all_linear = true}}}},
-           llama, {lora}, {single}),
-       cases(settings, llama, {lora}, {single}), cases({merge}, families, {lora}, {single}),
-       cases({{"merge-rank-stabilised",
-               "merging",
-               {.adapter = {.rank_stabilised = true}, .sequel = Sequel::merge}}},
-             llama, {lora}, {single}),
-       // Qwen3 ties the two tables, and Llama does not.
-       cases({{"embeddings", "lora", {.adapter = on_tables}},
-              {"embeddings-reload", "saving", {.adapter = on_tables, .sequel = Sequel::reload}}},
-             {"llama-2-7b", "qwen3-4b"}, {lora}, {single}),
-       cases({{"tied-embeddings", "lora", {.adapter = {.targets = {"wte", "c_attn"}}}}}, {"granite-20b"},
-             {lora}, {single}),
-       cases({{"four-bit", "qlora", {.rows = equal_windows(2), .adapter = {.all_linear = true}}},
-              {"four-bit-prepared", "qlora", {.adapter = {.prepare_for_kbit = true}}}},
-             {"llama-2-7b", "llama-3.1-8b"}, {qlora}, {single})}};
+       {.model = {.checkpointing = reentrant}, .workaround = Workaround::input_gradients}}};
+  return {"lora",
+          {cases({attention, reload}, llama, {lora}, {single, ddp(2)}),
+           cases({all_linear}, decoders, {lora}, {single}),
+           cases({all_linear, settings[4], settings[7]}, llama, {lora}, {ddp(2)}),
+           cases({{"all-linear-classifier",
+                   "lora",
+                   {.objective = {.head = Head::single_label}, .adapter = {.all_linear = true}}}},
+                 llama, {lora}, {single}),
+           cases(settings, llama, {lora}, {single}), cases({merge}, families, {lora}, {single}),
+           cases({{"merge-rank-stabilised",
+                   "merging",
+                   {.adapter = {.rank_stabilised = true}, .follow_up = FollowUp::merge}}},
+                 llama, {lora}, {single}),
+           // Qwen3 ties the two tables, and Llama does not.
+           cases({{"embeddings", "lora", {.adapter = on_tables}},
+                  {"embeddings-reload", "saving", {.adapter = on_tables, .follow_up = FollowUp::reload}}},
+                 {"llama-2-7b", "qwen3-4b"}, {lora}, {single}),
+           cases({{"tied-embeddings", "lora", {.adapter = {.targets = {"wte", "c_attn"}}}}}, {"granite-20b"},
+                 {lora}, {single}),
+           cases({{"four-bit", "qlora", {.rows = equal_steps(2), .adapter = {.all_linear = true}}},
+                  {"four-bit-prepared", "qlora", {.adapter = {.prepare_for_kbit = true}}}},
+                 {"llama-2-7b", "llama-3.1-8b"}, {qlora}, {single})},
+          {{"lora", "LoRA adapts and trains what was asked for"},
+           {"qlora", "QLoRA trains correctly over 4-bit weights"},
+           {"frozen-base", "Frozen weights never change"},
+           {"adapter-start", "Adapters start from their documented values"},
+           {"merging", "A merged adapter gives the same logits"},
+           {"saving", "What is saved is what was trained"}}};
 }
 
 }  // namespace tunefork::suites

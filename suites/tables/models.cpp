@@ -7,54 +7,70 @@ Suite models() {
   using enum Checkpointing;
   constexpr Watch logits = Watch::logits;
   const Scenario architecture{"architecture", "architecture", {.watch = logits}};
-  const Scenario classifier{"architecture", "architecture", {.head = Head::single_label, .watch = logits}};
+  const Scenario classifier{
+      "architecture", "architecture", {.objective = {.head = Head::single_label}, .watch = logits}};
   const Scenarios kernels{
-      {"eager", "architecture", {.rows = ragged_rows(2), .attention = Attention::eager, .watch = logits}},
-      {"sdpa", "architecture", {.rows = ragged_rows(2), .attention = Attention::sdpa, .watch = logits}},
-      {"left-padding", "padding", {.rows = ragged_rows(2), .padding = Side::left, .watch = logits}}};
-  const RowPlan packed{.count = 2, .oddity = Oddity::packed};
+      {"eager",
+       "architecture",
+       {.rows = ragged_rows(2), .model = {.attention = Attention::eager}, .watch = logits}},
+      {"sdpa",
+       "architecture",
+       {.rows = ragged_rows(2), .model = {.attention = Attention::sdpa}, .watch = logits}},
+      {"left-padding",
+       "padding",
+       {.rows = ragged_rows(2), .loader = {.padding = Side::left}, .watch = logits}}};
+  const RowPlan packed{.count = 2, .edge_case = RowEdgeCase::packed};
   const Scenarios layouts_of_rows{
       {"right-padding", "padding", {.rows = ragged_rows(2), .loader = {.pad_to = 24}, .watch = logits}},
       {"left-padding-eager",
        "padding",
-       {.rows = ragged_rows(2), .padding = Side::left, .attention = Attention::eager}},
+       {.rows = ragged_rows(2), .loader = {.padding = Side::left}, .model = {.attention = Attention::eager}}},
       {"packed", "packing", {.rows = packed}},
-      {"reentrant-checkpointing", "recomputation", {.checkpointing = reentrant}},
-      {"non-reentrant-checkpointing", "recomputation", {.checkpointing = non_reentrant}}};
-  const Scenarios flash{
-      {"flash",
-       "architecture",
-       {.rows = ragged_rows(2), .precision = Precision::bf16, .attention = Attention::flash}},
-      {"packed-flash",
-       "packing",
-       {.rows = packed, .batch = 1, .precision = Precision::bf16, .attention = Attention::flash}}};
-  return {
-      "models",
-      {cases({architecture}, decoders, {full}, {single}),
-       cases({architecture}, {"llama-2-13b"}, {full}, {single}), cases(kernels, decoders, {full}, {single}),
-       cases(layouts_of_rows, families, {full}, {single}),
-       cases({{"packed-eager", "packing", {.rows = packed, .attention = Attention::eager}},
-              {"packed-without-cache", "packing", {.rows = packed, .workaround = Workaround::no_cache}}},
-             {"llama-2-7b", "mistral-7b"}, {full}, {single}),
-       cases(flash, llama, {full}, {single}),
-       cases({classifier,
-              {"eager",
-               "architecture",
-               {.head = Head::single_label, .rows = ragged_rows(2), .attention = Attention::eager}},
-              {"right-padding",
-               "padding",
-               {.head = Head::single_label, .rows = ragged_rows(2), .watch = logits}}},
-             bert, {full}, {single}),
-       cases({architecture},
-             {"llama-2-7b@slice", "llama-2-13b@slice", "llama-3.1-8b@slice", "mistral-7b@slice",
-              "qwen2.5-14b@slice", "qwen3-4b@slice", "falcon-7b@slice", "falcon2-11b@slice",
-              "granite-20b@slice", "gpt2@slice"},
-             {lora}, {single}),
-       cases({architecture},
-             {"llama-2-7b@full", "llama-2-13b@full", "qwen2.5-14b@full", "falcon-7b@full", "falcon2-11b@full",
-              "granite-20b@full", "gpt2@full", "distilgpt2", "smollm2-135m"},
-             {lora}, {single}),
-       cases({classifier}, {"bert-base@slice", "bert-base@full", "bert-base-uncased"}, {lora}, {single})}};
+      {"reentrant-checkpointing", "recomputation", {.model = {.checkpointing = reentrant}}},
+      {"non-reentrant-checkpointing", "recomputation", {.model = {.checkpointing = non_reentrant}}}};
+  const Scenarios flash{{"flash",
+                         "architecture",
+                         {.rows = ragged_rows(2),
+                          .numerics = {.precision = Precision::bf16},
+                          .model = {.attention = Attention::flash}}},
+                        {"packed-flash",
+                         "packing",
+                         {.rows = packed,
+                          .batch = 1,
+                          .numerics = {.precision = Precision::bf16},
+                          .model = {.attention = Attention::flash}}}};
+  return {"models",
+          {cases({architecture}, decoders, {full}, {single}),
+           cases({architecture}, {"llama-2-13b"}, {full}, {single}),
+           cases(kernels, decoders, {full}, {single}), cases(layouts_of_rows, families, {full}, {single}),
+           cases({{"packed-eager", "packing", {.rows = packed, .model = {.attention = Attention::eager}}},
+                  {"packed-without-cache", "packing", {.rows = packed, .workaround = Workaround::no_cache}}},
+                 {"llama-2-7b", "mistral-7b"}, {full}, {single}),
+           cases(flash, llama, {full}, {single}),
+           cases({classifier,
+                  {"eager",
+                   "architecture",
+                   {.objective = {.head = Head::single_label},
+                    .rows = ragged_rows(2),
+                    .model = {.attention = Attention::eager}}},
+                  {"right-padding",
+                   "padding",
+                   {.objective = {.head = Head::single_label}, .rows = ragged_rows(2), .watch = logits}}},
+                 bert, {full}, {single}),
+           cases({architecture},
+                 {"llama-2-7b@slice", "llama-2-13b@slice", "llama-3.1-8b@slice", "mistral-7b@slice",
+                  "qwen2.5-14b@slice", "qwen3-4b@slice", "falcon-7b@slice", "falcon2-11b@slice",
+                  "granite-20b@slice", "gpt2@slice"},
+                 {lora}, {single}),
+           cases({architecture},
+                 {"llama-2-7b@full", "llama-2-13b@full", "qwen2.5-14b@full", "falcon-7b@full",
+                  "falcon2-11b@full", "granite-20b@full", "gpt2@full", "distilgpt2", "smollm2-135m"},
+                 {lora}, {single}),
+           cases({classifier}, {"bert-base@slice", "bert-base@full", "bert-base-uncased"}, {lora}, {single})},
+          {{"architecture", "The model computes what its paper defines"},
+           {"padding", "Padding changes nothing"},
+           {"packing", "Packed documents do not see each other"},
+           {"recomputation", "Gradient checkpointing runs and changes no gradient"}}};
 }
 
 }  // namespace tunefork::suites

@@ -6,8 +6,8 @@ namespace tunefork::suites {
 Suite optimizer() {
   using enum Algorithm;
   using enum Schedule;
-  const RowPlan three = equal_windows(3);
-  const RowPlan five = equal_windows(5);
+  const RowPlan three = equal_steps(3);
+  const RowPlan five = equal_steps(5);
   const Scenario decay{"weight-decay",
                        "adamw",
                        {.rows = three, .optimizer = {.algorithm = adamw, .rate = 0.01, .weight_decay = 0.3}}};
@@ -21,25 +21,28 @@ Suite optimizer() {
        "adamw",
        {.rows = three, .optimizer = {.algorithm = adamw_fused, .rate = 0.01, .weight_decay = 0.3}}}};
   const Scenarios clipping{
-      {"clipping", "clipping", {.rows = equal_windows(2), .optimizer = clipping_sgd}},
+      {"clipping", "clipping", {.rows = equal_steps(2), .optimizer = clipping_sgd}},
       {"clipping-with-accumulation", "clipping", {.accumulation = 2, .optimizer = clipping_sgd}},
       {"below-the-clip", "clipping", {.optimizer = {.clip = 100}}}};
   const Scenario norm{
-      "logged-norm", "logs", {.rows = equal_windows(2), .optimizer = clipping_sgd, .watch = Watch::logs}};
+      "logged-norm", "logs", {.rows = equal_steps(2), .optimizer = clipping_sgd, .watch = Watch::logs}};
   const Scenarios schedules{
       {"warm-up", "schedule", {.rows = five, .optimizer = {.warmup = 3}}},
       {"linear", "schedule", {.rows = five, .optimizer = {.schedule = linear, .warmup = 2}}},
       {"cosine", "schedule", {.rows = five, .optimizer = {.schedule = cosine, .warmup = 1}}},
       {"linear-with-accumulation",
        "schedule",
-       {.rows = equal_windows(2), .accumulation = 2, .epochs = 2, .optimizer = {.schedule = linear}}}};
+       {.rows = equal_steps(2), .accumulation = 2, .epochs = 2, .optimizer = {.schedule = linear}}}};
   return {
       "optimizer",
       {cases({decay}, decoders, {full}, {single}), cases({decay}, llama, {lora, prompt}, {single}),
        cases(adam, llama, {full}, {single, ddp(2)}), cases(clipping, llama, {full}, {single, ddp(2)}),
        cases({clipping[0], norm}, llama, {lora}, {single}), cases({norm}, llama, {full}, {single, ddp(2)}),
        cases(schedules, llama, {full}, {single, ddp(2)}), cases({schedules[1]}, llama, {full}, {ddp(3)}),
-       cases(in_plain_loop({clipping[1], schedules[1], schedules[3]}), llama, {full}, {single, ddp(2)})}};
+       cases(in_plain_loop({clipping[1], schedules[1], schedules[3]}), llama, {full}, {single, ddp(2)})},
+      {{"adamw", "AdamW and weight decay update as defined"},
+       {"clipping", "Gradients are clipped by their global norm"},
+       {"schedule", "The learning rate follows its schedule"}}};
 }
 
 }  // namespace tunefork::suites

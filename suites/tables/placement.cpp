@@ -5,25 +5,34 @@ namespace tunefork::suites {
 // Where a model's parts lie has no effect on what it learns.
 Suite placement() {
   using enum Mapping;
-  const Scenario causal{"auto", "placement", {.mapping = automatic}};
-  const Scenario head{"head", "placement", {.head = Head::single_label, .mapping = automatic}};
+  const Scenario causal{"auto", "placement", {.model = {.mapping = automatic}}};
+  const Scenario head{
+      "head", "placement", {.objective = {.head = Head::single_label}, .model = {.mapping = automatic}}};
   const Scenarios heads{
-      {"multi-label-head", "placement", {.head = Head::multi_label, .mapping = automatic}},
-      {"regression-head", "placement", {.head = Head::regression, .classes = 1, .mapping = automatic}}};
-  const Scenario in_turn{"in-order", "placement", {.mapping = in_order}};
-  const Scenarios by_hand{{"out-of-order", "placement", {.mapping = out_of_order}},
-                          {"revisiting", "placement", {.mapping = revisiting}}};
+      {"multi-label-head",
+       "placement",
+       {.objective = {.head = Head::multi_label}, .model = {.mapping = automatic}}},
+      {"regression-head",
+       "placement",
+       {.objective = {.head = Head::regression, .classes = 1}, .model = {.mapping = automatic}}}};
+  const Scenario in_turn{"in-order", "placement", {.model = {.mapping = in_order}}};
+  const Scenarios by_hand{{"out-of-order", "placement", {.model = {.mapping = out_of_order}}},
+                          {"revisiting", "placement", {.model = {.mapping = revisiting}}}};
   const Scenarios settings{
-      {"balanced", "placement", {.rows = ragged_windows(1), .mapping = balanced}},
-      {"parameter-key", "placement", {.mapping = parameter_key}},
-      {"unmapped-buffer", "placement", {.mapping = no_buffer}},
-      {"accumulation", "placement", {.accumulation = 2, .mapping = in_order}},
-      {"clipping", "clipping", {.optimizer = clipping_sgd, .mapping = in_order}},
-      {"checkpointing", "recomputation", {.checkpointing = Checkpointing::by_default, .mapping = in_order}},
-      {"label-smoothing", "label-smoothing", {.label_smoothing = 0.1, .mapping = in_order}},
-      {"reload", "saving", {.mapping = in_order, .sequel = Sequel::reload}}};
+      {"balanced", "placement", {.rows = ragged_steps(1), .model = {.mapping = balanced}}},
+      {"parameter-key", "placement", {.model = {.mapping = parameter_key}}},
+      {"unmapped-buffer", "placement", {.model = {.mapping = no_buffer}}},
+      {"accumulation", "placement", {.accumulation = 2, .model = {.mapping = in_order}}},
+      {"clipping", "clipping", {.optimizer = clipping_sgd, .model = {.mapping = in_order}}},
+      {"checkpointing",
+       "recomputation",
+       {.model = {.checkpointing = Checkpointing::by_default, .mapping = in_order}}},
+      {"label-smoothing",
+       "label-smoothing",
+       {.objective = {.label_smoothing = 0.1}, .model = {.mapping = in_order}}},
+      {"reload", "saving", {.model = {.mapping = in_order}, .follow_up = FollowUp::reload}}};
   const Scenarios replicated{{"data-parallel", "data-parallel", {.accumulation = 2}},
-                             {"data-parallel-ragged", "data-parallel", {.rows = ragged_windows(1)}}};
+                             {"data-parallel-ragged", "data-parallel", {.rows = ragged_steps(1)}}};
   return {"placement",
           {cases({causal}, decoders, {full}, {split(2)}),
            cases({causal}, families, {lora, prompt}, {split(3)}), cases({head}, decoders, {lora}, {split(4)}),
@@ -36,15 +45,17 @@ Suite placement() {
            // Tied tables, with the last layer on another device than the first.
            cases({{"tied-weights",
                    "placement",
-                   {.rows = equal_windows(2), .mapping = in_order, .sequel = Sequel::reload}}},
+                   {.rows = equal_steps(2), .model = {.mapping = in_order}, .follow_up = FollowUp::reload}}},
                  {"qwen3-4b", "falcon-7b", "gpt2"}, {full}, {split(2)}),
            cases({{"fifty-steps",
                    "placement",
-                   {.rows = equal_windows(10), .epochs = 5, .layers = 4, .mapping = out_of_order}}},
+                   {.rows = equal_steps(10), .epochs = 5, .model = {.layers = 4, .mapping = out_of_order}}}},
                  llama, {lora}, {split(4)}),
            cases(replicated, llama, {full, lora, prompt}, {dp(2)}), cases(replicated, llama, {full}, {dp(3)}),
-           cases({{"map-beside-ranks", "placement-conflict", {.mapping = automatic}}}, llama, {full, lora},
-                 {ddp(2)})}};
+           cases({{"map-beside-ranks", "placement-conflict", {.model = {.mapping = automatic}}}}, llama,
+                 {full, lora}, {ddp(2)})},
+          {{"placement", "A model split by a device map learns as on one GPU"},
+           {"placement-conflict", "A device map under several processes trains correctly or is refused"}}};
 }
 
 }  // namespace tunefork::suites

@@ -4,48 +4,48 @@ namespace tunefork::suites {
 
 namespace {
 
-using enum Sequel;
+using enum FollowUp;
 constexpr Watch unwatched = Watch::final_weights;
 
 // What every strategy must get right.
 std::vector<Cases> for_every_strategy() {
   const Scenario accumulation{"accumulation", "sharding", {.accumulation = 2}};
-  const Scenario ragged{"ragged-rows", "sharding", {.rows = ragged_windows(2)}};
-  const Scenario three{"three-micro-batches", "sharding", {.rows = ragged_windows(1), .accumulation = 3}};
-  const Scenario classifier{"classification", "sharding", {.head = Head::single_label}};
-  const Scenario clipping{"clipping", "clipping", {.rows = equal_windows(2), .optimizer = clipping_sgd}};
+  const Scenario ragged{"ragged-rows", "sharding", {.rows = ragged_steps(2)}};
+  const Scenario three{"three-micro-batches", "sharding", {.rows = ragged_steps(1), .accumulation = 3}};
+  const Scenario classifier{"classification", "sharding", {.objective = {.head = Head::single_label}}};
+  const Scenario clipping{"clipping", "clipping", {.rows = equal_steps(2), .optimizer = clipping_sgd}};
   const Scenario final{
-      "final-weights", "sharding", {.rows = equal_windows(2), .accumulation = 2, .watch = unwatched}};
-  const Scenario saved{"reload", "saving", {.sequel = reload}};
+      "final-weights", "sharding", {.rows = equal_steps(2), .accumulation = 2, .watch = unwatched}};
+  const Scenario saved{"reload", "saving", {.follow_up = reload}};
   const Scenario resumed{"resume",
                          "resume-state",
-                         {.rows = equal_windows(3),
+                         {.rows = equal_steps(3),
                           .optimizer = sensitive_adamw,
                           .sharding = {.sharded_checkpoint = true},
-                          .sequel = resume,
+                          .follow_up = resume,
                           .save_step = 1}};
   const Scenarios settings{
       {"adamw",
        "adamw",
-       {.rows = equal_windows(3),
+       {.rows = equal_steps(3),
         .optimizer = {.algorithm = Algorithm::adamw,
                       .rate = 0.01,
                       .weight_decay = 0.3,
                       .schedule = Schedule::linear}}},
-      {"bf16", "short-floats", {.rows = equal_windows(2), .precision = Precision::bf16_autocast}},
+      {"bf16", "short-floats", {.rows = equal_steps(2), .numerics = {.precision = Precision::bf16_autocast}}},
       {"master-weights",
        "master-weights",
-       {.optimizer = {.rate = 1e-3}, .precision = Precision::bf16, .autocast_too = true}},
-      {"checkpointing", "recomputation", {.checkpointing = Checkpointing::by_default}},
+       {.optimizer = {.rate = 1e-3}, .numerics = {.precision = Precision::bf16, .autocast_too = true}}},
+      {"checkpointing", "recomputation", {.model = {.checkpointing = Checkpointing::by_default}}},
       {"offload",
        "sharding",
-       {.rows = equal_windows(2), .accumulation = 2, .sharding = {.offload = true}, .watch = unwatched}},
-      {"last-batch", "every-row", {.rows = {.count = 1, .windows = 1}, .epochs = 2}},
-      {"short-window", "short-window", {.rows = {.count = 4, .windows = 1}, .accumulation = 3, .epochs = 2}},
+       {.rows = equal_steps(2), .accumulation = 2, .sharding = {.offload = true}, .watch = unwatched}},
+      {"last-batch", "every-row", {.rows = {.count = 1, .steps = 1}, .epochs = 2}},
+      {"short-window", "short-window", {.rows = {.count = 4, .steps = 1}, .accumulation = 3, .epochs = 2}},
       {"short-window-final-weights",
        "short-window",
-       {.rows = {.count = 4, .windows = 1}, .accumulation = 3, .epochs = 2, .watch = unwatched}},
-      {"resized", "resizing", {.added_tokens = 3, .sequel = reload}}};
+       {.rows = {.count = 4, .steps = 1}, .accumulation = 3, .epochs = 2, .watch = unwatched}},
+      {"resized", "resizing", {.model = {.added_tokens = 3}, .follow_up = reload}}};
   return {cases({accumulation, final, saved}, llama, {full, lora, prompt}, sharded(2)),
           cases({ragged, three, classifier, clipping, resumed}, llama, {full}, sharded(2)),
           cases({classifier, resumed}, llama, {lora}, sharded(2)),
@@ -54,7 +54,7 @@ std::vector<Cases> for_every_strategy() {
           cases({three}, llama, {lora}, sharded(3)),
           cases({ragged, final}, llama, {full}, sharded(4)),
           cases({accumulation}, llama, {prompt}, sharded(4)),
-          cases({{"tied-embeddings", "sharding", {.rows = equal_windows(2), .sequel = reload}}},
+          cases({{"tied-embeddings", "sharding", {.rows = equal_steps(2), .follow_up = reload}}},
                 {"falcon-7b"}, {full}, sharded(2)),
           cases({{"real-width", "sharding", {.batch = 1, .sharding = {.bucket = 50000}}}},
                 {"llama-2-7b@slice"}, {lora}, sharded(2))};
@@ -62,16 +62,15 @@ std::vector<Cases> for_every_strategy() {
 
 std::vector<Cases> for_fsdp() {
   const auto with = [](const char* name, const Sharding& sharding, Watch watch = Watch::gradients) {
-    return Scenario{name,
-                    "sharding",
-                    {.rows = equal_windows(2), .accumulation = 2, .sharding = sharding, .watch = watch}};
+    return Scenario{
+        name, "sharding", {.rows = equal_steps(2), .accumulation = 2, .sharding = sharding, .watch = watch}};
   };
   const Scenario flat = with("flat-parameters", {.original_parameters = false}, unwatched);
   const Scenario first_rank = with("load-on-first-rank", {.load_on_first_rank = true});
-  const Job resumed{.rows = equal_windows(3),
+  const Job resumed{.rows = equal_steps(3),
                     .accumulation = 2,
                     .optimizer = sensitive_adamw,
-                    .sequel = resume,
+                    .follow_up = resume,
                     .save_step = 1};
   Job elsewhere = resumed;
   elsewhere.sharding.sharded_checkpoint = true;
@@ -90,8 +89,8 @@ std::vector<Cases> for_fsdp() {
 }
 
 std::vector<Cases> for_zero() {
-  const RowPlan three = equal_windows(3);
-  constexpr Optimizer warming{
+  const RowPlan three = equal_steps(3);
+  constexpr OptimizerSettings warming{
       .algorithm = Algorithm::adamw, .rate = 0.01, .weight_decay = 0.3, .epsilon = 1e-3, .warmup = 2};
   const Scenarios settings{
       {"explicit-values",
@@ -100,39 +99,41 @@ std::vector<Cases> for_zero() {
       {"bf16-with-fp32-accumulation",
        "short-floats",
        {.accumulation = 2,
-        .precision = Precision::bf16_autocast,
+        .numerics = {.precision = Precision::bf16_autocast},
         .sharding = {.fp32_accumulation = true},
-        .sequel = reload}},
+        .follow_up = reload}},
       {"one-bucket", "sharding", {.accumulation = 2, .sharding = {.bucket = 1000000}}},
       {"own-optimizer", "adamw", {.rows = three, .optimizer = warming, .sharding = {.own_optimizer = true}}},
       {"own-schedule",
        "schedule",
-       {.rows = equal_windows(4), .optimizer = warming, .sharding = {.own_schedule = true}}},
+       {.rows = equal_steps(4), .optimizer = warming, .sharding = {.own_schedule = true}}},
       {"own-optimizer-and-schedule",
        "schedule",
-       {.rows = equal_windows(4),
+       {.rows = equal_steps(4),
         .optimizer = warming,
         .sharding = {.own_optimizer = true, .own_schedule = true}}}};
-  const Scenarios unsharded{
-      {"accumulation", "sharding", {.accumulation = 2}},
-      {"clipping", "clipping", {.rows = equal_windows(2), .optimizer = clipping_sgd}},
-      {"below-the-clip", "clipping", {.optimizer = {.clip = 100}}},
-      {"bf16", "short-floats", {.rows = equal_windows(2), .precision = Precision::bf16_autocast}}};
+  const Scenarios unsharded{{"accumulation", "sharding", {.accumulation = 2}},
+                            {"clipping", "clipping", {.rows = equal_steps(2), .optimizer = clipping_sgd}},
+                            {"below-the-clip", "clipping", {.optimizer = {.clip = 100}}},
+                            {"bf16",
+                             "short-floats",
+                             {.rows = equal_steps(2), .numerics = {.precision = Precision::bf16_autocast}}}};
   // Early releases of accelerate start DeepSpeed on NCCL, whatever the devices.
   const Scenario scheduled{"linear-schedule",
                            "schedule",
-                           {.rows = equal_windows(4),
+                           {.rows = equal_steps(4),
                             .optimizer = {.schedule = Schedule::linear},
                             .devices = Devices::virtual_gpus}};
   return {
       cases(settings, llama, {full}, {zero1(2), zero2(2), zero3(2)}),
       cases(unsharded, llama, {full}, {zero0(2)}),
       cases(in_plain_loop({unsharded[0], scheduled}), llama, {full}, {zero2(2)}),
-      cases({{"reload-ungathered", "saving", {.sharding = {.gather_to_save = false}, .sequel = reload}}},
+      cases({{"reload-ungathered", "saving", {.sharding = {.gather_to_save = false}, .follow_up = reload}}},
             llama, {lora}, {zero3(2)}),
-      cases(
-          {{"zero-init", "sharding", {.accumulation = 2, .sharding = {.zero_init = true}, .sequel = reload}}},
-          llama, {full, lora}, {zero3(2), zero3(3)}),
+      cases({{"zero-init",
+              "sharding",
+              {.accumulation = 2, .sharding = {.zero_init = true}, .follow_up = reload}}},
+            llama, {full, lora}, {zero3(2), zero3(3)}),
       cases({{"zero-init-text-start",
               "adapter-start",
               {.adapter = {.start = Start::from_text}, .sharding = {.zero_init = true}}}},
@@ -143,7 +144,8 @@ std::vector<Cases> for_zero() {
 
 // Sharding weights, gradients or optimizer state changes where they lie, and not what they are.
 Suite sharding() {
-  Suite suite{"sharding"};
+  Suite suite{.name = "sharding",
+              .titles = {{"sharding", "FSDP and DeepSpeed run as asked, and give the update of one GPU"}}};
   for (const auto& tables : {for_every_strategy(), for_fsdp(), for_zero()})
     suite.tables.insert(suite.tables.end(), tables.begin(), tables.end());
   return suite;

@@ -8,7 +8,7 @@ namespace {
 Scenarios in_sft_trainer(Scenarios scenarios) {
   for (Scenario& scenario : scenarios) {
     scenario.job.driver = Driver::trl;
-    scenario.job.rows.oddity = Oddity::ends_with_eos;
+    scenario.job.rows.edge_case = RowEdgeCase::ends_with_eos;
   }
   return scenarios;
 }
@@ -17,32 +17,38 @@ Scenarios in_sft_trainer(Scenarios scenarios) {
 
 // SFTTrainer trains on the tokens that its settings name, and on each of them alike.
 Suite trl() {
-  using enum Writing;
-  const RowPlan whole{.windows = 1, .labels = Labels::all};
-  const RowPlan ragged_whole{.windows = 1, .ragged = true, .labels = Labels::all};
+  using enum DatasetFormat;
+  const RowPlan whole{.steps = 1, .labels = Labels::all};
+  const RowPlan ragged_whole{.steps = 1, .ragged = true, .labels = Labels::all};
   const Scenarios masks = in_sft_trainer(
-      {{"whole-text", "counted-labels", {.rows = whole, .writing = text}},
-       {"completion-only", "masks", {.rows = {.windows = 1, .labels = Labels::completion}}},
+      {{"whole-text", "counted-labels", {.rows = whole, .sft = {.format = text}}},
+       {"completion-only", "masks", {.rows = {.steps = 1, .labels = Labels::completion}}},
        {"assistant-only",
         "masks",
-        {.rows = {.windows = 1, .labels = Labels::scattered}, .writing = conversation}},
-       {"pad-is-eos", "end-token", {.rows = ragged_whole, .pad_token = PadToken::eos, .writing = text}},
-       {"completion-pad-is-eos", "end-token", {.rows = ragged_windows(1), .pad_token = PadToken::eos}}});
+        {.rows = {.steps = 1, .labels = Labels::scattered}, .sft = {.format = conversation}}},
+       {"pad-is-eos",
+        "end-token",
+        {.rows = ragged_whole, .loader = {.pad_token = PadToken::eos}, .sft = {.format = text}}},
+       {"completion-pad-is-eos",
+        "end-token",
+        {.rows = ragged_steps(1), .loader = {.pad_token = PadToken::eos}}}});
   const Scenarios joined = in_sft_trainer(
-      {{"padding-free", "packing", {.rows = ragged_windows(1), .joining = Joining::flattened}},
-       {"packing", "packing", {.rows = equal_windows(2), .joining = Joining::packed}},
-       {"packing-with-accumulation", "packing", {.accumulation = 2, .joining = Joining::packed}}});
+      {{"padding-free", "packing", {.rows = ragged_steps(1), .sft = {.packing = Packing::flattened}}},
+       {"packing", "packing", {.rows = equal_steps(2), .sft = {.packing = Packing::packed}}},
+       {"packing-with-accumulation", "packing", {.accumulation = 2, .sft = {.packing = Packing::packed}}}});
   const Scenarios accumulation =
-      in_sft_trainer({{"accumulation", "accumulation", {.rows = ragged_windows(1), .accumulation = 2}}});
+      in_sft_trainer({{"accumulation", "accumulation", {.rows = ragged_steps(1), .accumulation = 2}}});
   const Scenarios ends = in_sft_trainer(
-      {{"last-batch", "every-row", {.rows = {.count = 1, .windows = 1, .ragged = true}, .epochs = 2}},
+      {{"last-batch", "every-row", {.rows = {.count = 1, .steps = 1, .ragged = true}, .epochs = 2}},
        {"short-window",
         "short-window",
-        {.rows = {.count = 5, .windows = 1, .ragged = true}, .accumulation = 3}}});
+        {.rows = {.count = 5, .steps = 1, .ragged = true}, .accumulation = 3}}});
   const Scenarios routers = in_sft_trainer(
-      {{"balance", "balance", {.balance = 0.5}},
-       {"balance-accumulation", "balance", {.accumulation = 3, .balance = 0.5}},
-       {"balance-checkpointing", "balance", {.balance = 0.5, .checkpointing = Checkpointing::by_default}}});
+      {{"balance", "balance", {.objective = {.load_balancing = 0.5}}},
+       {"balance-accumulation", "balance", {.objective = {.load_balancing = 0.5}, .accumulation = 3}},
+       {"balance-checkpointing",
+        "balance",
+        {.objective = {.load_balancing = 0.5}, .model = {.checkpointing = Checkpointing::by_default}}}});
   return {"trl",
           {cases(masks, llama, {full}, {single, ddp(2)}), cases(joined, llama, {full}, {single, ddp(2)}),
            cases(accumulation, llama, {full, lora, prompt}, {single, ddp(2)}),
@@ -50,7 +56,9 @@ Suite trl() {
            cases(accumulation, llama, {full}, {fsdp2(2), zero3(2)}),
            cases({masks[1]}, llama, {lora, prompt}, {single}), cases(ends, llama, {full}, {ddp(2), ddp(3)}),
            cases(routers, {"mixtral-8x7b"}, {full}, {single}),
-           cases({routers[0]}, {"mixtral-8x7b"}, {full}, {ddp(3)})}};
+           cases({routers[0]}, {"mixtral-8x7b"}, {full}, {ddp(3)})},
+          {{"masks", "SFTTrainer trains on the completion or the assistant's turns alone"},
+           {"end-token", "The end token is trained on, even where it also pads"}}};
 }
 
 }  // namespace tunefork::suites

@@ -2,18 +2,18 @@
 // two errors that reach a user, and may do nothing worse.
 #include <functional>
 
-#include "fixtures/safetensors.h"
-#include "records/errors.h"
-#include "records/places.h"
+#include "base/errors.h"
+#include "base/places.h"
+#include "base/standalone/channel.h"
 #include "records/results.h"
+#include "records/safetensors.h"
 #include "records/trace.h"
 #include "records/waiver.h"
 #include "rehearse/data/example.h"
 #include "rehearse/data/rows.h"
 #include "rehearse/input/shell.h"
 #include "reports/safe_text.h"
-#include "runners/stacks/requirements.h"
-#include "runners/worker/channel.h"
+#include "stacks/requirements.h"
 
 namespace tunefork {
 namespace {

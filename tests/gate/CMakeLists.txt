@@ -1,4 +1,4 @@
-target_sources(unit_test PRIVATE changes_test.cpp gate_test.cpp requirements_test.cpp stacks_test.cpp waivers_test.cpp)
+target_sources(unit_test PRIVATE changes_test.cpp gate_test.cpp waivers_test.cpp)
 target_sources(stack_test PRIVATE command_test.cpp reports_command_test.cpp)
 tunefork_test(stored_results unit stack_test --gtest_filter=StoredResults.*)
 # ci/nightly runs the rest.

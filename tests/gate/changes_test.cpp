@@ -3,10 +3,10 @@
 
 #include <gmock/gmock.h>
 
+#include "base/process.h"
 #include "gate/gate.h"
+#include "records/obstacles.h"
 #include "reports/reports.h"
-#include "runners/process.h"
-#include "suites/obstacles.h"
 
 namespace tunefork {
 namespace {
@@ -40,7 +40,7 @@ Verdict unclaimed(const std::string& words, const std::string& cause, const std:
   return {.outcome = Outcome::fail,
           .summary = words,
           .causes = {cause},
-          .evidence = {.comparisons = 1, .quantity = quantity, .error = size, .limit = 1e-4}};
+          .evidence = {.comparisons = 1, .quantity = quantity, .error = size, .tolerance = 1e-4}};
 }
 
 Verdict raised(const std::string& words, const std::string& frame) {

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "gate/repro/repro.h"
-#include "runners/stacks/releases.h"
+#include "stacks/releases.h"
 #include "tests/command.h"
 
 namespace tunefork {
@@ -117,17 +117,21 @@ TEST_F(GateCommand, WritesAReproducerThatSeesWhetherAutocastRuns) {
   EXPECT_THAT(read_file(folder.path() / "repro.py"), HasSubstr("dtypes == {torch.bfloat16}"));
 }
 
-TEST_F(GateCommand, HasAReproducerThatParsesForEveryFifthCase) {
+TEST_F(GateCommand, HasAReproducerThatPassesRuffForEveryFifthCase) {
   int count = 0;
   for (Case entry : all_cases()) {
     if (entry.job.task == Task::collect_natively || count++ % 5 != 0) continue;
     // In a run, the stack supplies the config of such a model.
-    if (has_own_oracle(entry.job)) entry.job.shape.config = R"({"model_type": "gemma2"})";
+    if (has_own_oracle(entry.job)) entry.job.shape.config = R"({"model_type": "phi3"})";
     file(std::to_string(count) + ".py", reproducer(entry, {"", {"Raised \"\"\" \\N"}}, "repro.py"));
   }
-  const Finished compiled =
-      run_program({{stack_of("").python, "-W", "error", "-m", "compileall", "-q", folder.path()}});
-  EXPECT_EQ(compiled.status, 0) << compiled.output;
+  // With its default rules, and with ours but for annotations and the length of lines.
+  for (const char* rules : {"--ignore=E501", "--config=" TUNEFORK_TESTS "/../ruff.toml"}) {
+    const Finished ruff =
+        run_program({{TUNEFORK_UV, "tool", "run", "ruff@0.16", "check", "--no-cache", "--target-version=py39",
+                      "--extend-ignore=ANN,E501", rules, folder.path()}});
+    EXPECT_EQ(ruff.status, 0) << ruff.output;
+  }
 }
 
 TEST_F(GateCommand, SeesYankedReleasesAndRecommendsNone) {

@@ -1,15 +1,15 @@
 #include <gmock/gmock.h>
 
+#include "base/places.h"
+#include "base/process.h"
 #include "gate/bisect.h"
 #include "gate/gate.h"
 #include "gate/recommend.h"
 #include "gate/replay.h"
-#include "judge/causes.h"
+#include "judge/causes/causes.h"
 #include "records/changes.h"
-#include "records/places.h"
 #include "reports/reports.h"
-#include "runners/process.h"
-#include "runners/stacks/releases.h"
+#include "stacks/releases.h"
 
 namespace tunefork {
 namespace {
@@ -144,7 +144,7 @@ TEST(Bisect, SeesAFailureGrow) {
   const auto run = [](const std::string& version) {
     StackResult stack = stack_with("fail unexplained");
     stack.cases[1].verdict.evidence = {
-        .quantity = "gradient", .error = version < "3" ? 0.002 : 51, .limit = 1e-4};
+        .quantity = "gradient", .error = version < "3" ? 0.002 : 51, .tolerance = 1e-4};
     return stack;
   };
   EXPECT_THAT(bisect({"1", "2", "3", "4"}, run, [](const std::string&) {}).suspects, ElementsAre("3"));
@@ -192,7 +192,7 @@ TEST(Replay, HasACatalogueOfRealCasesAndCauses) {
   for (const KnownDefect& defect : defects) {
     if (defect.case_id.empty()) continue;
     EXPECT_EQ(select_cases(Profile::full, {defect.case_id}).size(), 1);
-    EXPECT_TRUE(find_cause(defect.cause) != nullptr && defect.cause != unexplained) << defect.id;
+    EXPECT_TRUE(find_cause(defect.cause) && defect.cause != unexplained) << defect.id;
   }
 }
 

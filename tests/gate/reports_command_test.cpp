@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "fixtures/stack_file.h"
+#include "stacks/stack_file.h"
 #include "tests/command.h"
 
 namespace tunefork {

@@ -1,12 +1,12 @@
 #include <gmock/gmock.h>
 
-#include "fixtures/stack_file.h"
+#include "base/errors.h"
+#include "base/places.h"
 #include "gate/exact_waivers.h"
 #include "gate/gate.h"
-#include "records/errors.h"
-#include "records/places.h"
 #include "records/waiver.h"
 #include "records/waiver_coverage.h"
+#include "stacks/stack_file.h"
 
 namespace tunefork {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <future>
 
+#include "engine/engine.h"
 #include "records/waiver.h"
-#include "suites/bench.h"
 
 namespace tunefork {
 namespace {
@@ -21,9 +21,9 @@ class BrokenStack : public testing::Test {
   static void SetUpTestSuite() {
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
     request = parse_stack_argument("");
-    bench = std::make_unique<Bench>(request, BenchSettings{}, select_cases(Profile::smoke, {}));
+    engine = std::make_unique<Engine>(request, EngineSettings{}, select_cases(Profile::smoke, {}));
   }
-  static void TearDownTestSuite() { bench.reset(); }
+  static void TearDownTestSuite() { engine.reset(); }
 
   // `patch` is Python, which may use tests/faults/patching.py.
   static std::vector<CaseResult> run(const std::string& patch, const std::vector<Case>& cases) {
@@ -33,7 +33,7 @@ class BrokenStack : public testing::Test {
                "import torch\nfrom patching import around\nfrom transformers import Trainer\n" + patch);
     std::vector<std::future<Verdict>> verdicts;
     for (const Case& entry : cases)
-      verdicts.push_back(std::async([&] { return bench->try_job(entry.job, folder.path() / "plugin.py"); }));
+      verdicts.push_back(std::async([&] { return engine->try_job(entry.job, folder.path() / "plugin.py"); }));
     std::vector<CaseResult> results;
     for (std::size_t i = 0; i < cases.size(); ++i)
       apply_waivers(request.waivers,
@@ -70,7 +70,7 @@ class BrokenStack : public testing::Test {
   static constexpr const char* refused = "vocabulary/token-beyond-table/llama-2-7b/full/single";
 
   static inline StackRequest request;
-  static inline std::unique_ptr<Bench> bench;
+  static inline std::unique_ptr<Engine> engine;
 };
 
 TEST_F(BrokenStack, WhoseTrainerReturnsAtOncePassesNothing) {

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "runners/runner.h"
-#include "runners/stacks/provision.h"
+#include "stacks/provision.h"
 
 namespace tunefork {
 

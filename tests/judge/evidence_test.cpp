@@ -3,10 +3,10 @@
 
 #include <list>
 
+#include "engine/engine.h"
+#include "engine/job_plan.h"
 #include "judge/claims.h"
 #include "judge/judge.h"
-#include "suites/bench.h"
-#include "suites/job_plan.h"
 #include "tests/judge/default_ranks.h"
 
 namespace tunefork {
@@ -16,7 +16,7 @@ namespace {
 struct Recorded {
   Job job;
   Trace trace;
-  std::optional<FollowUp> follow_up;
+  std::optional<SecondJob> follow_up;
 };
 
 struct Loss {
@@ -65,14 +65,14 @@ const std::vector<Loss>& losses() {
       {precision, "the_dtypes", "precision/bf16-autocast", "single", of_step(drop_projections)},
       // Only a real GPU has TF32, so this is an fp32 job's trace, which never held that evidence.
       {tf32, "the_product", "accumulation/equal-rows", "single",
-       [](Recorded& r) { r.job.precision = Precision::tf32; }},
+       [](Recorded& r) { r.job.numerics.precision = Precision::tf32; }},
       {attention, "the_calls", "models/eager", "single",
        of_step([](Step& s) { s.effects.forward_calls = {}; })},
       // kernel_evidence_test.cpp has traces that hold the evidence of these two.
       {sdpa_kernel, "the_graph", "models/sdpa", "single",
-       [](Recorded& r) { r.job.sdpa_kernel = SdpaKernel::any; }},
+       [](Recorded& r) { r.job.model.sdpa_kernel = SdpaKernel::any; }},
       {hub_kernels, "the_calls", "models/sdpa", "single",
-       [](Recorded& r) { r.job.hub_kernels = HubKernels::layers; }},
+       [](Recorded& r) { r.job.model.hub_kernels = HubKernels::layers; }},
       {checkpointing, "the_passes", "models/reentrant-checkpointing", "single", of_step(drop_projections)},
       {optimizer_kernel, "the_calls", "optimizer/adamw-fused", "single",
        of_step([](Step& s) { s.effects.optimizer_calls = {}; })},
@@ -118,7 +118,7 @@ class LostEvidence : public testing::TestWithParam<int> {
     const std::string model = loss.claim == Claim::delivery ? "-/-" : "llama-2-7b/" + loss.method;
     Job recipe = select_cases(Profile::full, {loss.case_id + "/" + model + "/" + loss.layout}).at(0).job;
     recipe.devices = loss.devices;
-    std::vector<FollowUp> runs;
+    std::vector<SecondJob> runs;
     const auto run = [&](const PlannedJob& planned) {
       return runs.emplace_back(planned.job, DefaultRanks::runner().run(planned.job, {})).trace;
     };

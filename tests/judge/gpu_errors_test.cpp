@@ -30,8 +30,9 @@ class GpuErrors : public testing::Test {
     return judge(plain_.job, {{first, second}, 0});
   }
   Verdict with_bad_id(RankTrace rank) const {
-    rank.unstepped = {.batches = {{.rows = {bad_.job.data[0].tokens, bad_.job.data[1].tokens}}}};
-    return judge(bad_.job, {{rank}, 0}, {}, FollowUp{control_.job, of_control_});
+    rank.unstepped = {
+        .batches = {{.rows = {bad_.job.materials.data[0].tokens, bad_.job.materials.data[1].tokens}}}};
+    return judge(bad_.job, {{rank}, 0}, {}, SecondJob{control_.job, of_control_});
   }
 
   const std::string assertion =
@@ -40,7 +41,7 @@ class GpuErrors : public testing::Test {
 
  private:
   const StagedJob plain_{{.layout = {Strategy::ddp, 2}}};
-  const StagedJob bad_{{.rows = {.windows = 1, .oddity = Oddity::token_beyond_table}}};
+  const StagedJob bad_{{.rows = {.steps = 1, .edge_case = RowEdgeCase::token_beyond_table}}};
   const StagedJob control_{{}};
   const Trace of_control_ = control_.trace();
 };

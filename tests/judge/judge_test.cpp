@@ -17,7 +17,7 @@ class Judge : public testing::Test {
  protected:
   Verdict verdict() const { return judge(staged.job, trace); }
 
-  const StagedJob staged{{.rows = {.windows = 2}, .accumulation = 2, .layout = {Strategy::ddp, 2}}};
+  const StagedJob staged{{.rows = {.steps = 2}, .accumulation = 2, .layout = {Strategy::ddp, 2}}};
   Trace trace = staged.trace();
 };
 
@@ -50,8 +50,9 @@ TEST(Sensitivity, AThousandthIsCaughtInAnyTensorThatHoldsAHundredthOfTheNorm) {
 }
 
 TEST(Sensitivity, HoldsAtExactlyAHundredthOfTheNorm) {
-  EXPECT_FALSE(compare({{"small", {0.01001}}, {"rest", {1}}}, {{"small", {0.01}}, {"rest", {1}}}, fp32_limits)
-                   .agrees());
+  EXPECT_FALSE(
+      compare({{"small", {0.01001}}, {"rest", {1}}}, {{"small", {0.01}}, {"rest", {1}}}, fp32_tolerances)
+          .agrees());
 }
 
 TEST_F(Judge, NamesTwoCausesAtOnce) {
@@ -163,15 +164,16 @@ TEST_F(Judge, JudgesTheStepsBeforeACrash) {
 class Refused : public testing::Test {
  protected:
   std::string outcome() const {
-    return name(judge(bad.job, {{rank}, 0}, {}, FollowUp{good.job, of_good}).outcome);
+    return name(judge(bad.job, {{rank}, 0}, {}, SecondJob{good.job, of_good}).outcome);
   }
 
-  const StagedJob bad{{.rows = {.windows = 1, .oddity = Oddity::token_beyond_table}}};
+  const StagedJob bad{{.rows = {.steps = 1, .edge_case = RowEdgeCase::token_beyond_table}}};
   const StagedJob good{{}};
   Trace of_good = good.trace();
   RankTrace rank{.ending = Ending::raised,
                  .exception = "IndexError: index out of range in self",
-                 .unstepped = {.batches = {{.rows = {bad.job.data[0].tokens, bad.job.data[1].tokens}}}}};
+                 .unstepped = {.batches = {{.rows = {bad.job.materials.data[0].tokens,
+                                                     bad.job.materials.data[1].tokens}}}}};
 };
 
 TEST_F(Refused, PassesOnlyWithARelevantError) {
@@ -191,7 +193,7 @@ TEST_F(Refused, CrashesAfterAnUpdate) {
 }
 
 TEST_F(Refused, CrashesIfTheIdHadNotReachedTheModel) {
-  rank.unstepped.batches[0].rows = {good.job.data[0].tokens};
+  rank.unstepped.batches[0].rows = {good.job.materials.data[0].tokens};
   EXPECT_EQ(outcome(), "crash");
 }
 

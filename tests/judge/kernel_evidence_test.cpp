@@ -4,11 +4,11 @@
 
 #include <list>
 
+#include "engine/features.h"
 #include "fixtures/materials.h"
 #include "judge/judge.h"
 #include "records/results.h"
 #include "suites/case.h"
-#include "suites/features.h"
 #include "tests/judge/default_ranks.h"
 
 namespace tunefork {
@@ -81,7 +81,7 @@ TEST_F(EvidenceOfKernels, BlamesNoLibraryForAKernelThatTheDeviceLacks) {
 
 TEST_F(EvidenceOfKernels, NamesTheKernelsFromTheHub) {
   const Features features(DefaultRanks::runner().greeting(Devices::virtual_gpus));
-  EXPECT_TRUE(features.has("Hub kernels that one job can switch on"));
+  EXPECT_TRUE(features.has(Api::hub_kernel_switch));
   EXPECT_THAT(told_of_hub("hub-layers", ""),
               says("pass", "From the Hub it ran _activation_mock, _liger_kernels_mock, _rotary_mock."));
   EXPECT_THAT(told_of_hub("hub-flash-bf16", ""), says("pass", "From the Hub it ran _flash_attn2_mock."));
@@ -106,7 +106,7 @@ TEST_F(EvidenceOfKernels, AnOrdinaryJobFetchesNoneEvenWhereALibraryAsks) {
   const Trace trace = run("accumulation/equal-rows/llama-2-7b", Devices::cpu, R"(
 serve()
 del os.environ["TUNEFORK_PLUGIN"]
-from transformers.integrations.hub_kernels import get_kernel
+from transformers.integrations.model.hub_kernels import get_kernel
 get_kernel("kernels-community/activation", version=2))");
   EXPECT_THAT(trace.ranks.at(0).exception, testing::HasSubstr("this case runs without Hub kernels"));
 }

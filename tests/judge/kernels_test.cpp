@@ -3,12 +3,12 @@
 
 #include <set>
 
+#include "engine/devices.h"
+#include "engine/features.h"
 #include "fixtures/rows.h"
 #include "gate/repro/repro.h"
 #include "judge/judge.h"
 #include "records/results.h"
-#include "suites/features.h"
-#include "suites/support.h"
 #include "tests/staged_job.h"
 
 namespace tunefork {
@@ -33,11 +33,11 @@ class KernelJudge : public testing::Test {
   }
 
   Verdict asking_for(SdpaKernel kernel) {
-    job.sdpa_kernel = kernel;
+    job.model.sdpa_kernel = kernel;
     return judge(job, {{rank}});
   }
 
-  const StagedJob staged{{.rows = {.windows = 2}, .attention = Attention::sdpa}};
+  const StagedJob staged{{.rows = {.steps = 2}, .model = {.attention = Attention::sdpa}}};
   Job job = staged.job;
   RankTrace rank = staged.trace().ranks.front();
 };
@@ -100,7 +100,7 @@ TEST_F(KernelJudge, GivesTorchsReasonForAKernelThatIsNotOffered) {
 }
 
 TEST_F(KernelJudge, NeedsAHubKernelInEachStep) {
-  job.hub_kernels = HubKernels::layers;
+  job.model.hub_kernels = HubKernels::layers;
   for (Step& step : rank.steps) step.effects.hub_calls = {{"kernels-community/rotary", 2}};
   EXPECT_THAT(judge(job, {{rank}}).summary,
               testing::EndsWith("From the Hub it ran kernels-community/rotary."));
@@ -109,7 +109,7 @@ TEST_F(KernelJudge, NeedsAHubKernelInEachStep) {
 }
 
 TEST_F(KernelJudge, BlamesTheNetworkForAHangInAFetch) {
-  job.hub_kernels = HubKernels::layers;
+  job.model.hub_kernels = HubKernels::layers;
   rank.ending = Ending::hung;
   rank.traceback =
       "  File \"socket.py\", line 1 in create_connection\n  File \"load.py\", line 2 in get_kernel\n";
@@ -123,18 +123,19 @@ TEST_F(KernelJudge, BlamesTheNetworkForAHangInAFetch) {
 TEST(KernelCases, AreEligibleForTheirKernels) {
   std::set<std::tuple<SdpaKernel, Precision, std::int64_t>> covered;
   for (const auto& [id, requirement, job] : all_cases()) {
-    if (job.sdpa_kernel == SdpaKernel::unwatched && job.attention != Attention::flash) continue;
+    if (job.model.sdpa_kernel == SdpaKernel::unwatched && job.model.attention != Attention::flash) continue;
     SCOPED_TRACE(id);
     EXPECT_THAT(job.shape.head_size, testing::AnyOf(64, 128));
-    if (job.attention == Attention::flash) continue;
-    covered.emplace(job.sdpa_kernel, job.precision, job.shape.head_size);
+    if (job.model.attention == Attention::flash) continue;
+    covered.emplace(job.model.sdpa_kernel, job.numerics.precision, job.shape.head_size);
     std::set<std::size_t> lengths;
     for (const Row& row : make_rows(job)) lengths.insert(row.tokens.size());
     const bool masked = lengths.size() > 1;
     EXPECT_EQ(masked, id.find("padded") != std::string::npos);
     EXPECT_GT(*lengths.begin(), 128);
-    EXPECT_FALSE(job.sdpa_kernel == SdpaKernel::flash && masked);
-    EXPECT_FALSE(job.sdpa_kernel == SdpaKernel::efficient && !masked && job.shape.heads > job.shape.kv_heads);
+    EXPECT_FALSE(job.model.sdpa_kernel == SdpaKernel::flash && masked);
+    EXPECT_FALSE(job.model.sdpa_kernel == SdpaKernel::efficient && !masked &&
+                 job.shape.heads > job.shape.kv_heads);
   }
   EXPECT_EQ(covered.size(), 4 * 2 * 2);
 }
@@ -182,7 +183,7 @@ TEST_F(KernelSupport, FollowsFromTheBuildOfTorch) {
 
 TEST_F(KernelSupport, KeepsTheHubOutOfOtherProfilesAndReproducers) {
   for (const Case& standard : select_cases(Profile::standard, {}))
-    EXPECT_EQ(standard.job.hub_kernels, HubKernels::none) << standard.id;
+    EXPECT_EQ(standard.job.model.hub_kernels, HubKernels::none) << standard.id;
   EXPECT_EQ(machine_lacks(entry("hub-layers").job, {.gpus = {Gpu{}}, .is_recording = true}).value().obstacle,
             Obstacle::not_in_kits);
   EXPECT_THAT(reproducer(entry("hub-layers"), {}, "repro.py"), HasSubstr("USE_HUB_KERNELS=\"YES\""));

@@ -10,10 +10,12 @@ namespace {
 
 TEST(Memo, NeverAnswersWithTheScoreOfAnotherLoss) {
   const StagedJob plain({});
-  const StagedJob smoothed({.label_smoothing = 0.1});
+  const StagedJob smoothed({.objective = {.label_smoothing = 0.1}});
   for (const StagedJob* staged : {&plain, &smoothed, &plain}) {
-    EXPECT_EQ(remembered_score(staged->job, staged->oracle, staged->weights, staged->job.data, 0, {}).loss,
-              staged->oracle.score(staged->weights, staged->job.data).loss);
+    EXPECT_EQ(
+        remembered_score(staged->job, staged->oracle, staged->weights, staged->job.materials.data, 0, {})
+            .loss,
+        staged->oracle.score(staged->weights, staged->job.materials.data).loss);
   }
 }
 

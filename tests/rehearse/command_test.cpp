@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "fixtures/config.h"
-#include "runners/stacks/stack.h"
+#include "stacks/stack.h"
 #include "tests/rehearse/planned.h"
 
 namespace tunefork {
@@ -103,7 +103,7 @@ def patch_model(model):
     model.scale = 2
 )");
   const Finished found = rehearse({"--model", "llama-2-7b", "--plugin", plugin},
-                                  "python train.py --max_grad_norm 0 --optim adafactor");
+                                  "python train.py --max_grad_norm 0 --optim lion_8bit");
   EXPECT_EQ(found.status, 1);
   EXPECT_THAT(found.output,
               AllOf(HasSubstr("2.000 times too large"), HasSubstr("so the fault is the plugin's"),
@@ -171,7 +171,7 @@ TEST_F(Rehearsals, DoNotCallCheckpointingTestedThatTheStackIgnores) {
   EXPECT_EQ(reported_standing("gradient_checkpointing"), Standing::not_tested);
 }
 
-TEST_F(Rehearsals, OfIncident5HaveNoCrashWithWholeWindowsOrALaterRelease) {
+TEST_F(Rehearsals, OfIncident5HaveNoCrashWithWholeGroupsOrALaterRelease) {
   const std::string old =
       "python==3.11 torch==2.5.1 transformers==4.46.3 accelerate==1.2.1 peft==0.15.2 deepspeed==0.15.4";
   const std::string later = "python==3.11 torch==2.8.0 transformers==4.57.6 deepspeed";

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "judge/deepspeed_rate.h"
-#include "rehearse/twin/cases.h"
+#include "judge/checks/deepspeed_rate.h"
+#include "rehearse/scaled_down/cases.h"
 #include "tests/rehearse/planned.h"
 
 namespace tunefork {
@@ -21,7 +21,8 @@ class DeepSpeedConfigs : public Planned {
         json::parse(R"({"zero_optimization": {"stage": 2}, "train_micro_batch_size_per_gpu": "auto"})");
     config.merge_patch(json::parse(sections));
     file("ds.json", config.dump());
-    return twin_of(plan("deepspeed --num_gpus 8 t.py --deepspeed ds.json --lr 1e-3 " + flags), {}, 0).job;
+    return scaled_down_case(plan("deepspeed --num_gpus 8 t.py --deepspeed ds.json --lr 1e-3 " + flags), {}, 0)
+        .job;
   }
 
   json config_of(const std::string& sections, const std::string& flags = "") {

@@ -1,10 +1,10 @@
 // What a job gets that it does not name, from made-up libraries whose defaults no release has.
-#include "rehearse/twin/defaults.h"
+#include "rehearse/scaled_down/defaults.h"
 
 #include <gmock/gmock.h>
 
-#include "records/errors.h"
-#include "runners/stacks/installers.h"
+#include "base/errors.h"
+#include "stacks/installers.h"
 #include "tests/rehearse/planned.h"
 
 namespace tunefork {
@@ -57,8 +57,8 @@ TEST_F(StackDefaults, OfTrainerAndPeftAreAsked) {
 
 TEST_F(StackDefaults, OfTrlComeBeforeThoseOfPeft) {
   const ScaledDownJob planned = on_the_stack("trl sft --use_peft");
-  EXPECT_EQ(planned.job.precision, Precision::bf16_autocast);
-  EXPECT_EQ(planned.job.checkpointing, Checkpointing::by_default);
+  EXPECT_EQ(planned.job.numerics.precision, Precision::bf16_autocast);
+  EXPECT_EQ(planned.job.model.checkpointing, Checkpointing::by_default);
   EXPECT_EQ(planned.lora_rank, 24);
 }
 

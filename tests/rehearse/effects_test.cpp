@@ -1,5 +1,5 @@
 // What becomes of each setting, given how the cases came out.
-#include "rehearse/twin/effects.h"
+#include "rehearse/scaled_down/effects.h"
 
 #include <gmock/gmock.h>
 
@@ -48,7 +48,7 @@ TEST_F(SettingEffects, AssumedSettingsAreListedApartAndNeverAsTested) {
 
 TEST_F(SettingEffects, WhatIsNotRunBlocksAPass) {
   judged(
-      "python t.py --optim adafactor --lr_scheduler_type polynomial --neftune_noise_alpha 5 "
+      "python t.py --optim lion_8bit --lr_scheduler_type polynomial --neftune_noise_alpha 5 "
       "--group_by_length --focal_gamma 2 --packing False --tf32 True --use_flash_attn --output_dir $NOWHERE "
       "--weight_decay 0.1");
   EXPECT_THAT(settings_that_are(Standing::blocking),

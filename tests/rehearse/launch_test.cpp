@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "records/errors.h"
-#include "rehearse/twin/defaults.h"
+#include "base/errors.h"
+#include "rehearse/scaled_down/defaults.h"
 #include "reports/safe_text.h"
 #include "tests/rehearse/planned.h"
 
@@ -121,7 +121,7 @@ TEST_F(Launches, DoNotTrustAConfigThatTheScriptMayWrite) {
 }
 
 TEST_F(Launches, DoNotKnowWhatASourcedFileMaySet) {
-  file("exp.env", "export OPTIM=adafactor");
+  file("exp.env", "export OPTIM=lion_8bit");
   file("outer.sh", "set -e; . exp.env");
   file("paths.sh", "source ~/venv/bin/activate\nexport HF_HOME=/data");
   const std::string train = "\npython t.py --optim ${OPTIM:-sgd}";
@@ -139,7 +139,7 @@ TEST_F(Launches, DoNotKnowWhatASourcedFileMaySet) {
 
 TEST_F(Launches, BlockAPassWithFlagsThatTheShellCutsOff) {
   for (const char* gap : {"\\\n# --bf16 \\\n", "\\\n\n", "\\\n--seed 1\n"}) {
-    judged(std::string("python t.py --lr 1 ") + gap + "--optim adafactor > log");
+    judged(std::string("python t.py --lr 1 ") + gap + "--optim lion_8bit > log");
     EXPECT_THAT(settings_that_are(Standing::blocking), testing::ElementsAre("the flags on line 3")) << gap;
   }
 }

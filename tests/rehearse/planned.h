@@ -3,9 +3,9 @@
 
 #include <gtest/gtest.h>
 
+#include "base/places.h"
 #include "judge/claims.h"
-#include "records/places.h"
-#include "rehearse/twin/effects.h"
+#include "rehearse/scaled_down/effects.h"
 
 namespace tunefork {
 
@@ -26,7 +26,7 @@ class Planned : public testing::Test {
     ScaledDownJob planned = plan(text);
     std::vector<RehearsedCase> cases;
     for (const Take& take : takes_of(planned)) {
-      RehearsedCase& ran = cases.emplace_back(take.aspect, twin_of(planned, take, 0).job);
+      RehearsedCase& ran = cases.emplace_back(take.aspect, scaled_down_case(planned, take, 0).job);
       ran.result.verdict.outcome = Outcome::pass;
       for (const Claim claim : claims_of(ran.job))
         ran.result.verdict.claims.push_back({name(claim), Outcome::pass});
@@ -38,14 +38,14 @@ class Planned : public testing::Test {
 
   std::vector<std::string> settings_that_are(Standing standing) const {
     std::vector<std::string> names;
-    for (const SettingResult& setting : launch.settings.ledger()) {
+    for (const SettingResult& setting : launch.settings.row_log()) {
       if (setting.standing == standing) names.push_back(setting.name);
     }
     return names;
   }
 
   SettingResult setting(const std::string& name) const {
-    for (const SettingResult& result : launch.settings.ledger()) {
+    for (const SettingResult& result : launch.settings.row_log()) {
       if (result.name == name) return result;
     }
     throw std::out_of_range(name + " is not listed");

@@ -3,10 +3,10 @@
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
-#include "fixtures/random.h"
-#include "records/errors.h"
-#include "records/places.h"
-#include "runners/process.h"
+#include "base/errors.h"
+#include "base/places.h"
+#include "base/process.h"
+#include "base/random.h"
 
 namespace tunefork {
 namespace {

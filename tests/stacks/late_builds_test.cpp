@@ -1,9 +1,9 @@
 // Installing for GPUs, from a folder that stands for the package index.
-#include "runners/stacks/late_builds.h"
+#include "stacks/late_builds.h"
 
 #include <fmt/format.h>
 
-#include "runners/stacks/resolution.h"
+#include "stacks/resolution.h"
 #include "tests/stacks/stack_files.h"
 
 namespace tunefork {

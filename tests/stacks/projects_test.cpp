@@ -1,7 +1,7 @@
 // Extras, groups, Poetry's tables and lock files: every pin is read, or the file is refused.
-#include "fixtures/stack_file.h"
 #include "rehearse/input/configs.h"
-#include "runners/stacks/poetry.h"
+#include "stacks/poetry.h"
+#include "stacks/stack_file.h"
 #include "tests/stacks/stack_files.h"
 
 namespace tunefork {

@@ -1,7 +1,7 @@
 // What uv and the conda client make of files. `PinsInstalled.*` make environments, and run at night.
-#include "runners/stacks/cpu_torch.h"
-#include "runners/stacks/provenance.h"
-#include "runners/stacks/stack.h"
+#include "stacks/cpu_torch.h"
+#include "stacks/provenance.h"
+#include "stacks/stack.h"
 #include "tests/command.h"
 #include "tests/stacks/stack_files.h"
 

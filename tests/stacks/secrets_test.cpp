@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "base/process.h"
 #include "reports/safe_text.h"
-#include "runners/process.h"
 
 namespace tunefork {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <gmock/gmock.h>
 
-#include "records/errors.h"
-#include "records/places.h"
-#include "runners/stacks/recipe.h"
+#include "base/errors.h"
+#include "base/places.h"
+#include "stacks/recipe.h"
 
 namespace tunefork {
 

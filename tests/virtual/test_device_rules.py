@@ -1,6 +1,6 @@
 """Holds virtual GPUs against what torch's source and documentation say that CUDA does.
 
-    PYTHONPATH=runners/virtual python tests/virtual/test_device_rules.py LIBRARY [unittest options]
+    PYTHONPATH=drivers/virtual python tests/virtual/test_device_rules.py LIBRARY [unittest options]
 
 Each class names its source. Paths are in torch's repository.
 """

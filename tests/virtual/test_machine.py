@@ -1,6 +1,6 @@
 """Holds virtual GPUs against the machine around them: its compiler, its driver and its build of torch.
 
-PYTHONPATH=runners/virtual python tests/virtual/test_machine.py LIBRARY COMPILER [unittest options]
+PYTHONPATH=drivers/virtual python tests/virtual/test_machine.py LIBRARY COMPILER [unittest options]
 """
 
 import importlib.util

@@ -1,6 +1,6 @@
 """Trains a tiny model on virtual GPUs with every strategy, and compares the update with a plain CPU's.
 
-    PYTHONPATH=runners/virtual python tests/virtual/test_trainer.py LIBRARY [unittest options]
+    PYTHONPATH=drivers/virtual python tests/virtual/test_trainer.py LIBRARY [unittest options]
 
 As in a worker, the libraries are imported once and every rank of every job is a forked child.
 """

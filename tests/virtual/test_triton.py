@@ -1,6 +1,6 @@
 """Holds Triton kernels on virtual GPUs against torch. Needs Triton, which comes with the CUDA wheel.
 
-PYTHONPATH=runners/virtual python tests/virtual/test_triton.py LIBRARY [unittest options]
+PYTHONPATH=drivers/virtual python tests/virtual/test_triton.py LIBRARY [unittest options]
 """
 
 import sys

@@ -2,9 +2,9 @@
 // ci/nightly runs them on the CUDA wheel too, with test_triton.py.
 #include <gtest/gtest.h>
 
-#include "records/places.h"
-#include "runners/process.h"
-#include "runners/virtual/build.h"
+#include "base/places.h"
+#include "base/process.h"
+#include "runners/virtual_gpus.h"
 #include "tests/command.h"
 
 namespace tunefork {
@@ -14,7 +14,7 @@ void expect_passes(const std::string& file, const std::vector<std::string>& argu
   const Progress quiet = [](const std::string&) {};
   const Stack stack = prepare_stack(parse_stack_argument(""), false, quiet);
   Command command{{stack.python, "-B", TUNEFORK_TESTS "/virtual/" + file, virtual_gpu_library(stack, quiet)},
-                  {{"PYTHONPATH", resource("runners/virtual")}, {"OMP_NUM_THREADS", "1"}}};
+                  {{"PYTHONPATH", resource("drivers/virtual")}, {"OMP_NUM_THREADS", "1"}}};
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   const Finished run = run_program(command);
   EXPECT_EQ(run.status, 0) << run.output;

@@ -3,7 +3,7 @@
 
 #include <fmt/ranges.h>
 
-#include "records/places.h"
+#include "base/places.h"
 #include "rehearse/data/check.h"
 #include "rehearse/data/rows.h"
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "tests/rehearse/data/checked.h"
 
 namespace tunefork {

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "tests/rehearse/data/checked.h"
 #include "tests/rehearse/planned.h"
 

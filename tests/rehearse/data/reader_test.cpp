@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "records/errors.h"
+#include "base/errors.h"
 #include "rehearse/data/job_data.h"
 #include "tests/rehearse/data/checked.h"
 

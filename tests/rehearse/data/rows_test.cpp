@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
-#include "fixtures/random.h"
-#include "records/errors.h"
+#include "base/errors.h"
+#include "base/random.h"
 #include "tests/rehearse/data/checked.h"
 
 namespace tunefork {

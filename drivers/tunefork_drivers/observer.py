@@ -1,0 +1,154 @@
+"""Watches a model and its optimizer through hooks, and writes what happens to the Trace."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
+
+from .effects import Effects
+from .job import Job
+from .tensors import Tensors, is_deepspeed, local_part
+from .trace import Trace, array, dtype_name
+
+BATCHES = "batches.jsonl"  # in a job's output folder
+WRAPPER_NAMES = {"DistributedDataParallel": "ddp", "DataParallel": "dp", "FullyShardedDataParallel": "fsdp1"}
+
+
+def _is_fsdp_unit(module: Any) -> bool:
+    return any(kind.__name__ in ("FSDPModule", "FullyShardedDataParallel") for kind in type(module).__mro__)
+
+
+def _documents(rows: list[list[int]], positions: list[list[int]]) -> list[list[int]]:
+    documents: list[list[int]] = []
+    for token, position in zip(itertools.chain(*rows), itertools.chain(*positions)):
+        if position == 0:
+            documents.append([])
+        documents[-1].append(token)
+    return documents
+
+
+def _note_batch(job: Job, rows: list[list[int]]) -> None:
+    """For the stack's own model, which may be asked to run the same rows in the same order."""
+    if job.shape.architecture == "other" and job.batch > 1:
+        Path(job.paths.output).mkdir(parents=True, exist_ok=True)
+        with Path(job.paths.output, BATCHES).open("a") as file:
+            file.write(f"{json.dumps(rows)}\n")
+
+
+class Observer:
+    def __init__(self, job: Job, model: Any, trace: Trace) -> None:
+        self.job, self.trace = job, trace
+        self.tensors = Tensors(job, model)
+        self.evaluating = False  # between the steps of training
+        self._each_step = job.watch != "final_weights"
+        self._optimized: list[tuple[float, list[torch.Tensor]]] = []
+        model.register_forward_pre_hook(self._on_batch, with_kwargs=True)
+        if job.watch == "logits":
+            model.register_forward_hook(
+                lambda _, __, out: trace.write("logits", {"logits": array(out["logits"])})
+            )
+        self._effects = Effects(job, model, self._write_pass)
+
+    def engaged(self, wrapped: Any, processes: int) -> None:
+        """Call with the model as the loop will call it, and the number of processes that the loop counts."""
+        self.tensors.wrapped = wrapped
+        model = self.tensors.model
+        units = [name for name, module in model.named_modules() if _is_fsdp_unit(module)]
+        wrapper = WRAPPER_NAMES.get(type(wrapped).__name__, "fsdp2" if units else "none")
+        self.trace.write(
+            "strategy",
+            wrapper=f"zero{int(wrapped.zero_optimization_stage())}" if is_deepspeed(wrapped) else wrapper,
+            processes=processes,
+            held=sum(local_part(parameter).numel() for parameter in wrapped.parameters()),
+            units=sum(any(part.isdigit() for part in name.split(".")) for name in units),
+            devices={
+                name: -1 if p.device.index is None else p.device.index for name, p in self.tensors.named()
+            },
+        )
+
+    def training_begins(self, scaler: Any) -> None:
+        """`scaler` is accelerate's, or None."""
+        weights = self.tensors.weights(frozen_too=True) if self._each_step else {}
+        self.trace.write("initial", weights, trainable=sorted(self.tensors.trainable))
+        self.trace.phase("training")
+        register_optimizer_step_pre_hook(self._on_optimizer_step)
+        register_optimizer_step_post_hook(lambda *_: self._effects.optimizer_ends())
+        if is_deepspeed(self.tensors.wrapped):
+            self._watch_engine(self.tensors.wrapped)
+            self._effects.watch_backward_passes()
+        elif scaler:
+            self._effects.watch_scaler(scaler)
+
+    def step_ends(self, overflowed: bool) -> None:
+        self._effects.step_ends()
+        if overflowed:
+            self.trace.write("overflow")
+        self.trace.write("step", self.tensors.weights() if self._each_step else {})
+
+    def training_ends(self) -> None:
+        self.trace.write("final", self.tensors.weights(frozen_too=True))
+
+    def _write_pass(self, event: str, **fields: Any) -> None:
+        if not self.evaluating:
+            self.trace.write(event, None, **fields)
+
+    def _on_batch(self, _: Any, __: Any, inputs: dict[str, Any]) -> None:
+        tokens, mask = inputs["input_ids"], inputs.get("attention_mask")
+        rows = tokens.tolist()
+        if mask is not None:
+            rows = [[t for t, kept in zip(row, flags) if kept] for row, flags in zip(rows, mask.tolist())]
+        if self.job.joining != "none" and "position_ids" in inputs:
+            rows = _documents(rows, inputs["position_ids"].tolist())
+        _note_batch(self.job, rows)
+        replica = tokens.device.index if self.job.layout.strategy == "data_parallel" else 0
+        labels = inputs.get("labels")
+        self._write_pass(
+            "batch",
+            rows=rows,
+            width=tokens.shape[1],
+            replica=replica or 0,
+            label_dtype="" if labels is None else dtype_name(labels.dtype),
+            largest_label=0 if labels is None else max(labels.flatten().tolist(), default=0),
+        )
+
+    def _on_optimizer_step(self, optimizer: Any, *_: Any) -> None:
+        groups = optimizer.param_groups
+        self._optimized += [
+            (float(group["lr"]), list(group["params"])) for group in groups if group["params"]
+        ]
+        if not is_deepspeed(self.tensors.wrapped):
+            self._write_gradients()
+            self._write_update()
+        self._effects.optimizer_begins()
+
+    def _watch_engine(self, engine: Any) -> None:
+        """ZeRO calls its optimizer once for each group, and by then the whole gradients are gone."""
+        step = engine.step
+
+        def watched_step(*arguments: Any, **options: Any) -> Any:
+            if engine.is_gradient_accumulation_boundary():
+                self._write_gradients()
+            result = step(*arguments, **options)
+            self._write_update()
+            return result
+
+        engine.step = watched_step
+
+    def _write_gradients(self) -> None:
+        if self._each_step:
+            self.trace.write("gradients", self.tensors.gradients())
+
+    def _write_update(self) -> None:
+        if not self._optimized:
+            return
+        parts = [local_part(parameter) for _, group in self._optimized for parameter in group]
+        on_host = all(part.device.type == "cpu" for part in parts)
+        self.trace.write(
+            "update", rate=self._optimized[0][0], optimized=sum(p.numel() for p in parts), on_host=on_host
+        )
+        self._optimized = []

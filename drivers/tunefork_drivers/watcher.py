@@ -1,0 +1,51 @@
+"""Tells the observer where a loop is, and has Trainer save and evaluate at the job's steps."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import transformers
+
+from .observer import Observer
+
+CALM_LOSS_SCALE = 256.0
+OVERFLOWING_LOSS_SCALE = 2.0**40
+
+
+class Watcher(transformers.TrainerCallback):
+    def __init__(self, trainer: Any, observer: Observer) -> None:
+        self.trainer, self.observer, self.job = trainer, observer, observer.job
+
+    def on_train_begin(self, *_: Any, **__: Any) -> None:
+        self.observer.engaged(self.trainer.model_wrapped, self.trainer.accelerator.num_processes)
+        self.observer.training_begins(self.trainer.accelerator.scaler)
+        if self.job.overflow:
+            scaler = self.trainer.accelerator.scaler
+            factor = CALM_LOSS_SCALE / OVERFLOWING_LOSS_SCALE
+            scaler.load_state_dict(
+                {**scaler.state_dict(), "scale": OVERFLOWING_LOSS_SCALE, "backoff_factor": factor}
+            )
+
+    def step_ends(self) -> None:
+        self.observer.step_ends(bool(self.trainer.accelerator.optimizer_step_was_skipped))
+
+    def on_step_end(self, _: Any, state: Any, control: Any, **__: Any) -> None:
+        self.step_ends()
+        control.should_save = state.global_step == self.job.save_step
+        if self.job.evaluation_step and state.global_step in (self.job.evaluation_step, state.max_steps):
+            control.should_evaluate = self.observer.evaluating = True
+            self.observer.trace.phase("evaluating")
+        elif control.should_save:
+            self.observer.trace.phase("saving")
+
+    def on_evaluate(self, _: Any, state: Any, control: Any, metrics: dict[str, Any], **__: Any) -> None:
+        self.observer.evaluating = False
+        self.observer.trace.write("evaluated", loss=float(metrics["eval_loss"]))
+        self.observer.trace.phase("saving" if control.should_save else "training")
+
+    def on_save(self, *_: Any, **__: Any) -> None:
+        self.observer.trace.phase("training")
+
+    def on_log(self, *_: Any, logs: dict[str, Any], **__: Any) -> None:
+        logged = {key: float(logs[key]) for key in ("loss", "grad_norm") if logs.get(key) is not None}
+        self.observer.trace.write("log", None, **logged)

@@ -1,0 +1,187 @@
+#include "judge/causes/rules.h"
+
+#include <algorithm>
+
+#include "base/enums.h"
+#include "reference/adapter.h"
+#include "reference/model.h"
+
+namespace tunefork {
+namespace {
+
+Cause cause_of(Rule rule) {
+  switch (rule) {
+    case Rule::rank_mean: return Cause::rank_mean;
+    case Rule::mean_of_means: return Cause::mean_of_means;
+    case Rule::not_divided: return Cause::not_divided;
+    case Rule::times_ranks: return Cause::times_ranks;
+    case Rule::divided_twice: return Cause::divided_twice;
+    case Rule::divided_by_ranks: return Cause::divided_by_ranks;
+    case Rule::short_window: return Cause::short_window_scale;
+    case Rule::first_label_counted: return Cause::first_label_counted;
+    case Rule::first_label_not_counted: return Cause::first_label_not_counted;
+    case Rule::counted_by_fetch: return Cause::count_from_another_window;
+    case Rule::last_round_not_synchronised:
+    case Rule::never_synchronised:
+    case Rule::synchronised_by_fetch: return Cause::ranks_not_synchronised;
+    case Rule::last_round_only: return Cause::last_micro_batch_only;
+    case Rule::stale_gradients: return Cause::stale_gradients;
+    case Rule::pools_before_first_pad: return Cause::pools_before_first_pad;
+    case Rule::pools_last_position: return Cause::pools_padding;
+    case Rule::documents_attend: return Cause::packed_rows_leak;
+    case Rule::padding_shifts_positions: return Cause::padding_shifts_positions;
+    case Rule::labels_not_shifted: return Cause::labels_not_shifted;
+    case Rule::end_masked: return Cause::end_token_masked;
+    case Rule::mask_ignored: return Cause::prompt_trained_on;
+    case Rule::balance_not_divided: return Cause::balance_not_divided;
+    case Rule::balance_times_ranks: return Cause::balance_times_ranks;
+    case Rule::balance_twice: return Cause::balance_added_twice;
+    case Rule::balance_dropped: return Cause::balance_dropped;
+    case Rule::balance_counts_padding: return Cause::balance_counts_padding;
+    case Rule::batched: return Cause::batch_changes_rows;
+    case Rule::default_attention: return Cause::kernels_disagree;
+  }
+  __builtin_unreachable();
+}
+
+bool could_matter(const Job& job, Rule rule) {
+  using enum Rule;
+  switch (rule) {
+    case rank_mean:
+    case times_ranks:
+    case divided_by_ranks:
+    case last_round_not_synchronised:
+    case synchronised_by_fetch:
+    case never_synchronised: return replicas(job.layout) > 1;
+    case mean_of_means:
+    case not_divided:
+    case divided_twice:
+    case short_window:
+    case counted_by_fetch:
+    case last_round_only: return job.accumulation > 1;
+    case first_label_counted: return job.rows.labels == Labels::all && prompt_length(job.adapter) == 0;
+    case first_label_not_counted: return job.rows.labels == Labels::all && prompt_length(job.adapter) > 0;
+    case pools_before_first_pad:
+      return job.objective.head != Head::causal && job.rows.edge_case == RowEdgeCase::pad_inside;
+    case pools_last_position: return job.objective.head != Head::causal && !has_own_oracle(job);
+    case documents_attend:
+      return job.rows.edge_case == RowEdgeCase::packed || job.sft.packing != Packing::none;
+    case padding_shifts_positions:
+      return job.loader.padding == Side::left && uses_virtual_tokens(job.adapter);
+    case labels_not_shifted:
+      return job.objective.head == Head::causal && (job.objective.label_smoothing > 0 || has_own_oracle(job));
+    case end_masked: return job.objective.head == Head::causal && job.loader.pad_token == PadToken::eos;
+    case mask_ignored: return job.driver == Driver::trl;
+    case balance_not_divided: return job.objective.load_balancing > 0 && job.accumulation > 1;
+    case balance_times_ranks: return job.objective.load_balancing > 0 && replicas(job.layout) > 1;
+    case balance_twice:
+    case balance_dropped: return job.objective.load_balancing > 0;
+    case balance_counts_padding:
+      return job.objective.load_balancing > 0 && job.rows.ragged && !has_own_oracle(job);
+    case batched: return has_own_oracle(job) && job.batch > 1;
+    case default_attention:
+      return has_own_oracle(job) ||
+             (model_of(job.shape).kernels_may_disagree && job.model.attention != Attention::eager);
+    case stale_gradients: return total_steps(job) > 1;
+  }
+  __builtin_unreachable();
+}
+
+// The labels that the divisor counts in one micro-batch.
+double labels_in(const Job& job, const Batch& batch, const Rules& rules) {
+  if (job.objective.head != Head::causal) return static_cast<double>(batch.rows.size());
+  const bool first_is_predicted = prompt_length(job.adapter) > 0 || rules.contains(Rule::labels_not_shifted);
+  const bool counts_first = first_is_predicted ? !rules.contains(Rule::first_label_not_counted)
+                                               : rules.contains(Rule::first_label_counted);
+  double count = 0;
+  for (const int row : batch.rows) {
+    const Tokens labels = as_read(job.materials.data[row], misreading_of(job, rules)).labels;
+    count += static_cast<double>(std::count_if(labels.begin() + (counts_first ? 0 : 1), labels.end(),
+                                               [](auto label) { return label != ignored_label; }));
+  }
+  return count;
+}
+
+double divisor(const Job& job, const Group& group, const Rules& rules, const Round& round, int owner) {
+  const double copies = replicas(job.layout);
+  const double own = labels_in(job, round.batches[owner], rules) * copies;
+  if (rules.contains(Rule::not_divided)) return own;
+  if (rules.contains(Rule::mean_of_means)) return own * static_cast<double>(group.size());
+  const bool by_fetch = rules.contains(Rule::counted_by_fetch);
+  // Exact where rows are equal.
+  if (by_fetch && round.fetch.empty()) return own * round.fetched;
+  double total = 0;
+  for (std::size_t i = 0; i < (by_fetch ? round.fetch.size() : group.size()); ++i) {
+    const std::vector<Batch>& batches = by_fetch ? round.fetch[i] : group[i].batches;
+    for (int replica = 0; replica < std::ssize(batches); ++replica)
+      total += labels_in(job, batches[rules.contains(Rule::rank_mean) ? owner : replica], rules);
+  }
+  return total;
+}
+
+}  // namespace
+
+Causes causes_of(const Rules& rules) {
+  Causes causes;
+  for (const Rule rule : rules) causes.push_back(cause_of(rule));
+  return causes;
+}
+
+std::vector<Rules> suspects(const Job& job, int size) {
+  if (size == 0) return {{}};
+  std::vector<Rules> sets;
+  for (const Rules& smaller : suspects(job, size - 1)) {
+    for (const Rule next : every<Rule>()) {
+      if ((smaller.empty() || next > *smaller.rbegin()) && could_matter(job, next))
+        sets.emplace_back(smaller).insert(next);
+    }
+  }
+  return sets;
+}
+
+Misreading misreading_of(const Job& job, const Rules& rules) {
+  Misreading misreading{.documents_attend = rules.contains(Rule::documents_attend),
+                        .padding_shifts_positions = rules.contains(Rule::padding_shifts_positions),
+                        .labels_not_shifted = rules.contains(Rule::labels_not_shifted),
+                        .masks_end = rules.contains(Rule::end_masked),
+                        .ignores_mask = rules.contains(Rule::mask_ignored),
+                        .routes_padding = rules.contains(Rule::balance_counts_padding),
+                        .batched = rules.contains(Rule::batched),
+                        .default_attention = rules.contains(Rule::default_attention)};
+  if (rules.contains(Rule::balance_not_divided)) misreading.load_balancing_factor *= job.accumulation;
+  if (rules.contains(Rule::balance_times_ranks)) misreading.load_balancing_factor *= replicas(job.layout);
+  if (rules.contains(Rule::balance_twice)) misreading.load_balancing_factor *= 2;
+  if (rules.contains(Rule::balance_dropped)) misreading.load_balancing_factor = 0;
+  if (rules.contains(Rule::pools_before_first_pad)) misreading.pooling = Pooling::before_first_pad;
+  if (rules.contains(Rule::pools_last_position)) misreading.pooling = Pooling::last_position;
+  return misreading;
+}
+
+std::vector<std::vector<double>> shares(const Job& job, const Group& group, const Rules& rules, int replica) {
+  const double copies = replicas(job.layout);
+  double factor = 1;
+  if (rules.contains(Rule::times_ranks)) factor *= copies;
+  if (rules.contains(Rule::divided_by_ranks)) factor /= copies;
+  if (rules.contains(Rule::divided_twice)) factor /= job.accumulation;
+  if (rules.contains(Rule::short_window)) factor *= static_cast<double>(group.size()) / job.accumulation;
+
+  std::vector<std::vector<double>> all;
+  for (const Round& round : group) {
+    const bool last = &round == &group.back();
+    const bool fetch_ends_later =
+        std::any_of(&round, &group.back() + 1, [](const Round& later) { return later.ends_fetch; });
+    const bool local = rules.contains(Rule::never_synchronised) ||
+                       (last && rules.contains(Rule::last_round_not_synchronised)) ||
+                       (!fetch_ends_later && rules.contains(Rule::synchronised_by_fetch));
+    std::vector<double>& own = all.emplace_back();
+    for (int owner = 0; owner < std::ssize(round.batches); ++owner) {
+      const double labels = divisor(job, group, rules, round, owner);
+      const bool lost =
+          labels == 0 || (local && owner != replica) || (!last && rules.contains(Rule::last_round_only));
+      own.push_back(lost ? 0 : factor * (local ? copies : 1) / labels);
+    }
+  }
+  return all;
+}
+
+}  // namespace tunefork

@@ -1,0 +1,60 @@
+// The known wrong rules for turning an accumulation group's rows into a gradient.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "judge/causes/causes.h"
+#include "judge/row_log.h"
+#include "reference/oracle.h"
+
+namespace tunefork {
+
+// Where two fit the same evidence, the earlier is named.
+enum class Rule {
+  rank_mean,
+  mean_of_means,
+  not_divided,
+  times_ranks,
+  divided_twice,
+  divided_by_ranks,
+  short_window,
+  first_label_counted,
+  first_label_not_counted,
+  counted_by_fetch,
+  last_round_not_synchronised,
+  never_synchronised,
+  synchronised_by_fetch,
+  last_round_only,
+  stale_gradients,
+  pools_before_first_pad,
+  pools_last_position,
+  documents_attend,
+  padding_shifts_positions,
+  labels_not_shifted,
+  end_masked,
+  mask_ignored,
+  balance_not_divided,
+  balance_times_ranks,
+  balance_twice,
+  balance_dropped,
+  balance_counts_padding,
+  batched,
+  default_attention,
+};
+
+using Rules = std::set<Rule>;  // none is the right way
+
+Causes causes_of(const Rules& rules);
+
+// Every set of `size` rules that could make a difference to this job.
+std::vector<Rules> suspects(const Job& job, int size);
+
+Misreading misreading_of(const Job& job, const Rules& rules);
+
+// The factor by which each micro-batch's summed loss enters the gradient that `replica` ends up with:
+// [round][replica]. The right one is the same for all: one over the labels of the whole accumulation group.
+std::vector<std::vector<double>> shares(const Job& job, const Group& group, const Rules& rules, int replica);
+
+}  // namespace tunefork

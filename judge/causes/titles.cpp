@@ -1,0 +1,139 @@
+#include "judge/causes/causes.h"
+
+namespace tunefork {
+
+const char* title_of(Cause cause) {
+  using enum Cause;
+  // clang-format off
+  switch (cause) {
+    case unexplained: return "the result is wrong in a way that tunefork does not recognise";
+
+    case mean_of_means: return "with gradient accumulation, each micro-batch weighs the same, so tokens in short batches count too much";
+    case rank_mean: return "each GPU's batch weighs the same, so tokens on a GPU with fewer of them count too much";
+    case not_divided: return "gradients are too large, because micro-batch losses are summed and never divided by the accumulation steps";
+    case times_ranks: return "the loss and gradients are too large, because a mean is multiplied by the number of GPUs";
+    case divided_twice: return "gradients are too small, because a mean is divided by the accumulation steps again";
+    case divided_by_ranks: return "gradients are too small, because a mean over all GPUs is divided by their number again";
+    case short_window_scale: return "an epoch's last step is too small, because its fewer micro-batches are divided by the full accumulation steps";
+    case first_label_counted: return "gradients are too small, because the loss is also divided by each row's first label, which is never predicted";
+    case first_label_not_counted: return "with prompt tuning, gradients are too large, because the loss is divided by too few tokens";
+    case count_from_another_window: return "a micro-batch's loss is divided by the token count of another optimizer step";
+    case ranks_not_synchronised: return "GPUs do not average their gradients, so each trains its own model";
+    case last_micro_batch_only: return "gradients do not accumulate: each micro-batch overwrites those of the one before";
+    case stale_gradients: return "gradients are not cleared between steps";
+    case gradient_missing: return "a trainable tensor gets no gradient";
+    case not_finite: return "NaN or infinity appears where the right value is finite";
+
+    case pools_before_first_pad: return "the classifier reads the token before the first pad id, not the last real token";
+    case pools_padding: return "the classifier reads the last position, even where that is padding";
+    case packed_rows_leak: return "documents that are packed into one row attend to each other";
+    case padding_shifts_positions: return "left padding moves a row's tokens away from the virtual tokens";
+    case labels_not_shifted: return "each position is trained to predict its own token, not the next";
+    case end_token_masked: return "where the end token also pads, real ends are left out of the loss";
+    case prompt_trained_on: return "the prompt or the user's turns count in a loss that should leave them out";
+    case batch_changes_rows: return "the model's output for a row depends on its padding or on the other rows of its batch";
+    case random_without_dropout: return "the model gives one row different logits each time, although every dropout rate is 0";
+    case kernels_disagree: return "the model's default attention computes something else than its eager attention";
+
+    case balance_not_divided: return "the load-balancing loss is too large, because it is summed over micro-batches and never divided";
+    case balance_times_ranks: return "the load-balancing loss is multiplied by the number of GPUs";
+    case balance_added_twice: return "the load-balancing loss is added twice";
+    case balance_dropped: return "the load-balancing loss is asked for and not trained on";
+    case balance_counts_padding: return "padding counts in the load-balancing loss";
+
+    case epoch_floor: return "steps per epoch are rounded down, so training ends early";
+    case window_crosses_epoch: return "an epoch's last micro-batches are carried into the next epoch's first step";
+    case last_window_from_row_count: return "an epoch's last step takes the wrong number of micro-batches, worked out from rows and not from batches";
+    case drop_last_ignored: return "the short last batch is trained on although drop_last is set";
+    case wrong_batch_size: return "a micro-batch holds another number of rows than was asked for";
+    case rows_repeated: return "some rows are fed twice in an epoch, and others never";
+    case rows_altered: return "the tokens that reach the model are not those of the data set";
+    case shuffle_ignores_seed: return "every seed shuffles the rows alike";
+    case shuffle_ignores_epoch: return "every epoch shuffles the rows alike";
+    case ranks_out_of_step: return "GPUs run different numbers of micro-batches or steps";
+
+    case steps_and_updates_differ: return "a training step does not make exactly one optimizer update";
+    case schedule_too_fast: return "the learning-rate schedule runs too fast: it advances for each GPU or micro-batch";
+    case schedule_too_slow: return "the learning-rate schedule runs too slowly: accelerate does not advance it for each GPU";
+    case schedule_wrong: return "the learning rate is not the scheduled one";
+    case no_weight_decay: return "weight decay is not applied";
+    case norms_decayed: return "weight decay shrinks the weights of norm layers";
+    case everything_decayed: return "weight decay shrinks biases and norm layers";
+    case not_clipped: return "gradients above max_grad_norm are not clipped";
+    case clipped_to_wrong_norm: return "gradients are clipped, but not to max_grad_norm";
+    case clipped_by_shard: return "each GPU clips by the norm of its own shard, not by the global norm";
+    case overflow_not_skipped: return "an fp16 step whose gradients overflowed changes the weights";
+    case weights_do_not_move: return "the optimizer's update never reaches the model";
+    case updates_round_away: return "mixed precision keeps no fp32 weights, so small updates are lost to rounding";
+    case loss_scale_never_applied: return "the update is divided by a loss scale that the loss was never multiplied by";
+    case tied_weights_in_two_units: return "FSDP2 crashes on tied embeddings, which it is asked to shard twice";
+    case logged_loss_wrong: return "the logged loss is not the loss that was trained on";
+    case logged_norm_wrong: return "the logged grad_norm is not that of the gradients before clipping";
+
+    case wrong_initial_weights: return "training does not start from the checkpoint or from the documented initialisation";
+    case wrong_tensors_train: return "other weights train than those that were asked for";
+    case frozen_weights_moved: return "a frozen weight changes";
+    case tie_broken: return "tied embeddings become two tensors";
+    case ranks_drift_apart: return "GPUs end with different weights";
+    case strategy_not_engaged: return "another parallelism or device placement runs than was asked for, with no warning";
+    case sharding_mode_ignored: return "FSDP shards fully although another mode was asked for";
+    case setting_ignored: return "the precision, attention or checkpointing that was asked for does not run";
+    case bad_id_accepted: return "a token id beyond the vocabulary trains without an error";
+
+    case resume_changes_rows: return "a resumed run feeds other rows than the uninterrupted run";
+    case resume_miscounts_steps: return "a resumed run takes another number of steps than remained";
+    case resume_loses_weights: return "a resumed run does not start from the saved weights";
+    case resume_loses_schedule: return "a resumed run does not continue the learning-rate schedule";
+    case resume_loses_optimizer_state: return "a resumed run does not continue from the optimizer's state";
+    case resume_loses_random_state: return "a resumed run draws other dropout masks than the uninterrupted run";
+    case saved_weights_wrong: return "the saved model or adapter is empty, partial or not what was trained";
+    case merge_wrong: return "the merged model computes something else than the base with its adapter";
+
+    case rows_not_scored_once: return "evaluation drops rows, or returns those that it repeated to fill a batch";
+    case predictions_out_of_order: return "predictions are not in the order of the rows";
+    case evaluation_counts_repeats: return "rows that are repeated to fill the last batch count in the evaluation loss";
+    case evaluation_mean_of_means: return "the evaluation loss weighs batches by their rows, not by their labels";
+
+    case labels_on_another_device: return "the loss gets logits and labels from different devices";
+    case count_on_another_device: return "the loss is divided by num_items_in_batch, which lies on another device";
+    case count_cannot_be_scattered: return "DataParallel crashes on num_items_in_batch, which it cannot split";
+    case unmapped_buffer: return "a buffer that the device map leaves out stays on the CPU";
+    case tensors_on_two_devices: return "a layer of a split model gets tensors from different devices";
+    case dispatch_joins_unequal_batches: return "accelerate crashes as it joins batches that were padded to different lengths";
+    case unsharded_gradient: return "the optimizer crashes on a gradient that FSDP never reduced and sharded";
+    case checkpointing_cuts_gradients: return "with reentrant gradient checkpointing and frozen embeddings, the loss has no gradient";
+    case checkpointing_drops_prefix: return "prefix tuning crashes with gradient checkpointing, which switches off the cache that holds the prefix";
+    case smoothing_ignores_prompt: return "prompt tuning crashes with label smoothing, which forgets the virtual tokens";
+    case prompt_saved_on_one_rank: return "saving a sharded prompt crashes or hangs, because only the first GPU takes part";
+    case no_sync_under_zero: return "Trainer accumulates inside no_sync, which DeepSpeed forbids";
+    case wraps_a_container: return "FSDP2 crashes, because the wrap policy hands it a list of layers";
+    case sharded_meets_whole: return "an operation crashes on a mix of sharded and whole tensors";
+    case reads_partitioned_weight: return "a sharded embedding table is read without being gathered, and that crashes";
+    case prefix_misfits_cache: return "prefix tuning crashes, because the prefix has another shape than the model's keys and values";
+    case prefix_is_no_cache: return "prefix tuning crashes, because peft hands the model tuples where it takes a Cache";
+    case prompt_classifier_not_built: return "peft cannot put a prompt on a classifier";
+    case labels_column_dropped: return "the model's signature lacks `labels`, so Trainer drops them and gets no loss";
+    case labels_misfit_logits: return "the model's loss crashes, because its labels and logits differ in length";
+    case resume_rejects_prompt: return "Trainer cannot load a prompt from its own checkpoint";
+    case zero3_counter_missing: return "ZeRO 3 crashes on a module that peft wraps";
+    case schedule_misfits_groups: return "the learning-rate schedule crashes, because it has more parameter groups than the optimizer";
+    case four_bit_repacked: return "on this CPU, never on a GPU, evaluating repacks 4-bit weights for a kernel that cannot train";
+    case device_side_assert: return "a CUDA kernel met an index or a value out of range";
+    case out_of_memory: return "the job ran out of memory";
+    case collective_never_completes: return "training hangs, because one GPU waits for another that never joins it";
+    case copy_corrupted: return "the machine, not the library: copies between two devices deliver wrong data";
+    case collective_wrong: return "the machine or its network, not the library: GPUs exchange wrong data";
+
+    case id_beyond_table: return "the data, not the library: a token id has no row in the embedding table";
+    case special_token_in_content: return "the data, not the library: the text of a special token is read as that token";
+    case row_without_labels: return "the data, not the library: a row has nothing left to train on";
+    case empty_answer: return "the data, not the library: an answer is null or empty";
+    case answer_cut_off: return "the data, not the library: truncation removes a whole answer from a conversation";
+    case class_out_of_range: return "the data, not the library: a row's class is none of the model's";
+    case pad_beyond_table: return "the tokenizer, not the library: the pad id has no row in the embedding table";
+  }
+  // clang-format on
+  __builtin_unreachable();
+}
+
+}  // namespace tunefork

@@ -1,0 +1,185 @@
+// Crashes and hangs.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "judge/causes/gpu_errors.h"
+#include "judge/checks/checks.h"
+#include "reference/adapter.h"
+
+namespace tunefork {
+namespace {
+
+using Phrases = std::vector<std::string_view>;
+
+bool mentions_any(std::string_view text, const Phrases& phrases) {
+  return std::ranges::any_of(phrases,
+                             [&](auto phrase) { return text.find(phrase) != std::string_view::npos; });
+}
+
+// A crash is known by what its exception says and by a place in its traceback. The first that fits is named.
+struct Signature {
+  Cause cause;
+  Phrases says;
+  Phrases where{""};
+  bool applies = true;  // to this job
+};
+
+Cause cause_of(const Job& job, const RankTrace& rank) {
+  const Phrases two_devices{"Expected all tensors to be on the same device",
+                            "same device as the indexed tensor", "to have the same device"};
+  const Phrases sharded_read{"DTensor", "'weight' must be 2-D", "gloo", "NCCL", "Connection", "storage"};
+  const bool prefix = job.adapter.method == Method::prefix;
+  const bool sharded = is_fsdp(job.layout) || is_zero(job.layout);
+  const std::vector<Signature> signatures{
+      {Cause::count_on_another_device, two_devices, {"/ num_items_in_batch"}},
+      {Cause::labels_on_another_device,
+       two_devices,
+       {"cross_entropy", "mse_loss", "in __call__\n    nll_loss"}},
+      {Cause::unmapped_buffer, two_devices, {"inv_freq"}},
+      {Cause::tensors_on_two_devices, two_devices},
+      {Cause::dispatch_joins_unequal_batches,
+       {"Sizes of tensors must match", "batches of different size"},
+       {"accelerate/data_loader.py"},
+       is_dispatched(job)},
+      {Cause::unsharded_gradient,
+       {"must match the size of tensor", "doesn't match the broadcast shape", "must have the same"},
+       {"torch/optim/"},
+       is_fsdp(job.layout)},
+      {Cause::checkpointing_cuts_gradients, {"does not require grad and does not have a grad_fn"}},
+      {Cause::smoothing_ignores_prompt,
+       {"must match the size of tensor"},
+       {"masked_fill_(padding_mask"},
+       uses_virtual_tokens(job.adapter)},
+      // A rank that hangs or dies in a collective has no exception of its own.
+      {Cause::prompt_saved_on_one_rank,
+       rank.ending == Ending::raised ? sharded_read : Phrases{""},
+       {"get_prompt_embedding_to_save"},
+       sharded},
+      {Cause::unsharded_gradient, {"Expects tensor to be sharded"}},
+      {Cause::count_cannot_be_scattered, {"at least a 1-dimensional tensor"}, {"scatter_gather.py"}},
+      {Cause::no_sync_under_zero, {"no_sync context manager"}},
+      {Cause::tied_weights_in_two_units, {"is shared with a parameter already managed"}},
+      {Cause::wraps_a_container, {"does not support containers"}},
+      {Cause::sharded_meets_whole, {"mixed torch.Tensor and DTensor"}},
+      {Cause::reads_partitioned_weight, {"'weight' must be 2-D"}},
+      {Cause::checkpointing_drops_prefix,
+       {"size of tensor", "size of the tensor"},
+       {""},
+       prefix && job.model.checkpointing != Checkpointing::off},
+      {Cause::prefix_misfits_cache, {"Sizes of tensors must match"}, {"cache_utils.py"}, prefix},
+      {Cause::prefix_is_no_cache, {"'tuple' object has no attribute"}, {"past_key_value"}, prefix},
+      {Cause::prompt_classifier_not_built,
+       {"add_adapter() got an unexpected keyword", "has no attribute 'modules_to_save'"},
+       {"peft_model.py"},
+       job.objective.head != Head::causal && uses_virtual_tokens(job.adapter)},
+      {Cause::labels_column_dropped, {"did not return a loss"}},
+      {Cause::labels_misfit_logits, {"to match target batch_size"}},
+      {Cause::resume_rejects_prompt, {"'method' has no len()"}, {"_load_from_checkpoint"}},
+      {Cause::zero3_counter_missing, {"no attribute 'ds_grads_remaining'"}},
+      {Cause::schedule_misfits_groups, {"zip() argument 2 is longer"}, {"torch/optim/lr_scheduler.py"}},
+      {Cause::four_bit_repacked, {"in-place operation"}, {"in matmul_4bit\n    result += bias"}},
+      {Cause::device_side_assert, {"device-side assert"}},
+      {Cause::out_of_memory, {"out of memory", "can't allocate memory", "MemoryError", "std::bad_alloc"}},
+  };
+  const std::string error = error_of(rank);
+  for (const Signature& signature : signatures) {
+    if (signature.applies && mentions_any(error, signature.says) &&
+        mentions_any(rank.traceback, signature.where))
+      return signature.cause;
+  }
+  return Cause::unexplained;
+}
+
+std::string moment_of(const RankTrace& rank) {
+  if (rank.phase == "training") return fmt::format("in step {}", rank.steps.size() + 1);
+  return "while " + (rank.phase.empty() ? "starting" : rank.phase);
+}
+
+}  // namespace
+
+std::string first_line(const std::string& text) {
+  constexpr std::size_t longest = 300;
+  std::string line = text.substr(0, std::min(text.find('\n'), longest));
+  return line.size() == longest ? line + "..." : line;
+}
+
+bool is_finished(const Trace& trace) {
+  return std::ranges::all_of(trace.ranks,
+                             [](const RankTrace& rank) { return rank.ending == Ending::finished; });
+}
+
+int first_failure_of(const Trace& trace) {
+  const auto unfinished = std::ranges::find_if(
+      trace.ranks, [](const RankTrace& rank) { return rank.ending != Ending::finished; });
+  return trace.first_failure.value_or(unfinished - trace.ranks.begin());
+}
+
+void rule_out_other_faults(const Job& job, const Trace& trace) {
+  for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
+    const RankTrace& rank = trace.ranks[index];
+    const auto blame = [&](const std::string& what) {
+      throw CannotJudge(
+          fmt::format("rank {} {}: {}\n{}", index, what, first_line(rank.exception), rank.traceback));
+    };
+    if (rank.ending == Ending::killed)
+      throw CannotJudge(fmt::format(
+          "rank {} was killed from outside, perhaps for want of memory or by a scheduler", index));
+    if (is_about_a_full_disk(rank.exception)) blame("found the disk full");
+    if (mentions_any(rank.exception, {"virtual GPUs lack"})) blame("needs what only a real GPU has");
+    if (job.sharing == Sharing::gloo &&
+        mentions_any(rank.exception,
+                     {"Gloo does not support", "gloo does not support", "with Gloo", "ProcessGroupGloo::"}))
+      blame("needs what gloo lacks, which stands in for NCCL on the shared GPU");
+    if (rank.ending == Ending::broken && first_failure_of(trace) == static_cast<int>(index))
+      blame(fmt::format("met a fault of tunefork's driver {}", moment_of(rank)));
+  }
+  if (const std::optional<MachineFault> fault = machine_fault_in(job, trace)) {
+    throw CannotJudge(fmt::format("the machine is at fault, not the libraries: {}. Rank {} says: {}\n{}",
+                                  fault->what, fault->rank, first_line(fault->line),
+                                  trace.ranks[fault->rank].traceback));
+  }
+}
+
+Cause cause_of_hang(const Job& job, const std::string& traceback) {
+  const Cause known = cause_of(job, {.ending = Ending::hung, .traceback = traceback});
+  return known == Cause::unexplained && mentions_any(traceback, {"distributed_c10d.py"})
+             ? Cause::collective_never_completes
+             : known;
+}
+
+void check_finished(const Job& job, const Trace& trace, Findings& findings) {
+  findings.count(std::ssize(trace.ranks));
+  if (is_finished(trace)) return;
+  const int first = first_failure_of(trace);
+  const RankTrace& rank = trace.ranks.at(first);
+  if (rank.ending == Ending::hung || rank.ending == Ending::stopped) {
+    // Any of them may be the one that the others wait for.
+    std::string stacks;
+    for (std::size_t i = 0; i < trace.ranks.size(); ++i) {
+      if (trace.ranks[i].ending == Ending::hung)
+        stacks += fmt::format("Rank {}:\n{}\n", i, trace.ranks[i].traceback);
+    }
+    return findings.ended(
+        Outcome::hang, fmt::format("Rank {} was still running at the time-out, {}.", first, moment_of(rank)),
+        cause_of_hang(job, stacks), stacks);
+  }
+  if (ended_by_watchdog(rank)) {
+    const Cause known = cause_of_hang(job, rank.traceback);
+    return findings.ended(
+        Outcome::hang,
+        fmt::format("NCCL's watchdog ended rank {} {}, since a collective did not complete.", first,
+                    moment_of(rank)),
+        known == Cause::unexplained ? Cause::collective_never_completes : known, rank.traceback);
+  }
+  const std::string error = error_of(rank);
+  findings.ended(Outcome::crash,
+                 rank.ending == Ending::died
+                     ? fmt::format("Rank {} died with {} {}{}", first, rank.exception, moment_of(rank),
+                                   error == rank.exception ? "." : ": " + first_line(error))
+                     : fmt::format("Rank {} raised {}: {}", first, moment_of(rank), first_line(error)),
+                 cause_of(job, rank), rank.traceback);
+}
+
+}  // namespace tunefork

@@ -1,0 +1,241 @@
+// Was each step's gradient that of the mean loss over the accumulation group's labels?
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.h"
+#include "judge/checks/checks.h"
+#include "judge/replay.h"
+#include "reference/descent.h"
+
+namespace tunefork {
+namespace {
+
+struct Place {
+  int step = 0;  // from 0
+  int rank = 0;
+};
+
+// The steps that have gradients to judge, in order. Weights that are no longer finite end them.
+std::vector<Place> places_in(const Trace& trace) {
+  std::vector<Place> places;
+  for (int step = 0; step < std::ssize(trace.ranks.front().steps); ++step) {
+    for (int rank = 0; rank < std::ssize(trace.ranks); ++rank) {
+      if (!std::isfinite(norm(weights_before(trace.ranks[rank], step)))) return places;
+      const Step& taken = trace.ranks[rank].steps[step];
+      if (makes_update(taken)) places.push_back({step, rank});
+    }
+  }
+  return places;
+}
+
+class GradientCheck {
+ public:
+  GradientCheck(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle)
+      : job_(job),
+        trace_(trace),
+        row_log_(row_log),
+        oracle_(oracle),
+        replay_(job, row_log, oracle),
+        places_(places_in(trace)) {}
+
+  std::optional<Rules> check_gradients(Findings& findings) {
+    for (auto place = places_.begin(); place != places_.end(); ++place) {
+      Comparison comparison = under({}, *place);
+      findings.weigh(comparison, "gradient", number(*place), place->rank);
+      plot_loss(*place, findings);
+      if (comparison.flaw == Flaw::absent) {
+        findings.fault(sentence(comparison, *place), {Cause::gradient_missing});
+        if (step(*place).without_gradients) {
+          findings.fault("No tensor gets a gradient.", {Cause::weights_do_not_move});
+          return std::nullopt;
+        }
+        skips_absent_ = true;  // the others may be wrong as well
+        comparison = under({}, *place);
+      }
+      if (comparison.agrees()) continue;
+      for (auto later = place + 1; later != places_.end(); ++later) {
+        plot_loss(*later, findings);
+        if (const Comparison also = under({}, *later); !also.agrees()) findings.measure(also.overall);
+      }
+      return report(comparison, *place, findings);
+    }
+    return Rules{};
+  }
+
+  void check_dropout(Findings& findings) {
+    std::set<std::pair<int, std::string>> drawn_from;  // by rank
+    for (const Place& place : places_) {
+      const std::vector<RandomStates>& passes = step(place).effects.random_states;
+      if (passes.empty()) throw CannotJudge("the random generators were not recorded");
+      const Comparison comparison = under({}, place);
+      const auto draws = [](const RandomStates& pass) { return pass.before != pass.after; };
+      const auto is_new = [&](const RandomStates& pass) {
+        return drawn_from.emplace(place.rank, pass.before).second;
+      };
+      findings.count(1);
+      if (comparison.flaw == Flaw::absent || comparison.flaw == Flaw::not_finite) {
+        findings.fault(sentence(comparison, place),
+                       {comparison.flaw == Flaw::absent ? Cause::gradient_missing : Cause::not_finite});
+      } else if (!std::ranges::all_of(passes, draws) || comparison.agrees() ||
+                 comparison.flaw == Flaw::scale) {
+        findings.fault(fmt::format("Rank {} trains step {} without dropout.", place.rank, number(place)),
+                       {Cause::setting_ignored});
+      } else if (!std::ranges::all_of(passes, is_new)) {
+        findings.fault(fmt::format("Rank {} draws the dropout masks of an earlier batch again in step {}.",
+                                   place.rank, number(place)),
+                       {Cause::setting_ignored});
+      } else if (comparison.scale <= 0 || !has_its_size_under_dropout(place)) {
+        findings.measure(comparison.overall);
+        findings.fault(sentence(comparison, place) + " That is more than dropout does.", {});
+      }
+    }
+  }
+
+  void check_logits(Findings& findings) const {
+    for (const Place& place : places_) {
+      const MicroBatch& batch = step(place).batches.at(0);
+      if (!batch.logits) throw CannotJudge("no logits were recorded");
+      const std::vector<int>& rows = row_log_.steps[place.step].at(0).batches[place.rank].rows;
+      const Comparison comparison =
+          compare_logits(job_, *batch.logits, data_of(job_, rows), weights(place), oracle_);
+      findings.weigh(comparison, "logits", number(place), place.rank);
+      if (!comparison.agrees()) findings.fault(mismatch("Logits", comparison, number(place), place.rank), {});
+    }
+  }
+
+  void check_logs(const std::optional<Rules>& rules, Findings& findings) {
+    for (const Place& place : places_) {
+      const Expected right = expected({}, place);
+      const Expected trained = expected(rules.value_or(Rules{}), place);
+      const auto check = [&](const char* what, Cause cause, const std::optional<double>& logged, double value,
+                             double or_else) {
+        if (!logged) throw CannotJudge(fmt::format("step {} logged no {}", number(place), what));
+        const auto is = [&](double due) {
+          return std::abs(*logged - due) <= logged_absolute + logged_relative * due;
+        };
+        findings.count(1);
+        if (is(value) || is(or_else)) return;
+        findings.measure(std::abs(*logged - value) / value);
+        // If nothing reproduces the gradients, the log may well be true to them.
+        findings.fault(fmt::format("Step {} logs a {} of {:.5g} where it is {:.5g}.", number(place), what,
+                                   *logged, value),
+                       {rules ? cause : Cause::unexplained});
+      };
+      check("loss", Cause::logged_loss_wrong, step(place).logged_loss, right.loss, trained.loss);
+      if (job_.optimizer.clip > 0)
+        check("norm", Cause::logged_norm_wrong, step(place).logged_norm, norm(right.gradients),
+              norm(trained.gradients));
+    }
+  }
+
+ private:
+  const Step& step(const Place& place) const { return trace_.ranks[place.rank].steps[place.step]; }
+  int number(const Place& place) const { return row_log_.steps_before + place.step + 1; }
+  Tensors weights(const Place& place) const { return weights_before(trace_.ranks[place.rank], place.step); }
+  // ZeRO clips inside its step, after the gradients were seen.
+  double clip() const { return is_zero(job_.layout) ? 0 : job_.optimizer.clip; }
+
+  std::string sentence(const Comparison& comparison, const Place& place) const {
+    return mismatch(row_log_.steps_before > 0 ? "After resuming, the gradients" : "Gradients", comparison,
+                    number(place), place.rank);
+  }
+
+  Tensors observed(const Place& place) const { return gradients_in(step(place)); }
+
+  Expected expected(const Rules& rules, const Place& place) {
+    Expected all = replay_.at(place.step, weights(place), rules, place.rank);
+    if (skips_absent_ && !step(place).without_gradients)
+      std::erase_if(all.gradients,
+                    [&](const auto& entry) { return !step(place).gradients.contains(entry.first); });
+    return all;
+  }
+
+  bool has_its_size_under_dropout(const Place& place) {
+    const Tensors seen = observed(place);
+    const Tensors due = clipped(expected({}, place).gradients, clip());
+    const auto is_within = [](double ratio, double factor) { return ratio < factor && ratio > 1 / factor; };
+    const auto fits = [&](const auto& entry) {
+      const auto& [name, values] = entry;
+      return norm(values) < 0.01 * norm(due) ||
+             is_within(norm(seen.at(name)) / norm(values), dropout_tensor_factor);
+    };
+    return std::ranges::all_of(due, fits) && is_within(norm(seen) / norm(due), dropout_size_factor);
+  }
+
+  void plot_loss(const Place& place, Findings& findings) {
+    if (place.rank == 0)
+      findings.plot_loss(number(place) - 1, step(place).logged_loss, expected({}, place).loss);
+  }
+
+  Comparison under(const Rules& rules, const Place& place) {
+    Tensors gradients = expected(rules, place).gradients;
+    if (rules.contains(Rule::stale_gradients) && place.step > 0)
+      add_scaled(gradients, widened(step({place.step - 1, place.rank}).gradients), 1);
+    return compare(observed(place), clipped(gradients, clip()), tolerances_of(job_));
+  }
+
+  // A way of clipping is named only if it accounts for every step.
+  Causes causes_in_clipping(const Place& first) {
+    const auto at = [&](const Place& place) {
+      return clipping_causes(job_, observed(place), expected({}, place).gradients, clip());
+    };
+    const Causes causes = at(first);
+    const auto fits = [&](const Place& place) { return under({}, place).agrees() || at(place) == causes; };
+    return std::ranges::all_of(places_, fits) ? causes : Causes{};
+  }
+
+  std::optional<Rules> report(const Comparison& comparison, const Place& first, Findings& findings) {
+    if (comparison.flaw == Flaw::not_finite) {
+      findings.fault(sentence(comparison, first), {Cause::not_finite});
+      return std::nullopt;
+    }
+    const auto fits = [&](const Rules& rules) {
+      const auto agrees = [&](const Place& place) { return under(rules, place).agrees(); };
+      return agrees(first) && std::ranges::all_of(places_, agrees);
+    };
+    std::optional<Rules> rules = explain(job_, sentence(comparison, first), fits, findings);
+    if (!rules)
+      findings.fault(sentence(comparison, first), clip() > 0 ? causes_in_clipping(first) : Causes{});
+    return rules;
+  }
+
+  const Job& job_;
+  const Trace& trace_;
+  const RowLog& row_log_;
+  const Oracle& oracle_;
+  Replay replay_;
+  std::vector<Place> places_;
+  bool skips_absent_ = false;
+};
+
+}  // namespace
+
+Tensors gradients_in(const Step& step) {
+  if (step.gradients.empty() && !step.without_gradients)
+    throw CannotJudge("a step's gradients were not recorded");
+  return widened(step.gradients);
+}
+
+std::optional<Rules> check_gradients(const Job& job, const Trace& trace, const RowLog& row_log,
+                                     const Oracle& oracle, Findings& findings) {
+  return GradientCheck(job, trace, row_log, oracle).check_gradients(findings);
+}
+
+void check_dropout(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,
+                   Findings& findings) {
+  GradientCheck(job, trace, row_log, oracle).check_dropout(findings);
+}
+
+void check_logits(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,
+                  Findings& findings) {
+  GradientCheck(job, trace, row_log, oracle).check_logits(findings);
+}
+
+void check_logs(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,
+                const std::optional<Rules>& rules, Findings& findings) {
+  GradientCheck(job, trace, row_log, oracle).check_logs(rules, findings);
+}
+
+}  // namespace tunefork

@@ -1,0 +1,122 @@
+// Did a setting do anything? Each is judged by its effect, since a config can say what never happens.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "judge/checks/checks.h"
+
+namespace tunefork {
+namespace {
+
+// `ignored` says what a step did instead of following the setting, or gives an empty text.
+void check_each_step(const Job& job, const Trace& trace, Findings& findings,
+                     const std::function<std::string(const Step&)>& ignored) {
+  for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
+    for (const Step* step : steps_of(job, trace.ranks[index])) {
+      const std::string instead = ignored(*step);
+      findings.count(1);
+      if (!instead.empty())
+        findings.fault(fmt::format("Rank {} {}.", index, instead), {Cause::setting_ignored});
+    }
+  }
+}
+
+const std::vector<Projection>& projections_in(const Step& step) {
+  if (step.effects.projections.empty() || step.batches.empty())
+    throw CannotJudge("no linear layer was seen to run");
+  return step.effects.projections;
+}
+
+int calls_of(const std::optional<CallCounts>& counts, std::initializer_list<const char*> functions) {
+  if (!counts) throw CannotJudge("the calls of kernels were not recorded");
+  int calls = 0;
+  for (const char* function : functions) calls += counts->contains(function) ? counts->at(function) : 0;
+  return calls;
+}
+
+const char* kernel_name(Attention attention) {
+  switch (attention) {
+    case Attention::eager: return "eager";
+    case Attention::sdpa: return "sdpa";
+    case Attention::flash: return "flash_attention_2";
+    case Attention::by_default: break;
+  }
+  return "the default";
+}
+
+}  // namespace
+
+std::vector<const Step*> steps_of(const Job& job, const RankTrace& rank) {
+  if (job.task != Task::train) return {&rank.unstepped};
+  if (rank.steps.empty()) throw CannotJudge("no step was completed");
+  std::vector<const Step*> steps;
+  for (const Step& step : rank.steps) steps.push_back(&step);
+  return steps;
+}
+
+void check_precision(const Job& job, const Trace& trace, Findings& findings) {
+  check_each_step(job, trace, findings, [&](const Step& step) -> std::string {
+    for (const Projection& projection : projections_in(step)) {
+      if (projection.dtype != arithmetic_of(job))
+        return fmt::format("computes in {}{}, and should in {}", projection.dtype,
+                           &projection == &step.effects.projections.front() ? "" : " in " + projection.module,
+                           arithmetic_of(job));
+    }
+    return "";
+  });
+}
+
+void check_tf32(const Job& job, const Trace& trace, Findings& findings) {
+  check_each_step(job, trace, findings, [](const Step& step) -> std::string {
+    if (!step.effects.full_mantissa) throw CannotJudge("no product of matrices was tried");
+    return *step.effects.full_mantissa ? "multiplies matrices in full fp32, and should in TF32" : "";
+  });
+}
+
+void check_attention(const Job& job, const Trace& trace, Findings& findings) {
+  check_each_step(job, trace, findings, [&](const Step& step) -> std::string {
+    const int sdpa = calls_of(step.effects.forward_calls, {"scaled_dot_product_attention"});
+    const int flash = calls_of(step.effects.forward_calls, {"flash_attn_func", "flash_attn_varlen_func"});
+    const Attention used = flash > 0 ? Attention::flash : sdpa > 0 ? Attention::sdpa : Attention::eager;
+    if (used != job.model.attention)
+      return fmt::format("uses {} attention, and should use {}", kernel_name(used),
+                         kernel_name(job.model.attention));
+    const std::int64_t due = job.shape.layers * std::ssize(step.batches);
+    if (used == Attention::eager || std::max(sdpa, flash) >= due) return "";
+    return fmt::format("uses {} attention in only some of its layers", kernel_name(used));
+  });
+}
+
+void check_checkpointing(const Job& job, const Trace& trace, Findings& findings) {
+  check_each_step(job, trace, findings, [&](const Step& step) -> std::string {
+    const std::vector<Projection>& projections = projections_in(step);
+    for (int block = 0; block < job.shape.layers; ++block) {
+      // Recomputing may stop before a block's end, and never before its first linear layer.
+      const auto first = std::ranges::find(projections, block, &Projection::block);
+      if (first == projections.end()) throw CannotJudge(fmt::format("layer {} was not seen to run", block));
+      if (std::ranges::count(projections, first->module, &Projection::module) < 2 * std::ssize(step.batches))
+        return fmt::format("does not recompute layer {}, although checkpointing is on", block);
+    }
+    // The reentrant kind builds a graph only as it recomputes.
+    const bool reentrant = !std::ranges::all_of(projections, &Projection::builds_graph);
+    if (job.model.checkpointing == Checkpointing::by_default ||
+        reentrant == (job.model.checkpointing == Checkpointing::reentrant))
+      return "";
+    return fmt::format("uses {}reentrant checkpointing, and should not", reentrant ? "" : "non-");
+  });
+}
+
+void check_optimizer_kernel(const Job& job, const Trace& trace, Findings& findings) {
+  check_each_step(job, trace, findings, [](const Step& step) -> std::string {
+    if (step.overflowed) return "";
+    const std::optional<CallCounts>& calls = step.effects.optimizer_calls;
+    if (calls_of(calls, {"_fused_adamw_", "_fused_adam_"}) == 0)
+      return "does not call the fused AdamW kernel";
+    return calls_of(calls, {"addcdiv_", "_foreach_addcdiv_"}) > 0
+               ? "updates some tensors without the fused AdamW kernel"
+               : "";
+  });
+}
+
+}  // namespace tunefork

@@ -1,0 +1,165 @@
+// Given the gradients, did the optimizer do the right thing?
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/errors.h"
+#include "judge/checks/checks.h"
+#include "reference/descent.h"
+#include "reference/parameters.h"
+
+namespace tunefork {
+namespace {
+
+// One way of making updates. The default is the right one.
+struct Updating {
+  double factor = 1;
+  bool rounds_away = false;  // to the dtype of the model's weights, where fp32 ones should be kept
+};
+
+struct Compared {
+  Comparison comparison;
+  int step = 0;
+};
+
+Tensors next_update(const Job& job, const RankTrace& rank, int step, Descent& descent) {
+  const Step& taken = rank.steps[step];
+  const double clip = is_zero(job.layout) ? job.optimizer.clip : 0;
+  return descent.update(weights_before(rank, step), clipped(gradients_in(taken), clip), taken.rate);
+}
+
+// The claim on the gradients reports those that no update can be made from.
+bool has_usable_gradients(const RankTrace& rank, int step) {
+  const Tensors gradients = gradients_in(rank.steps[step]);
+  const Tensors weights = weights_before(rank, step);
+  return std::isfinite(norm(gradients)) && std::ranges::all_of(gradients, [&](const auto& entry) {
+           return entry.second.size() == weights.at(entry.first).size();
+         });
+}
+
+// Each of the rank's updates against that of `descent`. Uses the observed rates, so that a wrong schedule is
+// reported once.
+std::vector<Compared> compare_updates(const Job& job, const RankTrace& rank, Descent descent,
+                                      const Updating& updating = {}) {
+  // ZeRO takes the norm for clipping from gradients in their short dtype.
+  const bool half_state = job.numerics.precision == Precision::bf16 || updating.factor != 1 ||
+                          (is_zero(job.layout) && job.optimizer.clip > 0);
+  std::vector<Compared> all;
+  for (int step = 0; step < std::ssize(rank.steps); ++step) {
+    const Step& taken = rank.steps[step];
+    const Tensors observed = update_in(rank, step);
+    if (taken.updates == 0 && !taken.overflowed && norm(observed) > 0)
+      throw CannotJudge(fmt::format("no optimizer was seen to run in step {}", step + 1));
+    if (makes_update(taken) && !has_usable_gradients(rank, step)) break;
+    Tensors expected;
+    add_scaled(expected, weights_before(rank, step), 0);
+    if (makes_update(taken)) add_scaled(expected, next_update(job, rank, step, descent), updating.factor);
+    Arrays stored = taken.weights;
+    for (auto& [name, array] : stored) {
+      if (keeps_master_weights(job) && !updating.rounds_away) array.dtype = "float32";
+    }
+    all.push_back({compare(observed, expected, half_state ? tolerances_of(job) : fp32_tolerances,
+                           storage_slack(stored)),
+                   step});
+    if (!std::isfinite(norm(observed))) break;
+  }
+  return all;
+}
+
+bool all_agree(const std::vector<Compared>& updates) {
+  return std::ranges::all_of(updates, [](const Compared& update) { return update.comparison.agrees(); });
+}
+
+// ZeRO clips inside its step, so with SGD the update shows how.
+Causes causes_in_zero(const Job& job, const RankTrace& rank, const std::vector<Compared>& updates) {
+  std::set<Causes> found;
+  for (const auto& [comparison, step] : updates) {
+    if (comparison.agrees()) continue;
+    const Step& taken = rank.steps[step];
+    Tensors unclipped;
+    add_scaled(unclipped, gradients_in(taken), -taken.rate);
+    found.insert(clipping_causes(job, update_in(rank, step), unclipped, taken.rate * job.optimizer.clip));
+  }
+  return found.size() == 1 ? *found.begin() : Causes{};
+}
+
+// A cause is named only if it accounts for every update of the rank.
+Causes causes_of(const Job& job, const RankTrace& rank, const std::vector<Compared>& updates,
+                 const Compared& miss) {
+  const Descent right(job, decayed_tensors(job));
+  const auto fits = [&](const Updating& updating) {
+    return all_agree(compare_updates(job, rank, right, updating));
+  };
+  if (rank.steps[miss.step].overflowed) return {Cause::overflow_not_skipped};
+  if (keeps_master_weights(job) && fits({.rounds_away = true})) return {Cause::updates_round_away};
+  if (std::ranges::all_of(updates,
+                          [&](const Compared& update) { return norm(update_in(rank, update.step)) == 0; }))
+    return {Cause::weights_do_not_move};
+  // Loss scales are powers of two, and far larger than a job's ranks or accumulation steps.
+  const double power = std::round(std::log2(miss.comparison.scale));
+  if (job.numerics.precision != Precision::fp32 && std::isfinite(power) && power <= -7 &&
+      fits({.factor = std::exp2(power)}))
+    return {Cause::loss_scale_never_applied};
+  if (is_zero(job.layout) && job.optimizer.algorithm == Algorithm::sgd)
+    return job.optimizer.clip > 0 ? causes_in_zero(job, rank, updates) : Causes{};
+
+  const auto fits_decaying = [&](const auto& chosen) {
+    std::set<std::string> names;
+    for (const Parameter& parameter : job_parameters(job)) {
+      if (chosen(parameter)) names.insert(parameter.name);
+    }
+    return updates_follow(job, rank, {job, names});
+  };
+  if (fits_decaying([](const Parameter&) { return false; })) return {Cause::no_weight_decay};
+  if (fits_decaying([](const Parameter& tensor) { return tensor.role != Role::bias; }))
+    return {Cause::norms_decayed};
+  // A rule that knows norm layers by their names can overlook one.
+  if (fits_decaying([&](const Parameter& tensor) {
+        return tensor.role == Role::norm ? tensor.name == miss.comparison.tensor : tensor.role != Role::bias;
+      }))
+    return {Cause::norms_decayed};
+  if (fits_decaying([](const Parameter&) { return true; })) return {Cause::everything_decayed};
+  return {};
+}
+
+}  // namespace
+
+Descent descent_after(const Job& job, const RankTrace& rank, int steps) {
+  Descent descent(job, decayed_tensors(job));
+  for (int step = 0; step < steps; ++step) {
+    if (makes_update(rank.steps.at(step))) next_update(job, rank, step, descent);
+  }
+  return descent;
+}
+
+bool updates_follow(const Job& job, const RankTrace& rank, const Descent& descent) {
+  const std::vector<Compared> updates = compare_updates(job, rank, descent);
+  return updates.size() == rank.steps.size() && all_agree(updates);
+}
+
+void check_updates(const Job& job, const Trace& trace, Findings& findings) {
+  for (int index = 0; index < std::ssize(trace.ranks); ++index) {
+    const RankTrace& rank = trace.ranks[index];
+    const std::vector<Compared> updates = compare_updates(job, rank, descent_after(job, rank, 0));
+    bool missed = false;
+    for (const Compared& update : updates) {
+      if (!missed) findings.weigh(update.comparison, "update", update.step + 1, index);
+      if (update.comparison.agrees()) continue;
+      findings.measure(update.comparison.overall);
+      if (!std::exchange(missed, true))
+        findings.fault(mismatch("Updates", update.comparison, update.step + 1, index),
+                       causes_of(job, rank, updates, update));
+    }
+    if (is_finished(trace) || !rank.final.empty()) check_last_weights(rank, index, findings);
+  }
+}
+
+void check_last_weights(const RankTrace& rank, int index, Findings& findings) {
+  if (rank.steps.empty()) return;
+  const Tensors last = weights_before(rank, rank.steps.size());
+  if (std::isfinite(norm(last)) && !compare(widened(final_weights_of(rank)), last, exactly).agrees())
+    findings.fault(fmt::format("The weights of rank {} changed after the last step.", index), {});
+}
+
+}  // namespace tunefork

@@ -1,0 +1,69 @@
+#include "records/feature.h"
+
+namespace tunefork {
+namespace {
+
+const char* words_for(Api api) {
+  switch (api) {
+    case Api::llama3_rotary_scaling: return "Llama 3 rotary scaling";
+    case Api::data_loader_configuration: return "DataLoaderConfiguration";
+    case Api::parallelism_config: return "parallelism_config";
+    case Api::fsdp2: return "FSDP2";
+    case Api::fsdp2_by_default: return "FSDP2 by default";
+    case Api::fsdp2_consolidated_saving: return "consolidated saving under FSDP2";
+    case Api::fused_adamw_on_cpu: return "fused AdamW on a CPU";
+    case Api::all_linear: return "all-linear";
+    case Api::bitsandbytes_on_cpu: return "bitsandbytes on a CPU";
+    case Api::sdpa_kernel: return "sdpa_kernel";
+    case Api::flash_kernel: return "flash kernel in its build of torch";
+    case Api::cudnn_kernel: return "cuDNN kernel in its build of torch";
+    case Api::tf32: return "TF32 in its build of torch";
+    case Api::hub_kernel_switch: return "Hub kernels that one job can switch on";
+    case Api::falcon2: return "Falcon 2";
+  }
+  __builtin_unreachable();
+}
+
+std::string class_of(Options options) {
+  switch (options) {
+    case Options::training_arguments: return "TrainingArguments";
+    case Options::sft_config: return "SFTConfig";
+    case Options::lora_config: return "LoraConfig";
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace
+
+Feature::Feature(Api api) : Feature(Kind::api, words_for(api)) {}
+
+Feature Feature::package(const std::string& name) { return {Kind::package, name}; }
+
+Feature Feature::parameter(Options options, const std::string& name) {
+  return {Kind::api, name + " in " + class_of(options), class_of(options)};
+}
+
+Feature Feature::optimizer(const std::string& name) {
+  return {Kind::api, name + " in OptimizerNames", "OptimizerNames"};
+}
+
+Feature Feature::head(Head head, const std::string& model_type) {
+  return {Kind::model_type,
+          (head == Head::causal ? "causal model of type " : "classifier of type ") + model_type};
+}
+
+Feature Feature::sdpa(const std::string& model_type) { return {Kind::api, "SDPA for " + model_type}; }
+
+Feature Feature::automatic_device_map(const std::string& model_type) {
+  return {Kind::api, "automatic device map for " + model_type};
+}
+
+Needs needs_among(const std::vector<std::pair<bool, Feature>>& conditional) {
+  Needs needs;
+  for (const auto& [applies, feature] : conditional) {
+    if (applies) needs.push_back(feature);
+  }
+  return needs;
+}
+
+}  // namespace tunefork

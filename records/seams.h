@@ -1,0 +1,29 @@
+// The architectures, objectives, adapters and optimizers that the reference has. Each name here is a function
+// in a file of reference/models, objectives, adapters or optimizers, and job files store it.
+#pragma once
+
+// clang-format off
+#define TUNEFORK_MODELS(X) \
+  X(llama) X(mistral) X(mixtral) X(qwen2) X(qwen3) X(falcon) X(falcon2) X(gpt_bigcode) X(gpt2) X(bert)
+
+#define TUNEFORK_OBJECTIVES(X) \
+  X(causal) X(single_label) X(multi_label) X(regression)
+
+#define TUNEFORK_ADAPTERS(X) \
+  X(full) X(lora) X(qlora) X(prompt) X(prefix)
+
+#define TUNEFORK_OPTIMIZERS(X) \
+  X(sgd) X(adamw) X(adamw_fused)
+// clang-format on
+
+namespace tunefork {
+
+#define TUNEFORK_ENUMERATOR(name) name,
+// `other` is any that the reference lacks. The shape's id is then its model_type.
+enum class Architecture { TUNEFORK_MODELS(TUNEFORK_ENUMERATOR) other };
+enum class Head { TUNEFORK_OBJECTIVES(TUNEFORK_ENUMERATOR) };
+enum class Method { TUNEFORK_ADAPTERS(TUNEFORK_ENUMERATOR) };
+enum class Algorithm { TUNEFORK_OPTIMIZERS(TUNEFORK_ENUMERATOR) };
+#undef TUNEFORK_ENUMERATOR
+
+}  // namespace tunefork

@@ -1,0 +1,222 @@
+#include "records/settings.h"
+
+namespace tunefork {
+namespace {
+
+using nlohmann::json;
+using NeedsOf = Needs (*)(const Job&);
+
+template <class Value>
+std::vector<json> all_values() {
+  std::vector<json> values;
+  if constexpr (std::is_enum_v<Value>) {
+    for (const Value value : every<Value>()) values.emplace_back(value);
+  } else if constexpr (std::is_same_v<Value, bool> || std::is_same_v<Value, std::optional<bool>>) {
+    values = {false, true};
+  }
+  return values;
+}
+
+// An enum or a switch takes each of its values, and a number those that are given.
+template <class Value>
+JobSetting declared(const char* name, const char* key, Value& (*member)(Job&), std::vector<json> values = {},
+                    NeedsOf needs = nullptr) {
+  JobSetting setting{name, stored_as(key, member), values.empty() ? all_values<Value>() : std::move(values),
+                     needs};
+  std::erase(setting.values, setting.field.get(Job{}));
+  return setting;
+}
+
+Feature in_training_arguments(const char* name) {
+  return Feature::parameter(Options::training_arguments, name);
+}
+Feature in_sft_config(const char* name) { return Feature::parameter(Options::sft_config, name); }
+
+Needs for_attention(const Job& job) {
+  const ModelSettings& model = job.model;
+  return needs_among({{model.attention == Attention::sdpa, Feature::sdpa(job.shape.type)},
+                      {model.attention == Attention::flash && model.hub_kernels != HubKernels::attention,
+                       Feature::package("flash_attn")}});
+}
+
+Needs for_device_map(const Job& job) {
+  return needs_among({{is_automatic(job.model.mapping) && !has_own_oracle(job),
+                       Feature::automatic_device_map(job.shape.type)}});
+}
+
+Needs for_sdpa_kernel(const Job& job) {
+  return needs_among({{asks_for_sdpa_kernel(job), Api::sdpa_kernel},
+                      {job.model.sdpa_kernel == SdpaKernel::flash, Api::flash_kernel},
+                      {job.model.sdpa_kernel == SdpaKernel::cudnn, Api::cudnn_kernel}});
+}
+
+Needs for_hub_kernels(const Job&) { return {Feature::package("kernels"), Api::hub_kernel_switch}; }
+
+Needs for_precision(const Job& job) {
+  return needs_among({{job.numerics.precision == Precision::tf32, Api::tf32}});
+}
+
+Needs for_batching(const Job& job) {
+  return {job.driver == Driver::accelerate ? Api::data_loader_configuration
+                                           : in_training_arguments("accelerator_config")};
+}
+
+Needs for_averaging(const Job&) { return {in_training_arguments("average_tokens_across_devices")}; }
+
+Needs for_workaround(const Job& job) {
+  if (job.workaround == Workaround::no_dispatch) return for_batching(job);
+  return job.workaround == Workaround::average_tokens ? for_averaging(job) : Needs{};
+}
+
+Needs for_driver(const Job& job) {
+  if (job.driver != Driver::trl) return {};
+  return needs_among(
+      {{true, Feature::package("trl")},
+       {true, in_sft_config("max_length")},
+       {job.sft.format == DatasetFormat::prompt_and_completion, in_sft_config("completion_only_loss")},
+       {job.sft.format == DatasetFormat::conversation, in_sft_config("assistant_only_loss")}});
+}
+
+Needs for_packing(const Job& job) {
+  return {in_sft_config(job.sft.packing == Packing::flattened ? "padding_free" : "packing_strategy")};
+}
+
+Needs for_strategy(const Job& job) {
+  const bool second = job.layout.strategy == Strategy::fsdp2;
+  return needs_among({{is_zero(job.layout), Feature::package("deepspeed")},
+                      {second, Api::fsdp2},
+                      {second && job.follow_up != FollowUp::none && !job.sharding.sharded_checkpoint,
+                       Api::fsdp2_consolidated_saving},
+                      {second && job.sharding.shard == Shard::hybrid, Api::parallelism_config}});
+}
+
+Needs for_rslora(const Job&) { return {Feature::parameter(Options::lora_config, "use_rslora")}; }
+Needs for_all_linear(const Job&) { return {Api::all_linear}; }
+
+std::vector<JobSetting> declare_all() {
+#define OF TUNEFORK_MEMBER
+  // clang-format off
+  return {
+    //       name in ids            key in job files               member                            values, needs
+    declared("head",                "head",                        OF(objective.head)),
+    declared("classes",             "classes",                     OF(objective.classes),            {1, 2}),
+    declared("label-smoothing",     "label_smoothing",             OF(objective.label_smoothing),    {0.1}),
+    declared("load-balancing",      "balance",                     OF(objective.load_balancing),     {0.5}),
+    declared("average-tokens",      "average_tokens",              OF(objective.average_tokens),     {}, for_averaging),
+
+    declared("rows",                "rows/count",                  OF(rows.count),                   {1, 3}),
+    declared("steps",               "rows/windows",                OF(rows.steps),                   {2, 3}),
+    declared("ragged",              "rows/ragged",                 OF(rows.ragged)),
+    declared("labels",              "rows/labels",                 OF(rows.labels)),
+    declared("edge-case",           "rows/oddity",                 OF(rows.edge_case)),
+    declared("longest-row",         "rows/longest",                OF(rows.longest),                 {40}),
+
+    declared("batch",               "batch",                       OF(batch),                        {1, 3}),
+    declared("accumulation",        "accumulation",                OF(accumulation),                 {2, 3}),
+    declared("epochs",              "epochs",                      OF(epochs),                       {2}),
+    declared("max-steps",           "max_steps",                   OF(max_steps),                    {3}),
+
+    declared("iterable",            "loader/iterable",             OF(loader.iterable)),
+    declared("drop-last",           "loader/drop_last",            OF(loader.drop_last)),
+    declared("split-batches",       "loader/split_batches",        OF(loader.split_batches),         {}, for_batching),
+    declared("even-batches",        "loader/even_batches",         OF(loader.even_batches),          {}, for_batching),
+    declared("dispatch",            "loader/dispatch",             OF(loader.dispatch),              {}, for_batching),
+    declared("random-collator",     "loader/draws",                OF(loader.draws)),
+    declared("pad-to",              "loader/pad_to",               OF(loader.pad_to),                {24}),
+    declared("padding",             "padding",                     OF(loader.padding)),
+    declared("pad-token",           "pad_token",                   OF(loader.pad_token)),
+    declared("int32-labels",        "int32_labels",                OF(loader.int32_labels)),
+
+    declared("method",              "adapter/method",              OF(adapter.method)),
+    declared("rank",                "adapter/rank",                OF(adapter.rank),                 {8}),
+    declared("alpha",               "adapter/alpha",               OF(adapter.alpha),                {4.0}),
+    declared("rank-stabilised",     "adapter/rank_stabilised",     OF(adapter.rank_stabilised),      {}, for_rslora),
+    declared("all-linear",          "adapter/all_linear",          OF(adapter.all_linear),           {}, for_all_linear),
+    declared("targets",             "adapter/targets",             OF(adapter.targets)),
+    declared("modules-to-save",     "adapter/also_train",          OF(adapter.also_train)),
+    declared("prepare-for-kbit",    "adapter/prepare_for_kbit",    OF(adapter.prepare_for_kbit)),
+    declared("virtual-tokens",      "adapter/virtual_tokens",      OF(adapter.virtual_tokens),       {1}),
+    declared("adapter-start",       "adapter/start",               OF(adapter.start)),
+
+    declared("optimizer",           "optimizer/algorithm",         OF(optimizer.algorithm)),
+    declared("rate",                "optimizer/rate",              OF(optimizer.rate),               {0.01}),
+    declared("weight-decay",        "optimizer/weight_decay",      OF(optimizer.weight_decay),       {0.3}),
+    declared("beta1",               "optimizer/beta1",             OF(optimizer.beta1),              {0.7}),
+    declared("beta2",               "optimizer/beta2",             OF(optimizer.beta2),              {0.9}),
+    declared("epsilon",             "optimizer/epsilon",           OF(optimizer.epsilon),            {1e-3}),
+    declared("clip",                "optimizer/clip",              OF(optimizer.clip),               {0.05}),
+    declared("schedule",            "optimizer/schedule",          OF(optimizer.schedule)),
+    declared("warm-up",             "optimizer/warmup",            OF(optimizer.warmup),             {2}),
+
+    declared("precision",           "precision",                   OF(numerics.precision),           {}, for_precision),
+    declared("autocast-too",        "autocast_too",                OF(numerics.autocast_too)),
+    declared("overflow",            "overflow",                    OF(numerics.overflow)),
+
+    declared("attention",           "attention",                   OF(model.attention),              {}, for_attention),
+    declared("sdpa-kernel",         "sdpa_kernel",                 OF(model.sdpa_kernel),            {}, for_sdpa_kernel),
+    declared("hub-kernels",         "hub_kernels",                 OF(model.hub_kernels),            {}, for_hub_kernels),
+    declared("checkpointing",       "checkpointing",               OF(model.checkpointing)),
+    declared("dropout",             "dropout",                     OF(model.dropout),                {0.1}),
+    declared("added-tokens",        "added_tokens",                OF(model.added_tokens),           {3}),
+    declared("initialised-again",   "initialised_again",           OF(model.initialised_again)),
+    declared("layers",              "layers",                      OF(model.layers),                 {1, 3}),
+    declared("device-map",          "mapping",                     OF(model.mapping),                {}, for_device_map),
+
+    declared("driver",              "driver",                      OF(driver),                       {}, for_driver),
+    declared("dataset",             "writing",                     OF(sft.format)),
+    declared("packing",             "joining",                     OF(sft.packing),                  {}, for_packing),
+
+    declared("strategy",            "layout/strategy",             OF(layout.strategy),              {}, for_strategy),
+    declared("devices",             "layout/devices",              OF(layout.devices),               {2, 3, 4}),
+    declared("shard",               "sharding/shard",              OF(sharding.shard)),
+    declared("wrap",                "sharding/wrap",               OF(sharding.wrap)),
+    declared("original-parameters", "sharding/original_parameters", OF(sharding.original_parameters)),
+    declared("load-on-first-rank",  "sharding/load_on_first_rank", OF(sharding.load_on_first_rank)),
+    declared("sharded-checkpoint",  "sharding/sharded_checkpoint", OF(sharding.sharded_checkpoint)),
+    declared("offload",             "sharding/offload",            OF(sharding.offload)),
+    declared("zero-init",           "sharding/zero_init",          OF(sharding.zero_init)),
+    declared("auto-values",         "sharding/auto_values",        OF(sharding.auto_values)),
+    declared("bucket",              "sharding/bucket",             OF(sharding.bucket),              {500'000}),
+    declared("deepspeed-optimizer", "sharding/own_optimizer",      OF(sharding.own_optimizer)),
+    declared("deepspeed-schedule",  "sharding/own_schedule",       OF(sharding.own_schedule)),
+    declared("fp32-accumulation",   "sharding/fp32_accumulation",  OF(sharding.fp32_accumulation)),
+    declared("log-warm-up",         "sharding/log_warmup",         OF(sharding.log_warmup)),
+    declared("gather-to-save",      "sharding/gather_to_save",     OF(sharding.gather_to_save)),
+    declared("by-launcher",         "sharding/by_launcher",        OF(sharding.by_launcher)),
+    declared("deepspeed-config",    "sharding/deepspeed_config",   OF(sharding.deepspeed_config)),
+
+    declared("follow-up",           "sequel",                      OF(follow_up)),
+    declared("save-step",           "save_step",                   OF(save_step),                    {1}),
+    declared("evaluation-step",     "evaluation_step",             OF(evaluation_step),              {1}),
+    declared("resume-devices",      "resume_devices",              OF(resume_devices),               {1}),
+    declared("workaround",          "workaround",                  OF(workaround),                   {}, for_workaround),
+  };
+  // clang-format on
+#undef OF
+}
+
+}  // namespace
+
+const std::vector<JobSetting>& job_settings() {
+  static const std::vector<JobSetting> all = declare_all();
+  return all;
+}
+
+std::string id_of(const JobSetting& setting, const json& value) {
+  if (value.is_boolean()) return (value ? "" : "no-") + setting.name;
+  std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+  std::ranges::replace(text, '_', '-');
+  return setting.name + "=" + text;
+}
+
+Needs needs_of_settings(const Job& job) {
+  static const Job plain;
+  Needs needs;
+  for (const JobSetting& setting : job_settings()) {
+    if (setting.needs != nullptr && setting.field.get(job) != setting.field.get(plain))
+      std::ranges::copy(setting.needs(job), std::back_inserter(needs));
+  }
+  return needs;
+}
+
+}  // namespace tunefork

@@ -1,0 +1,12 @@
+// What LoRA's variants take from it.
+#pragma once
+
+#include "reference/adapter.h"
+#include "reference/layers.h"
+
+namespace tunefork {
+
+// What LoRA adds to the weight of a linear layer that it adapts: [out, in].
+Tensor lora_product(const Pass& pass, const std::string& module);
+
+}  // namespace tunefork

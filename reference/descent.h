@@ -1,0 +1,39 @@
+// A job's updates, one after another: clipping, the schedule, weight decay and its optimizer.
+#pragma once
+
+#include <set>
+
+#include "reference/optimizer.h"
+
+namespace tunefork {
+
+// The gradients, scaled down if their global norm is above `limit`. A limit of 0 is none.
+Tensors clipped(const Tensors& gradients, double limit);
+
+// The learning rate after `updates` updates.
+double scheduled_rate(const Job& job, double updates);
+
+// Trainer decays all but biases and norms; an optimizer that DeepSpeed builds decays everything.
+std::set<std::string> decayed_tensors(const Job& job);
+
+class Descent {
+ public:
+  Descent(const Job& job, std::set<std::string> decayed);
+
+  // What the next update adds to the weights. A tensor without a gradient sits it out.
+  Tensors update(const Tensors& weights, const Tensors& gradients, double rate);
+
+  // How far each element of the last update could move if its gradient were off by `noise`. Adam divides
+  // by the gradient's size, so where that is near zero, rounding decides the direction of a whole step.
+  Tensors sensitivity(double noise, double rate) const;
+
+  // As after loading a state that holds the counts of updates and nothing else.
+  void forget_moments();
+
+ private:
+  OptimizerSettings settings_;
+  std::set<std::string> decayed_;
+  std::map<std::string, OptimizerState> states_;
+};
+
+}  // namespace tunefork

@@ -1,0 +1,44 @@
+// Next-token prediction.
+#include "reference/adapter.h"
+#include "reference/layers.h"
+#include "reference/model.h"
+#include "reference/objective.h"
+
+namespace tunefork::definitions {
+namespace {
+
+Tensor next_token_logits(const Pass& pass, const Tokens&, const Tensor& hidden) {
+  const Shape& shape = pass.job.shape;
+  const Model& model = model_of(shape);
+  const Tensor logits = linear(pass, "lm_head", hidden, shape.tied ? model.anatomy.embedding : "");
+  return model.finish_logits != nullptr ? model.finish_logits(shape, logits) : logits;
+}
+
+// Each position predicts the next one's label, so the last virtual token predicts the row's first.
+RowLoss next_token_loss(const Pass& pass, const Row& row, const Tensor& logits) {
+  const std::int64_t first = prompt_length(pass.job.adapter) - (pass.misreading.labels_not_shifted ? 0 : 1);
+  Tokens places;
+  Tokens labels;
+  for (std::int64_t i = 0; i < std::ssize(row.labels); ++i) {
+    if (row.labels[i] == ignored_label || first + i < 0) continue;
+    places.push_back(first + i);
+    labels.push_back(row.labels[i]);
+  }
+  const Tensor predicting = logits.index_select(0, at::tensor(places, at::kLong));
+  return {cross_entropy(predicting, at::tensor(labels, at::kLong), pass.job.objective.label_smoothing),
+          static_cast<double>(labels.size())};
+}
+
+}  // namespace
+
+Objective causal() {
+  return {.title = "a causal head",
+          .auto_class = "AutoModelForCausalLM",
+          .task_type = "CAUSAL_LM",
+          .plain_loss = "cross_entropy",
+          .labels = [](const Row& row) { return OrderedJson(row.labels); },
+          .logits = next_token_logits,
+          .loss = next_token_loss};
+}
+
+}  // namespace tunefork::definitions

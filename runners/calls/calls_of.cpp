@@ -1,0 +1,91 @@
+#include "runners/calls/calls_of.h"
+
+#include "runners/calls/parts.h"
+
+namespace tunefork {
+namespace {
+
+// The shims touch device detection alone. docs/devices.md lists them.
+void add_devices(const Job& job, Calls& calls) {
+  if (job.devices == Devices::cuda && job.numerics.precision != Precision::tf32) {
+    calls.add(Stage::devices, "torch.backends.cuda.matmul.allow_tf32", false);
+    calls.add(Stage::devices, "torch.backends.cudnn.allow_tf32", false);
+  }
+  if (job.devices == Devices::cpu) {
+    // Older releases would call it "cpu:0", which torch cannot load a checkpoint to.
+    calls.set_variable("ACCELERATE_TORCH_DEVICE", "cpu");
+    if (is_fsdp_or_zero(job.layout)) calls.add(Stage::devices, "", call("shard_without_gpus"));
+    if (is_fsdp(job.layout) && (job.follow_up != FollowUp::none || job.save_step > 0))
+      calls.add(Stage::devices, "", call("save_without_offloading"));
+  }
+  if (job.devices != Devices::cuda && is_zero(job.layout))
+    calls.add(Stage::devices, "", call("run_deepspeed_uncompiled"));
+}
+
+void add_sdpa_kernel(const Job& job, Calls& calls) {
+  const auto ask_for = [&](const std::string& backend) {
+    calls.add(Stage::kernel, "kernel",
+              call("torch.nn.attention.sdpa_kernel", {named("torch.nn.attention.SDPBackend." + backend)}));
+  };
+  switch (job.model.sdpa_kernel) {
+    case SdpaKernel::flash: return ask_for("FLASH_ATTENTION");
+    case SdpaKernel::efficient: return ask_for("EFFICIENT_ATTENTION");
+    case SdpaKernel::cudnn: return ask_for("CUDNN_ATTENTION");
+    case SdpaKernel::any:
+    case SdpaKernel::unwatched: break;
+  }
+}
+
+void add_loop(const Job& job, Calls& calls) {
+  add_model(job, Stage::model, "checkpoint", calls);
+  switch (job.driver) {
+    case Driver::trainer: return add_trainer(job, calls);
+    case Driver::accelerate: return add_plain_loop(job, calls);
+    case Driver::trl: return job.task == Task::train ? add_sft_trainer(job, calls) : add_trainer(job, calls);
+  }
+}
+
+void add_reloading(const Job& job, Calls& calls) {
+  const bool whole = job.adapter.method == Method::full;
+  add_model(job, Stage::model, whole ? "restore" : "checkpoint", calls);
+  if (!whole)
+    calls.add(Stage::adapter, "model",
+              call("peft.PeftModel.from_pretrained", {named("model"), named("restore")}));
+  if (job.follow_up != FollowUp::merge) return;
+  calls.add(Stage::merge, "model", call("model.merge_and_unload"));
+  calls.add(Stage::merge, "", call("model.save_pretrained", {named("merged")}));
+  add_model(job, Stage::merge, "merged", calls);
+}
+
+}  // namespace
+
+Calls calls_of(const Job& job) {
+  Calls calls;
+  add_devices(job, calls);
+  add_sdpa_kernel(job, calls);
+  switch (job.task) {
+    case Task::train:
+    case Task::evaluate:
+    case Task::predict: add_loop(job, calls); break;
+    case Task::reload: add_reloading(job, calls); break;
+    case Task::instantiate:
+    case Task::place:
+    case Task::consult: add_model(job, Stage::model, "checkpoint", calls); break;
+    case Task::download:
+    case Task::copy:
+    case Task::collect:
+    case Task::collect_natively:
+    case Task::describe:
+    case Task::check_gpus: return calls;
+  }
+  add_data(job, calls);
+  return calls;
+}
+
+std::string driver_input(const Job& job) {
+  nlohmann::json input = nlohmann::json::parse(to_json_text(job));
+  input["calls"] = calls_of(job).tree().dump();
+  return input.dump();
+}
+
+}  // namespace tunefork

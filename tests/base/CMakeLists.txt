@@ -1,0 +1,1 @@
+target_sources(unit_test PRIVATE host_test.cpp)

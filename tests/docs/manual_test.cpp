@@ -1,0 +1,58 @@
+// The manual has an entry for every name that a report can show, and its counts are those of the stored
+// results.
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "base/enums.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "judge/causes/causes.h"
+#include "records/results.h"
+#include "suites/case.h"
+
+namespace tunefork {
+namespace {
+
+bool has_entry(const std::string& page, std::string_view name) {
+  return read_file(TUNEFORK_TESTS "/../docs/" + page).find("\n| `" + std::string(name) + "` |") !=
+         std::string::npos;
+}
+
+TEST(Manual, ExplainsEveryCause) {
+  for (const Cause cause : every<Cause>()) EXPECT_TRUE(has_entry("causes.md", name(cause))) << name(cause);
+}
+
+TEST(Manual, StatesEveryRequirement) {
+  for (const Case& entry : all_cases())
+    ASSERT_TRUE(has_entry("requirements.md", entry.requirement)) << entry.id;
+}
+
+TEST(Requirements, EachHaveATitle) {
+  for (const Case& entry : all_cases())
+    ASSERT_TRUE(requirement_titles().contains(entry.requirement)) << entry.id;
+}
+
+TEST(Manual, CountsTheOutcomesOfThePublishedHistory) {
+  const std::string readme = read_file(TUNEFORK_TESTS "/../README.md");
+  int stacks = 0;
+  for (const auto& file : fs::directory_iterator(TUNEFORK_TESTS "/../reports/history")) {
+    const Results results = parse_results(run_program({{"xzcat", file.path()}}).output);
+    const StackResult& stack = results.stacks.at(0);
+    const auto count = [&](Outcome outcome) {
+      return std::ranges::count(stack.cases, outcome,
+                                [](const CaseResult& entry) { return entry.verdict.outcome; });
+    };
+    EXPECT_THAT(readme, testing::ContainsRegex(fmt::format(
+                            "\n[|] {} [|][^\n]* {} [|] {} [|] {} [|] {} [|]\n",
+                            stack.packages.at("transformers"), count(Outcome::pass), count(Outcome::fail),
+                            count(Outcome::crash), count(Outcome::unsupported))));
+    EXPECT_EQ(count(Outcome::error) + count(Outcome::hang), 0) << file.path();
+    ++stacks;
+  }
+  EXPECT_GT(stacks, 1);
+}
+
+}  // namespace
+}  // namespace tunefork

@@ -1,1 +1,0 @@
-target_sources(unit_test PRIVATE gpus_test.cpp host_test.cpp)

@@ -1,0 +1,135 @@
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "base/enums.h"
+#include "base/random.h"
+#include "tests/staged_job.h"
+
+namespace tunefork {
+namespace {
+
+double distance(Tensors a, const Tensors& b) {
+  add_scaled(a, b, -1);
+  return norm(a) / norm(b);
+}
+
+// Each tensor's gradient, along a random direction, against the central difference of the loss.
+void expect_finite_differences_agree(const Job& recipe, const std::string& model) {
+  const StagedJob staged(recipe, model);
+  const Tensors gradients = staged.oracle.score(staged.weights, staged.job.materials.data).gradients;
+  ASSERT_GT(norm(gradients), 0);
+  for (const auto& [name, gradient] : gradients) {
+    constexpr double step = 1e-6;
+    Random random(0, name);
+    Values direction(gradient.size());
+    for (double& element : direction) element = static_cast<double>(random.between(-100, 100)) / 100;
+    const auto loss_at = [&](double offset) {
+      Tensors moved = staged.weights;
+      moved[name] += offset * direction;
+      return staged.oracle.score(moved, staged.job.materials.data).loss;
+    };
+    EXPECT_NEAR((loss_at(step) - loss_at(-step)) / (2 * step), dot(gradient, direction),
+                1e-6 * norm(gradients))
+        << model << " " << name;
+  }
+}
+
+TEST(Reference, GradientsOfEveryArchitectureMatchFiniteDifferences) {
+  for (const Architecture architecture : every<Architecture>()) {
+    const Model& model = model_of(architecture);
+    for (const auto& [shape, heads] : model.shapes) {
+      if (shape.size == Size::published) continue;
+      const ObjectiveSettings objective{.head = model.is_encoder ? Head::single_label : Head::causal,
+                                        .load_balancing = shape.experts > 0 ? 0.5 : 0};
+      expect_finite_differences_agree({.objective = objective, .rows = {.count = 2, .ragged = true}},
+                                      shape.id);
+    }
+  }
+}
+
+TEST(Reference, GradientsOfEveryHeadAndMethodMatchFiniteDifferences) {
+  for (const Job& job :
+       std::vector<Job>{{.objective = {.head = Head::single_label, .label_smoothing = 0.1}},
+                        {.objective = {.head = Head::multi_label}},
+                        {.objective = {.head = Head::regression}},
+                        {.objective = {.label_smoothing = 0.1}},
+                        {.adapter = {.method = Method::lora, .all_linear = true}},
+                        {.adapter = {.method = Method::lora, .targets = {"embed_tokens", "lm_head"}}},
+                        {.adapter = {.method = Method::prompt}},
+                        {.adapter = {.method = Method::prefix}}}) {
+    expect_finite_differences_agree(job, "llama-3.1-8b");
+  }
+}
+
+TEST(Reference, PaddingRowOrderAndMicroBatchesChangeNothing) {
+  const StagedJob staged({.rows = {.count = 5, .ragged = true},
+                          .loader = {.padding = Side::left},
+                          .adapter = {.method = Method::prompt}});
+  const Score whole = staged.oracle.score(staged.weights, staged.job.materials.data);
+  EXPECT_TRUE(rc::check([&] {
+    std::vector<Row> rows = staged.job.materials.data;
+    for (Row& row : rows) std::swap(row, rows[*rc::gen::inRange(0, 5)]);
+    const auto cut = rows.begin() + *rc::gen::inRange(0, 6);
+    Tensors sum =
+        staged.oracle.score(staged.weights, {rows.begin(), cut}, *rc::gen::inRange(16, 64)).gradients;
+    add_scaled(sum, staged.oracle.score(staged.weights, {cut, rows.end()}).gradients, 1);
+    RC_ASSERT(distance(sum, whole.gradients) < 1e-12);
+  }));
+}
+
+TEST(Reference, APackedRowScoresAsItsDocumentsDoApart) {
+  const StagedJob staged({.rows = {.count = 1, .edge_case = RowEdgeCase::packed}});
+  const Row& row = staged.job.materials.data[0];
+  const auto part = [&](int from, int to) {
+    return Row{{row.tokens.begin() + from, row.tokens.begin() + to},
+               {row.labels.begin() + from, row.labels.begin() + to}};
+  };
+  const Tensors apart = staged.oracle.score(staged.weights, {part(0, 6), part(6, 12)}).gradients;
+  EXPECT_LT(distance(staged.oracle.score(staged.weights, {row}).gradients, apart), 1e-12);
+  EXPECT_GT(
+      distance(staged.oracle.score(staged.weights, {row}, 0, {.documents_attend = true}).gradients, apart),
+      0.01);
+}
+
+TEST(Reference, AModelThatKnowsNothingLosesTheLogOfTheVocabulary) {
+  const StagedJob staged({.objective = {.label_smoothing = 0.3}});
+  Tensors weights = staged.weights;
+  weights["lm_head.weight"] = 0;
+  const Score score = staged.oracle.score(weights, staged.job.materials.data);
+  EXPECT_EQ(score.labels, 22);
+  EXPECT_NEAR(score.loss / score.labels, std::log(101), 1e-12);
+}
+
+TEST(Reference, ReadsHalfPrecisionWeights) {
+  const StagedJob staged({});
+  const std::string header = R"({"w": {"dtype": "F16", "shape": [2], "data_offsets": [0, 4]}}   )";
+  write_file(staged.job.paths.seeded,
+             static_cast<char>(header.size()) + std::string(7, '\0') + header + "\x01\x3C\x02\xC0");
+  EXPECT_EQ(distance({{"w", Oracle(staged.job).stored("w")}}, {{"w", {1 + 0x1p-10, -2 - 0x1p-8}}}), 0);
+}
+
+TEST(Optimizer, AdamWFirstMovesEachElementByTheRateAndDecaysOnlyWhatItIsTold) {
+  Descent descent({.optimizer = {.algorithm = Algorithm::adamw, .weight_decay = 0.5}}, {"w"});
+  const Tensors update =
+      descent.update({{"w", {2, 2}}, {"bias", {2}}}, {{"w", {3, -0.2}}, {"bias", {7}}}, 0.1);
+  EXPECT_LT(distance(update, {{"w", {-0.2, 0}}, {"bias", {-0.1}}}), 1e-6);
+}
+
+// As an expert that has had no token so far.
+TEST(Optimizer, AdamWCountsOnlyTheStepsInWhichATensorHadAGradient) {
+  Descent descent({.optimizer = {.algorithm = Algorithm::adamw}}, {});
+  const Tensors weights{{"busy", {1}}, {"idle", {1}}};
+  EXPECT_FALSE(descent.update(weights, {{"busy", {3}}}, 0.1).contains("idle"));
+  EXPECT_NEAR(descent.update(weights, {{"busy", {3}}, {"idle", {7}}}, 0.1).at("idle")[0], -0.1, 1e-6);
+}
+
+TEST(Optimizer, SchedulesWarmUpAndThenFall) {
+  Job job{.max_steps = 6, .optimizer = {.rate = 1, .schedule = Schedule::linear, .warmup = 2}};
+  EXPECT_EQ(scheduled_rate(job, 1), 0.5);
+  EXPECT_EQ(scheduled_rate(job, 5), 0.25);
+  job.optimizer.schedule = Schedule::cosine;
+  EXPECT_NEAR(scheduled_rate(job, 3), (2 + std::sqrt(2)) / 4, 1e-15);
+}
+
+}  // namespace
+}  // namespace tunefork

@@ -1,0 +1,84 @@
+#include <gmock/gmock.h>
+
+#include "base/random.h"
+#include "rehearse/scaled_down/cases.h"
+#include "tests/rehearse/planned.h"
+
+namespace tunefork {
+namespace {
+
+using ScaledDown = Planned;
+
+TEST(Remainders, KeepTheirClassesInASmallEpoch) {
+  Random random(0, "epochs");
+  for (int i = 0; i < 400; ++i) {
+    const auto up_to = [&](int most) { return static_cast<int>(random.between(1, most + 1)); };
+    const Epoch real{up_to(i % 2 == 0 ? 300 : 1'000'000), 1 << (up_to(7) - 1), up_to(12),
+                     up_to(i % 3 == 0 ? 4 : 64), i % 5 == 0};
+    if (real.batches() == 0) continue;
+    const Epoch small = shrunk(real, std::min(real.ranks, 2), 2);
+    SCOPED_TRACE(words_of(real) + "; " + words_of(small));
+    EXPECT_EQ(small.rows_over() == 0, real.rows_over() == 0);
+    EXPECT_EQ(small.batches_over() == 0, real.batches_over() == 0);
+    EXPECT_EQ(small.whole_groups(), std::min<std::int64_t>(real.whole_groups(), 2));
+    EXPECT_EQ(small.batch == 1, real.batch == 1);
+    EXPECT_EQ(small.accumulation == 1, real.accumulation == 1);
+    EXPECT_LE(small.rows, 300);
+  }
+}
+
+TEST(Remainders, AreExactlyKeptWhereTheRanksAre) {
+  for (int rows = 1000; rows < 1024; ++rows) {
+    const Epoch real{rows, 2, 3, 4};
+    const Epoch small = shrunk(real, 2, 1);
+    EXPECT_EQ(std::tuple(small.batch, small.accumulation, small.rows_over(), small.batches_over()),
+              std::tuple(3, 4, real.rows_over(), real.batches_over()));
+  }
+}
+
+TEST_F(ScaledDown, CrossAnEpochsEndAndSaveWhereTheJobDoes) {
+  // 10 rows in batches of 1 and windows of 3 take 4 steps, of which the last is short.
+  const auto small = [&](const std::string& flags, int rows = 10) {
+    const Job job =
+        scaled_down_case(
+            plan("python t.py --per_device_train_batch_size 1 --gradient_accumulation_steps 3 " + flags,
+                 rows),
+            {}, 0)
+            .job;
+    return std::tuple(batches_per_epoch(job), total_steps(job), job.save_step);
+  };
+  EXPECT_EQ(small("--num_train_epochs 1 --save_strategy no"), std::tuple(4, 2, 0));
+  EXPECT_EQ(small("--num_train_epochs 5 --save_strategy epoch"), std::tuple(4, 4, 2));
+  EXPECT_EQ(small("--max_steps 2 --save_strategy no", 1000), std::tuple(10, 2, 0));
+  EXPECT_EQ(small("--resume_from_checkpoint out/checkpoint-1"), std::tuple(7, 6, 1));
+  EXPECT_EQ(small("--resume_from_checkpoint out/checkpoint-7"), std::tuple(7, 6, 5));
+}
+
+TEST_F(ScaledDown, TryBothKindsOfDataSetUnlessTheJobTells) {
+  const auto kinds = [&](const std::string& flags) {
+    std::set<bool> iterable;
+    for (const Take& take : takes_of(plan("torchrun t.py " + flags))) iterable.insert(take.iterable);
+    return iterable;
+  };
+  EXPECT_EQ(kinds("--max_steps 9"), (std::set{false, true}));
+  EXPECT_EQ(kinds("--max_steps 9 --streaming"), std::set{true});
+  EXPECT_EQ(kinds("--num_train_epochs 1"), std::set{false});
+}
+
+TEST_F(ScaledDown, KeepTheModelsTraitsAndNameThoseThatTheyLack) {
+  const UserModel model = read_model(
+      file(
+          "config.json",
+          R"({"model_type": "llama", "num_attention_heads": 32, "num_key_value_heads": 8, "vocab_size": 128256,
+      "tie_word_embeddings": true, "rope_theta": 5e5, "rope_scaling": {"rope_type": "llama3", "factor": 32.0}, "attention_bias": true})"),
+      launch.settings);
+  EXPECT_EQ(model.table, 128256);
+  EXPECT_EQ(std::tuple(model.tiny_shape->kv_heads, model.tiny_shape->tied, model.tiny_shape->rotary_base,
+                       model.tiny_shape->rotary_scaling->factor),
+            std::tuple(2, true, 5e5, 32));
+  EXPECT_THAT(settings_that_are(Standing::blocking), testing::ElementsAre("the model's attention_bias=true"));
+  EXPECT_FALSE(read_model(file("config.json", R"({"model_type": "phi3"})"), launch.settings).tiny_shape);
+}
+
+}  // namespace
+}  // namespace tunefork
