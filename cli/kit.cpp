@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "cli/recorder.h"
 #include "engine/kit/judge.h"
 #include "reports/safe_text.h"
@@ -13,10 +14,9 @@ int pack_verb(const RunOptions& options) {
                            devices_named(options.devices), options.seed};
   const auto bytes = static_cast<double>(pack_kit(cases, request, options.out, tell));
   fmt::print(
-      "Packed {} case{} into {} ({:.1f} MiB). Copy that folder to the machine to test, and run there, with "
-      "the "
+      "Packed {} into {} ({:.1f} MiB). Copy that folder to the machine to test, and run there, with the "
       "Python that you train with:\n    python KIT/record.py --out TRACES\n",
-      cases.size(), cases.size() == 1 ? "" : "s", printable(options.out), bytes / (1 << 20));
+      counted(std::ssize(cases), "case"), printable(options.out), bytes / (1 << 20));
   return 0;
 }
 

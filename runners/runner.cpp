@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/enums.h"
+#include "base/text.h"
 #include "reference/model.h"
 #include "runners/gpu_check.h"
 #include "runners/greeting.h"
@@ -158,8 +159,9 @@ PoolPlan Runner::plan(Devices devices, int slots, bool shares_gpu) const {
 
 std::shared_ptr<Pool> Runner::start(Devices devices, int slots, bool shares_gpu) const {
   const PoolPlan wanted = plan(devices, slots, shares_gpu);
-  settings_.progress(fmt::format("Importing the stack on {} {} rank{}{}", wanted.size, name(devices),
-                                 wanted.size == 1 ? "" : "s", shares_gpu ? " that share a GPU" : ""));
+  settings_.progress(fmt::format("Importing the stack on {}{}",
+                                 counted(wanted.size, fmt::format("{} rank", name(devices))),
+                                 shares_gpu ? " that share a GPU" : ""));
   std::shared_ptr<Pool> started;
   try {
     started = std::make_shared<Pool>(wanted);

@@ -6,7 +6,7 @@ const char* title_of(Cause cause) {
   using enum Cause;
   // clang-format off
   switch (cause) {
-    case unexplained: return "the result is wrong in a way that tunefork does not recognise";
+    case unexplained: return "none of the defects that tunefork knows";
 
     case mean_of_means: return "with gradient accumulation, each micro-batch weighs the same, so tokens in short batches count too much";
     case rank_mean: return "each GPU's batch weighs the same, so tokens on a GPU with fewer of them count too much";

@@ -61,7 +61,7 @@ TEST(ExactWaivers, CoverTheFailuresThatExistAndNoOther) {
   const ExactWaivers exact = exact_waivers({.stacks = {stack}}, {});
   EXPECT_THAT(exact.waivers,
               ElementsAre(FieldsAre(Strings{"s/a", "s/z"}, Strings{"rank-mean"}, "Ours."),
-                          FieldsAre(Strings{"s/z"}, Strings{"times-ranks"}, HasSubstr("number of ranks"))));
+                          FieldsAre(Strings{"s/z"}, Strings{"times-ranks"}, HasSubstr("number of GPUs"))));
   EXPECT_THAT(exact.not_waivable, ElementsAre("s/odd"));
   EXPECT_FALSE(under(exact.waivers, {came_out("s/pass", fail, {"rank-mean"})}).cases[0].waived);
 }
