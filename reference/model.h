@@ -18,6 +18,7 @@ struct KnownShape {
     int queries = 0;
     int keys = 0;
     int size = 0;
+    int hidden = 19;  // where the real heads together are not as wide as the hidden state
   } tiny;
 };
 

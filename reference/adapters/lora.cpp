@@ -77,8 +77,10 @@ Tensor lora_embedding(const Pass& pass, const std::string& module, const Tensor&
 }  // namespace
 
 Tensor lora_product(const Pass& pass, const std::string& module) {
-  return lora_scale(pass.job.adapter) *
-         pass[module + ".lora_B.weight"].matmul(pass[module + ".lora_A.weight"]);
+  const bool is_table = pass.has(module + ".lora_embedding_A");
+  const Tensor a = pass[module + (is_table ? ".lora_embedding_A" : ".lora_A.weight")];
+  const Tensor b = pass[module + (is_table ? ".lora_embedding_B" : ".lora_B.weight")];
+  return lora_scale(pass.job.adapter) * b.matmul(a);
 }
 
 Adapter definitions::lora() {

@@ -6,7 +6,7 @@
 
 namespace tunefork {
 
-// What LoRA adds to the weight of a linear layer that it adapts: [out, in].
+// What LoRA adds to the weight of a module that it adapts: [out, in]. A table's inputs are its ids.
 Tensor lora_product(const Pass& pass, const std::string& module);
 
 }  // namespace tunefork
