@@ -4,7 +4,8 @@
 
 // clang-format off
 #define TUNEFORK_MODELS(X) \
-  X(llama) X(mistral) X(mixtral) X(qwen2) X(qwen3) X(falcon) X(falcon2) X(gpt_bigcode) X(gpt2) X(bert)
+  X(llama) X(mistral) X(mixtral) X(qwen2) X(qwen3) X(falcon) X(falcon2) X(gpt_bigcode) X(gpt2) X(bert) \
+  X(gemma2)
 
 #define TUNEFORK_OBJECTIVES(X) \
   X(causal) X(single_label) X(multi_label) X(regression)

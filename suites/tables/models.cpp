@@ -20,6 +20,8 @@ Suite models() {
        "padding",
        {.rows = ragged_rows(2), .loader = {.padding = Side::left}, .watch = logits}}};
   const RowPlan packed{.count = 2, .edge_case = RowEdgeCase::packed};
+  const Scenario packed_eager{
+      "packed-eager", "packing", {.rows = packed, .model = {.attention = Attention::eager}}};
   const Scenarios layouts_of_rows{
       {"right-padding", "padding", {.rows = ragged_rows(2), .loader = {.pad_to = 24}, .watch = logits}},
       {"left-padding-eager",
@@ -43,10 +45,11 @@ Suite models() {
           {cases({architecture}, decoders, {full}, {single}),
            cases({architecture}, {"llama-2-13b"}, {full}, {single}),
            cases(kernels, decoders, {full}, {single}), cases(layouts_of_rows, families, {full}, {single}),
-           cases({{"packed-eager", "packing", {.rows = packed, .model = {.attention = Attention::eager}}},
+           cases({packed_eager,
                   {"packed-without-cache", "packing", {.rows = packed, .workaround = Workaround::no_cache}}},
                  {"llama-2-7b", "mistral-7b"}, {full}, {single}),
-           cases(flash, llama, {full}, {single}),
+           cases({kernels[0], layouts_of_rows[1], packed_eager}, {"gemma-2-27b"}, {full}, {single}),
+           cases({kernels[0]}, {"gemma-2-27b"}, {lora}, {single}), cases(flash, llama, {full}, {single}),
            cases({classifier,
                   {"eager",
                    "architecture",
