@@ -14,7 +14,7 @@
   X(full) X(lora) X(qlora) X(prompt) X(prefix)
 
 #define TUNEFORK_OPTIMIZERS(X) \
-  X(sgd) X(adamw) X(adamw_fused)
+  X(sgd) X(adamw) X(adamw_fused) X(adafactor)
 // clang-format on
 
 namespace tunefork {

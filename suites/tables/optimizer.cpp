@@ -20,6 +20,15 @@ Suite optimizer() {
       {"adamw-fused",
        "adamw",
        {.rows = three, .optimizer = {.algorithm = adamw_fused, .rate = 0.01, .weight_decay = 0.3}}}};
+  const OptimizerSettings factored{.algorithm = adafactor, .rate = 0.01};
+  const Scenarios adafactors{
+      {"adafactor", "adafactor", {.rows = three, .optimizer = factored}},
+      {"adafactor-weight-decay",
+       "adafactor",
+       {.rows = three, .optimizer = {.algorithm = adafactor, .rate = 0.01, .weight_decay = 0.3}}},
+      {"adafactor-resumed",
+       "resume-state",
+       {.rows = three, .optimizer = factored, .follow_up = FollowUp::resume, .save_step = 1}}};
   const Scenarios clipping{
       {"clipping", "clipping", {.rows = equal_steps(2), .optimizer = clipping_sgd}},
       {"clipping-with-accumulation", "clipping", {.accumulation = 2, .optimizer = clipping_sgd}},
@@ -37,10 +46,13 @@ Suite optimizer() {
       "optimizer",
       {cases({decay}, decoders, {full}, {single}), cases({decay}, llama, {lora, prompt}, {single}),
        cases(adam, llama, {full}, {single, ddp(2)}), cases(clipping, llama, {full}, {single, ddp(2)}),
+       cases(adafactors, llama, {full}, {single}), cases({adafactors[0]}, llama, {lora}, {single, ddp(2)}),
+       cases(in_plain_loop({adafactors[0]}), llama, {full}, {single}),
        cases({clipping[0], norm}, llama, {lora}, {single}), cases({norm}, llama, {full}, {single, ddp(2)}),
        cases(schedules, llama, {full}, {single, ddp(2)}), cases({schedules[1]}, llama, {full}, {ddp(3)}),
        cases(in_plain_loop({clipping[1], schedules[1], schedules[3]}), llama, {full}, {single, ddp(2)})},
       {{"adamw", "AdamW and weight decay update as defined"},
+       {"adafactor", "Adafactor updates as defined"},
        {"clipping", "Gradients are clipped by their global norm"},
        {"schedule", "The learning rate follows its schedule"}}};
 }
