@@ -11,7 +11,7 @@
   X(causal) X(single_label) X(multi_label) X(regression)
 
 #define TUNEFORK_ADAPTERS(X) \
-  X(full) X(lora) X(qlora) X(prompt) X(prefix)
+  X(full) X(lora) X(qlora) X(prompt) X(prefix) X(dora)
 
 #define TUNEFORK_OPTIMIZERS(X) \
   X(sgd) X(adamw) X(adamw_fused) X(adafactor)

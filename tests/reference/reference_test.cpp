@@ -91,6 +91,30 @@ TEST(Reference, APackedRowScoresAsItsDocumentsDoApart) {
       0.01);
 }
 
+// Finite differences cannot test DoRA, whose gradient takes the rows' lengths for constants.
+TEST(Reference, DoraIsLoraWhenItsMagnitudesAreTheLengthsOfTheRows) {
+  const StagedJob plain({.adapter = {.method = Method::lora, .targets = {"lm_head"}}});
+  const StagedJob decomposed({.adapter = {.method = Method::dora, .targets = {"lm_head"}}});
+  const AdapterSettings& adapter = plain.job.adapter;
+  const Values base = plain.oracle.stored("lm_head.weight");
+  const Values& a = plain.weights.at("lm_head.lora_A.weight");
+  const Values& b = plain.weights.at("lm_head.lora_B.weight");
+  Tensors weights = decomposed.weights;
+  Values& lengths = weights.at("lm_head.lora_magnitude_vector.weight");
+  const std::size_t rank = adapter.rank;
+  const std::size_t width = plain.job.shape.hidden;
+  for (std::size_t i = 0; i < lengths.size(); ++i) {
+    Values row = base[std::slice(i * width, width, 1)];
+    for (std::size_t r = 0; r < rank; ++r)
+      row += adapter.alpha / adapter.rank * b[i * rank + r] * Values(a[std::slice(r * width, width, 1)]);
+    lengths[i] = norm(row);
+  }
+  const std::vector<Row>& rows = plain.job.materials.data;
+  const double loss = plain.oracle.score(plain.weights, rows).loss;
+  EXPECT_NEAR(decomposed.oracle.score(weights, rows).loss, loss, 1e-10);
+  EXPECT_GT(std::abs(decomposed.oracle.score(decomposed.weights, rows).loss - loss), 0.01);
+}
+
 TEST(Reference, AModelThatKnowsNothingLosesTheLogOfTheVocabulary) {
   const StagedJob staged({.objective = {.label_smoothing = 0.3}});
   Tensors weights = staged.weights;
