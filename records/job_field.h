@@ -62,6 +62,6 @@ JobField stored_as(const std::string& key, Value& (*member)(Job&)) {
 }
 
 // A pointer to a member cannot reach into a member.
-#define TUNEFORK_MEMBER(path) +[](Job& job) -> auto& { return job.path; }
+#define TUNEFORK_MEMBER(path) (+[](Job& job) -> auto& { return job.path; })
 
 }  // namespace tunefork

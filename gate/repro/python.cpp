@@ -28,7 +28,7 @@ std::string filled(const std::vector<std::string>& items, int indent) {
 // `opening` holds all that comes before the items on its line.
 std::string enclosed(const std::string& opening, const std::vector<std::string>& items, char closing,
                      int indent) {
-  const std::string line = fmt::format("{}{}{}", opening, fmt::join(items, ", "), closing);
+  std::string line = fmt::format("{}{}{}", opening, fmt::join(items, ", "), closing);
   if (indent + line.size() < columns && line.find('\n') == std::string::npos) return line;
   return opening + filled(items, indent + 4) + "\n" + std::string(indent, ' ') + closing;
 }

@@ -9,7 +9,7 @@ constexpr double least_square = 1e-30;  // the paper's first epsilon
 
 double mean_of(const Values& values) { return values.sum() / static_cast<double>(values.size()); }
 
-const Values& running_mean(OptimizerState& state, const std::string& name, const Values& latest) {
+Values running_mean(OptimizerState& state, const std::string& name, const Values& latest) {
   const double kept = 1 - std::pow(state.updates, -0.8);
   Values& mean = state.moments.try_emplace(name, latest.size()).first->second;
   return mean = kept * mean + (1 - kept) * latest;
@@ -23,8 +23,8 @@ Values factored_squares(const Values& squares, OptimizerState& state) {
   Values by_column(width);
   for (std::size_t i = 0; i < height; ++i) by_row[i] = mean_of(squares[std::slice(i * width, width, 1)]);
   for (std::size_t j = 0; j < width; ++j) by_column[j] = mean_of(squares[std::slice(j, height, width)]);
-  const Values& rows = running_mean(state, "rows", by_row);
-  const Values& columns = running_mean(state, "columns", by_column);
+  const Values rows = running_mean(state, "rows", by_row);
+  const Values columns = running_mean(state, "columns", by_column);
   const double whole = mean_of(rows);
   Values estimate(squares.size());
   for (std::size_t i = 0; i < height; ++i)

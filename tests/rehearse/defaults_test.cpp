@@ -86,8 +86,8 @@ TEST_F(DefaultLauncherConfig, IsReadFromWhereTheScriptPoints) {
                                     "HF_HOME= XDG_CACHE_HOME=" + cache + " accelerate launch t.py"})
     EXPECT_EQ(name(plan(script).job.layout), "ddp3") << script;
   const std::string own = file("own.yaml", "distributed_type: MULTI_GPU\nnum_processes: 2\n");
-  for (const char* command : {"accelerate launch --config_file ", "trl sft --accelerate_config "})
-    EXPECT_EQ(name(plan(home + command + own + (command[0] == 'a' ? " t.py" : "")).job.layout), "ddp2");
+  EXPECT_EQ(name(plan(home + "accelerate launch --config_file " + own + " t.py").job.layout), "ddp2");
+  EXPECT_EQ(name(plan(home + "trl sft --accelerate_config " + own).job.layout), "ddp2");
   EXPECT_EQ(name(plan(home + "trl sft --nproc_per_node 2").job.layout), "ddp2");
   plan("export HF_HOME=$(pwd -P | rev)\naccelerate launch --num_processes 2 t.py");
   EXPECT_EQ(setting("accelerate's default config").standing, Standing::not_tested);

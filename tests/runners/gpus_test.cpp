@@ -46,8 +46,8 @@ class NvidiaSmi : public testing::Test {
   }
   static std::vector<std::string> ids_of(const char* list) { return ids({{"CUDA_VISIBLE_DEVICES", list}}); }
   static Finished ctest_resources(const std::string& assignment = "A=") {
-    return run_program(
-        {{"env", "-u", "CUDA_VISIBLE_DEVICES", assignment, TUNEFORK_TESTS "/../ci/gpu-resources"}});
+    const fs::path script = TUNEFORK_TESTS "/../ci/gpu-resources";
+    return run_program({{"env", "-u", "CUDA_VISIBLE_DEVICES", assignment, script}});
   }
 
  private:

@@ -27,7 +27,8 @@ struct PackedKit {
   Command recorder(const fs::path& python, const std::vector<std::string>& options = {},
                    const Environment& environment = {}) const {
     Command command{{"env", "-i"}};
-    for (const auto& [name, value] : environment) command.arguments.push_back(name + "=" + value);
+    for (const auto& [name, value] : environment)
+      command.arguments.push_back(fmt::format("{}={}", name, value));
     command.arguments.insert(command.arguments.end(), {python, kit / "record.py", "--out", traces});
     command.arguments.insert(command.arguments.end(), options.begin(), options.end());
     return command;

@@ -13,8 +13,8 @@ using testing::HasSubstr;
 class StoredKit : public testing::Test, protected PackedKit {
  protected:
   void SetUp() override {
-    ASSERT_EQ(
-        run_program({{"tar", "-xf", TUNEFORK_TESTS "/stored/kit-1.tar.xz", "-C", folder.path()}}).status, 0);
+    const fs::path stored = TUNEFORK_TESTS "/stored/kit-1.tar.xz";
+    ASSERT_EQ(run_program({{"tar", "-xf", stored, "-C", folder.path()}}).status, 0);
     kit = folder.path() / "kit";
     traces = folder.path() / "traces";
     write_file(
