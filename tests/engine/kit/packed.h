@@ -1,6 +1,8 @@
 // A kit and its traces, made and judged as a user does it.
 #pragma once
 
+#include <fmt/format.h>
+
 #include "tests/command.h"
 
 namespace tunefork {
