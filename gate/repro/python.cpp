@@ -68,7 +68,7 @@ std::vector<std::string> matches(std::string_view text, const RE2& pattern) {
 std::string imports_of(const std::string& code, std::initializer_list<const char*> modules) {
   std::string lines;
   for (const char* module : modules) {
-    if (RE2::PartialMatch(code, R"([\s(\[{=*])" + RE2::QuoteMeta(module) + R"(\.\w)"))
+    if (RE2::PartialMatch(code, R"([\s(\[{=*@])" + RE2::QuoteMeta(module) + R"(\.\w)"))
       lines += fmt::format("import {}\n", module);
   }
   return lines;

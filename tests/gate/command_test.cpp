@@ -117,13 +117,13 @@ TEST_F(GateCommand, WritesAReproducerThatSeesWhetherAutocastRuns) {
   EXPECT_THAT(read_file(folder.path() / "repro.py"), HasSubstr("dtypes == {torch.bfloat16}"));
 }
 
-TEST_F(GateCommand, HasAReproducerThatPassesRuffForEveryFifthCase) {
+TEST_F(GateCommand, HasAReproducerThatPassesRuffForEveryCase) {
   int count = 0;
   for (Case entry : all_cases()) {
-    if (entry.job.task == Task::collect_natively || count++ % 5 != 0) continue;
+    if (entry.job.task == Task::collect_natively) continue;
     // In a run, the stack supplies the config of such a model.
     if (has_own_oracle(entry.job)) entry.job.shape.config = R"({"model_type": "phi3"})";
-    file(std::to_string(count) + ".py", reproducer(entry, {"", {"Raised \"\"\" \\N"}}, "repro.py"));
+    file(std::to_string(++count) + ".py", reproducer(entry, {"", {"Raised \"\"\" \\N"}}, "repro.py"));
   }
   // With its default rules, and with ours but for annotations and the length of lines.
   for (const char* rules : {"--ignore=E501", "--config=" TUNEFORK_TESTS "/../ruff.toml"}) {

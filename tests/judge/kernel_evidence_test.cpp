@@ -106,7 +106,7 @@ TEST_F(EvidenceOfKernels, AnOrdinaryJobFetchesNoneEvenWhereALibraryAsks) {
   const Trace trace = run("accumulation/equal-rows/llama-2-7b", Devices::cpu, R"(
 serve()
 del os.environ["TUNEFORK_PLUGIN"]
-from transformers.integrations.model.hub_kernels import get_kernel
+from transformers.integrations.hub_kernels import get_kernel
 get_kernel("kernels-community/activation", version=2))");
   EXPECT_THAT(trace.ranks.at(0).exception, testing::HasSubstr("this case runs without Hub kernels"));
 }
