@@ -232,6 +232,7 @@ void Engine::try_cures(const Job& job, const fs::path& plugin, Verdict& verdict,
         fail_alike(bare, verdict) ? "It fails the same way without the plugin, so the fault is the stack's."
         : bare.outcome == Outcome::pass ? "It passes without the plugin, so the fault is the plugin's."
                                         : "Without the plugin: " + bare.summary);
+    if (!fail_alike(bare, verdict)) verdict.plugin = fs::proximate(plugin);
     if (bare.outcome == Outcome::pass) return;
   }
   std::set<Workaround> tried{Workaround::none};

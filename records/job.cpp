@@ -49,9 +49,13 @@ int batches_per_epoch(const Job& job) {
   return (row_count(job) + (job.loader.drop_last ? 0 : batch - 1)) / batch;
 }
 
+int steps_per_epoch(const Job& job) {
+  return (batches_per_epoch(job) + job.accumulation - 1) / job.accumulation;
+}
+
 int total_steps(const Job& job) {
   if (job.max_steps > 0) return job.max_steps;
-  return job.epochs * ((batches_per_epoch(job) + job.accumulation - 1) / job.accumulation);
+  return job.epochs * steps_per_epoch(job);
 }
 
 int vocabulary(const Job& job) { return job.shape.vocabulary + job.model.added_tokens; }

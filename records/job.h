@@ -314,6 +314,7 @@ int row_count(const Job& job);
 // Optimizer steps in the whole run.
 int total_steps(const Job& job);
 int batches_per_epoch(const Job& job);
+int steps_per_epoch(const Job& job);
 int vocabulary(const Job& job);
 inline constexpr std::int64_t eos_id = 2;
 std::optional<std::int64_t> pad_id(const Job& job);

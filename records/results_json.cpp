@@ -90,6 +90,7 @@ Json written(const CaseResult& result) {
   if (!verdict.notes.empty()) json["notes"] = verdict.notes;
   if (!verdict.passes_with.empty()) json["passes_with"] = verdict.passes_with;
   if (!verdict.remedy.empty()) json["remedy"] = verdict.remedy;
+  if (!verdict.plugin.empty()) json["plugin"] = verdict.plugin;
   for (const JudgedClaim& claim : verdict.claims) json["claims"].push_back(written(claim));
   if (!verdict.traceback.empty()) json["traceback"] = verdict.traceback;
   if (!result.waiver.empty()) json["waiver"] = result.waiver;
@@ -130,7 +131,8 @@ CaseResult read_case(const Json& json) {
                       .evidence = json.value("evidence", Evidence{}),
                       .plots = read_plots(json.value("plots", Json::object())),
                       .claims = read_claims(json.value("claims", Json::array())),
-                      .remedy = json.value("remedy", "")},
+                      .remedy = json.value("remedy", ""),
+                      .plugin = json.value("plugin", "")},
           .waived = json.at("waived"),
           .waiver = json.value("waiver", ""),
           .devices = json.at("devices"),

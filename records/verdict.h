@@ -74,6 +74,7 @@ struct Verdict {
   Plots plots;
   std::vector<JudgedClaim> claims;  // none in results of release 0.1.0
   std::string remedy;               // what would make an unsupported case run
+  std::string plugin;               // the user's file, if the case does not fail this way without it
 };
 
 inline bool has_run(Outcome outcome) { return outcome != Outcome::unsupported; }

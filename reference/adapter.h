@@ -8,6 +8,8 @@
 
 namespace tunefork {
 
+class Checkpoint;
+
 // A function that is unset adds or changes nothing.
 struct Adapter {
   std::string title;         // completes "training ..."
@@ -19,6 +21,8 @@ struct Adapter {
   Keywords (*loading)(const Job&) = nullptr;  // of from_pretrained
   // Under the names that peft saves.
   std::vector<Parameter> (*parameters)(const Job&) = nullptr;
+  // The first values of one of them, if they follow from the pretrained weights. Otherwise undefined.
+  Tensor (*start)(const Job&, const Checkpoint&, const std::string& name) = nullptr;
 
   // What the module gives in place of `y`, which is `x` times the transpose of `weight`, without the bias.
   Tensor (*linear)(const Pass&, const std::string& module, const Tensor& weight, const Tensor& x,

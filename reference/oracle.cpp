@@ -76,6 +76,12 @@ Values Oracle::embedded_text() const {
   return values_of(at::embedding(table, at::tensor(tokens, at::kLong)));
 }
 
+std::optional<Values> Oracle::adapter_start(const std::string& name) const {
+  const auto start = adapter_of(job_.adapter).start;
+  const Tensor values = start != nullptr ? start(job_, *checkpoint_, name) : Tensor();
+  return values.defined() ? std::optional(values_of(values)) : std::nullopt;
+}
+
 Values Oracle::dequantised(const std::string& name) const { return values_of(checkpoint_->frozen(name)); }
 
 Values Oracle::logits(const Tensors& trainable, const Row& row) const {

@@ -4,6 +4,7 @@
 #include <compare>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "reference/values.h"
@@ -64,6 +65,8 @@ class Oracle {
   Values stored(const std::string& name, std::int64_t stride = 1) const;
   // The first values of a prompt that starts from the job's text.
   Values embedded_text() const;
+  // The first values of an adapter's tensor, if they follow from the pretrained weights.
+  std::optional<Values> adapter_start(const std::string& name) const;
   // A 4-bit weight as the model uses it.
   Values dequantised(const std::string& name) const;
 

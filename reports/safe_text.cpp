@@ -249,7 +249,7 @@ std::string rewritten(std::string text, const Rules& rules) {
 template <class Change>
 void for_each_text(CaseResult& result, const Change& change) {
   for (std::string* text : {&result.verdict.summary, &result.verdict.traceback, &result.verdict.passes_with,
-                            &result.verdict.remedy, &result.waiver})
+                            &result.verdict.remedy, &result.verdict.plugin, &result.waiver})
     change(*text);
   std::ranges::for_each(result.verdict.notes, change);
   for (JudgedClaim& claim : result.verdict.claims) change(claim.summary);

@@ -30,8 +30,10 @@ std::string transport_of(const CaseResult& result) {
 std::string command_for(const Results& results, const StackResult& stack, const CaseResult& result) {
   std::string options = options_of(results, stack);
   if (result.devices == "virtual" || result.devices == "cuda") options += " --devices " + result.devices;
+  const std::string& plugin = result.verdict.plugin;
+  if (!plugin.empty()) options += " --plugin " + quoted_for_shell(plugin);
   const bool in_plain_torch = is_failure(result.verdict.outcome) && stack.machine.injected_fault.empty() &&
-                              result.id.find("@native") == std::string::npos;
+                              plugin.empty() && result.id.find("@native") == std::string::npos;
   return in_plain_torch ? fmt::format("tunefork repro {}{} --out repro.py", result.id, options)
                         : fmt::format("tunefork run --case {}{}", result.id, options);
 }

@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include "base/places.h"
@@ -100,13 +100,25 @@ json printed_calls(const Job& job, const Calls& calls) {
           {"merge", python_statements(reloading, {merge})}};
 }
 
+// How many micro-batches a rank sees in each step. An epoch's last step takes what is left of them.
+std::vector<int> batches_by_step(const Job& job) {
+  const int replicas = job.layout.strategy == Strategy::data_parallel ? job.layout.devices : 1;
+  std::vector<int> counts(total_steps(job));
+  for (int step = 0; step < std::ssize(counts); ++step) {
+    const int left = batches_per_epoch(job) - step % steps_per_epoch(job) * job.accumulation;
+    counts[step] = std::min(job.accumulation, left) * replicas;
+  }
+  return counts;
+}
+
 json expectations_of(const Job& job) {
   std::optional<Refusal> refusal = refusal_of(job);
   if (refusal && ranks(job.layout) > 1)
     refusal->says.emplace_back("by peer");  // as the others see a rank refuse
   const int batches = std::min(batches_per_epoch(job), total_steps(job) * job.accumulation);
   return {{"rows_due", std::min(row_count(job), batches * global_batch(job))},
-          {"batches", batches_per_epoch(job)},
+          {"batches_by_step", fmt::format("[{}]", fmt::join(batches_by_step(job), ", "))},
+          {"steps_per_epoch", steps_per_epoch(job)},
           {"global_batch", global_batch(job)},
           {"prompt_length", prompt_length(job.adapter)},
           {"plain_loss", objective_of(job).plain_loss},

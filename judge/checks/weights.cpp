@@ -38,6 +38,8 @@ Comparison against_fixture(const Job& job, const Parameter& parameter, const Arr
   }
   if (job.adapter.start == Start::from_text) return one(observed, oracle.embedded_text());
   if (starts_at_zero(job, parameter)) return one(observed, Values(count));
+  if (const std::optional<Values> start = oracle.adapter_start(name))
+    return one(observed, *start, tolerances_of(job));
   // Any random start will do, but not one that is all zeros.
   return norm(observed) > 0 ? Comparison{} : Comparison{.flaw = Flaw::absent, .tensor = name};
 }

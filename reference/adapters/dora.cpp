@@ -1,6 +1,8 @@
 // Liu et al., "DoRA: Weight-Decomposed Low-Rank Adaptation". LoRA gives each row of a weight its direction,
 // and a trained vector its length.
 #include "reference/adapters/lora.h"
+#include "reference/checkpoint.h"
+#include "reference/parameters.h"
 
 namespace tunefork::definitions {
 namespace {
@@ -17,6 +19,20 @@ std::vector<Parameter> dora_parameters(const Job& job) {
     }
   }
   return added;
+}
+
+// Each row starts at its pretrained length, so that the model starts as it was.
+Tensor dora_start(const Job& job, const Checkpoint& checkpoint, const std::string& name) {
+  const auto lengths = [&](const std::string& weight, int inputs) {
+    return checkpoint.stored(weight).to(at::kDouble).square().sum(inputs).sqrt();
+  };
+  if (job.shape.tied && name == magnitude_of("lm_head"))
+    return lengths(model_of(job.shape).anatomy.embedding + ".weight", 1);
+  for (const Parameter& weight : checkpoint_parameters(job.shape)) {
+    if (weight.shape.size() == 2 && name == magnitude_of(weight.name.substr(0, weight.name.rfind('.'))))
+      return lengths(weight.name, weight.role == Role::linear ? 1 : 0);
+  }
+  return {};
 }
 
 // As in section 4.3, the lengths that it divides by are constants to the gradient.
@@ -50,6 +66,7 @@ Adapter dora() {
     return config;
   };
   adapter.parameters = dora_parameters;
+  adapter.start = dora_start;
   adapter.linear = dora_linear;
   adapter.embedding = dora_embedding;
   return adapter;

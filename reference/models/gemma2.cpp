@@ -12,8 +12,11 @@ double logit_cap(const Shape& shape) { return shape.size == Size::tiny ? 3 : 30;
 
 Tensor softly_capped(const Tensor& x, double cap) { return cap * (x / cap).tanh(); }
 
-// Scores are divided by its root. In the 27B model it is not the head size.
-std::int64_t query_scalar(const Shape& shape) { return shape.hidden / shape.heads; }
+// Scores are divided by its root. A tiny model's follows from none of its sizes, so that a stack must read
+// it.
+std::int64_t query_scalar(const Shape& shape) {
+  return shape.size == Size::tiny ? 11 : shape.hidden / shape.heads;
+}
 
 nlohmann::json gemma2_config(const Shape& shape, double dropout) {
   nlohmann::json config = llama_config(shape, dropout);

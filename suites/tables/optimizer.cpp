@@ -23,6 +23,8 @@ Suite optimizer() {
   const OptimizerSettings factored{.algorithm = adafactor, .rate = 0.01};
   const Scenarios adafactors{
       {"adafactor", "adafactor", {.rows = three, .optimizer = factored}},
+      // Its memory of past gradients grows with the steps, and passes the usual 0.8 at the eighth.
+      {"adafactor-twelve-steps", "adafactor", {.rows = three, .epochs = 4, .optimizer = factored}},
       {"adafactor-weight-decay",
        "adafactor",
        {.rows = three, .optimizer = {.algorithm = adafactor, .rate = 0.01, .weight_decay = 0.3}}},

@@ -52,6 +52,7 @@ TEST_P(Planted, IsCaught) {
   EXPECT_THAT(verdict.causes, testing::Contains(fault.cause)) << verdict.summary;
   EXPECT_THAT(verdict.notes,
               testing::Contains("It passes without the plugin, so the fault is the plugin's."));
+  EXPECT_TRUE(fs::equivalent(verdict.plugin, fault.plugin));
 }
 
 INSTANTIATE_TEST_SUITE_P(Faults, Planted, testing::Range(0, static_cast<int>(faults().size())),

@@ -50,6 +50,13 @@ TEST(JUnit, SkipsAWaivedCaseWithItsCause) {
               HasSubstr("rank-mean"));
 }
 
+TEST(JUnit, ReproducesAPluginsFailureWithThePlugin) {
+  Results results = sample();
+  EXPECT_THAT(to_junit(results), HasSubstr("Reproduce: tunefork repro s/fail "));
+  results.stacks[0].cases[1].verdict.plugin = "my trainer.py";
+  EXPECT_THAT(to_junit(results), HasSubstr("tunefork run --case s/fail --plugin 'my trainer.py'"));
+}
+
 TEST(JUnit, IsNeverGreenForARunThatDidNotHappen) {
   EXPECT_TRUE(
       junit_of({.stacks = {{.name = "a", .state = StackState::not_installed, .problem = "no such version"}}})

@@ -101,7 +101,8 @@ TEST(Secrets, AreTakenOutOfEveryTextOfTheResults) {
                         .passes_with = text,
                         .traceback = text,
                         .claims = {{.summary = text}},
-                        .remedy = text};
+                        .remedy = text,
+                        .plugin = text};
   const Results results{.stacks = {{.name = text,
                                     .argument = text,
                                     .problem = text,
