@@ -8,6 +8,7 @@
 
 #include "base/errors.h"
 #include "base/places.h"
+#include "engine/job_plan.h"
 #include "fixtures/shapes.h"
 
 namespace tunefork {
