@@ -7,6 +7,7 @@
 #include "engine/job_plan.h"
 #include "judge/claims.h"
 #include "judge/judge.h"
+#include "judge/whole_case.h"
 #include "tests/judge/default_ranks.h"
 
 namespace tunefork {
