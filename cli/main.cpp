@@ -100,6 +100,7 @@ class Verbs {
   // `launch` is what followed "--".
   Verbs(CLI::App& app, std::vector<std::string> launch) : app_(app), input_{.command = std::move(launch)} {
     add_run();
+    add_explore();
     add_kits();
     add_list_and_report();
     add_gate();
@@ -139,6 +140,21 @@ class Verbs {
     add_job_options(model, options_);
     add_waivers(model, options_);
     add_write_waivers(model, options_);
+  }
+
+  void add_explore() {
+    CLI::App& explore = verb("explore", "Try random combinations of settings, and shrink those that fail",
+                             "--stack .venv --minutes 30", [this] { return explore_verb(options_, limits_); });
+    add_stack(explore, options_, "The stack to search");
+    explore.add_option("--jobs", limits_.jobs, "Stop after this many jobs")->check(CLI::Range(1, most))->type_name("N");
+    explore.add_option("--minutes", limits_.minutes, "Stop after this long; 5 if --jobs is not given either")
+        ->check(CLI::Range(0.001, double{most}))
+        ->type_name("M");
+    add_run_options(explore, options_);
+    explore.get_option("--seed")->description("Other jobs");
+    explore.get_option("--case")->description("Only jobs whose ids match, such as 'explore/*/*/lora/*'");
+    explore.get_option("--profile")->group("");
+    add_write_waivers(explore, options_);
   }
 
   void add_kits() {
@@ -271,6 +287,7 @@ class Verbs {
   std::string subject_;
   std::string from_;
   std::string to_;
+  Limits limits_;
   int tries_ = 20;
   bool prunes_ = false;
   int days_ = 0;

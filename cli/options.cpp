@@ -36,7 +36,9 @@ EngineSettings settings_of(const RunOptions& options) {
   EngineSettings settings{.devices = devices_named(options.devices),
                           .expected_gpus = options.expected_gpus,
                           .seed = options.seed};
-  if (!options.required.empty()) select_cases(Profile::full, options.required);
+  for (const std::string& glob : options.required) {
+    if (!glob.starts_with("explore/")) select_cases(Profile::full, {glob});
+  }
   if (options.timeout > 0) settings.timeout = std::chrono::seconds(options.timeout);
   if (!options.waivers.empty()) settings.waivers = read_waiver_file(options.waivers);
   check_waivers(settings.waivers);

@@ -138,6 +138,13 @@ void Recorder::record(RanCase& ran, const std::string& count) {
   tell(fmt::format("{}{:<5} {}{}", count, label_of(result), result.id, result.waived ? " (waived)" : ""));
 }
 
+std::vector<CaseResult> Recorder::recorded() const {
+  Results stored = read_results(out);
+  if (stored.stacks.empty() || stored.stacks.back().cases.size() != stored_)
+    throw CannotJudge(fmt::format("not every result could be stored in {}", results_file(out).string()));
+  return std::move(stored.stacks.back().cases);
+}
+
 StackResult Recorder::try_stack(const StackRequest& request, const std::vector<Case>& cases,
                                 const Discovery& discover) {
   tell("Stack " + request.name);

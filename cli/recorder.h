@@ -22,6 +22,8 @@ class Recorder {
   void begin(StackResult& stack);
   // Shows that the case has ended, after `count`, and stores it and its log.
   void record(RanCase& ran, const std::string& count);
+  // Reads those cases back. Throws CannotJudge if any could not be stored.
+  std::vector<CaseResult> recorded() const;
   // Both of those for every case. Leaves the result to be added.
   StackResult try_stack(const StackRequest& request, const std::vector<Case>& cases,
                         const Discovery& discover = {});

@@ -34,8 +34,15 @@ struct RunOptions {
   bool resume = false;
 };
 
+// Of a search.
+struct Limits {
+  std::optional<int> jobs;
+  std::optional<double> minutes;
+};
+
 int run_verb(const RunOptions& options);
 int model_verb(const std::string& path, const RunOptions& options);
+int explore_verb(RunOptions options, const Limits& limits);
 int pack_verb(const RunOptions& options);
 int judge_verb(const std::string& kit, const std::string& traces, const RunOptions& options);
 int list_verb(const Selection& selection);

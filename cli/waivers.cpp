@@ -16,18 +16,14 @@
 #include "reports/safe_text.h"
 #include "stacks/stack_file.h"
 #include "suites/case.h"
+#include "suites/space/space.h"
 
 namespace tunefork {
 namespace {
 
 // Whether the entry names cases that only a user's own job, config or newer stack brings.
 bool names_own_cases(const std::string& entry) {
-  std::string type;
-  return entry.starts_with("rehearsal/") ||
-         (RE2::FullMatch(entry, R"(architectures/[^/*]+/([^/*]+)/[^/*]+/[^/*]+)", &type) &&
-          !select_new_cases(Profile::full, {entry},
-                            {.causal = {type}, .classifiers = {type}, .balanced = {type}})
-               .empty());
+  return entry.starts_with("rehearsal/") || (entry.starts_with("explore/") && !space::is_id_of_a_point(entry)) || could_be_an_architecture_case(entry);
 }
 
 struct EarlierFile {

@@ -13,6 +13,7 @@
 #include "records/refusal.h"
 #include "reference/oracle.h"
 #include "runners/gpu_check.h"
+#include "judge/claims.h"
 
 namespace tunefork {
 namespace {
@@ -117,6 +118,11 @@ bool Engine::has(const Feature& feature, const Job& job) {
   return features(machine_lacks(own, site_of(runner_)) ? Devices::cpu : own.devices).has(feature);
 }
 
+std::optional<Verdict> Engine::lacks(const Job& job) {
+  std::optional<Verdict> early = verdict_before(placed(job));
+  return early && !has_run(early->outcome) ? early : std::nullopt;
+}
+
 Verdict Engine::try_job(const Job& job, const fs::path& plugin) {
   const Job own = placed(job);
   if (const std::optional<Verdict> early = verdict_before(own)) return *early;
@@ -191,7 +197,8 @@ Job Engine::resolved(const Job& job) {
 
 ModelTypes Engine::offered_model_types() { return features(Devices::cpu).model_types(); }
 
-Verdict Engine::run_and_judge(const Job& recipe, const fs::path& plugin, std::string& log) {
+template <class Judge>
+auto Engine::with_plan(const Job& recipe, const fs::path& plugin, std::string& log, Judge judge) {
   const bool large = is_large(recipe);
   const JobSettings job_settings{settings_.timeout.value_or(usual_timeout(recipe)), plugin,
                                  large ? std::max(1, cores() / ranks(recipe.layout)) : 1};
@@ -221,7 +228,29 @@ Verdict Engine::run_and_judge(const Job& recipe, const fs::path& plugin, std::st
     if (planned.role == "follow-up") log += "=== the follow-up job\n";
     return run(planned.job);
   };
-  return judge_plan(plan, trace_of);
+  return judge(plan, trace_of);
+}
+
+Verdict Engine::run_and_judge(const Job& recipe, const fs::path& plugin, std::string& log) {
+  return with_plan(recipe, plugin, log, judge_plan);
+}
+
+void Engine::locate(Job job, const fs::path& plugin, Verdict& verdict, std::string& log) {
+  const auto is_open = [](const JudgedClaim& claim) {
+    return claim.outcome == Outcome::fail && std::ranges::count(claim.causes, unexplained) > 0 &&
+           (claim.id == name(Claim::gradients) || claim.id == name(Claim::logits) || claim.id == name(Claim::final_weights));
+  };
+  // DataParallel's threads would record in no order.
+  if (std::ranges::none_of(verdict.claims, is_open) || is_large(job) || job.layout.strategy == Strategy::data_parallel)
+    return;
+  job.watch = Watch::modules;
+  job.follow_up = FollowUp::none;
+  log += "=== watching each module\n";
+  try {
+    verdict.notes.push_back(with_plan(job, plugin, log, locate_in_plan));
+  } catch (const CannotJudge& error) {
+    verdict.notes.push_back(fmt::format("It is not known which module differs first: {}.", error.what()));
+  }
 }
 
 void Engine::try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log) {
@@ -248,7 +277,7 @@ void Engine::try_cures(const Job& job, const fs::path& plugin, Verdict& verdict,
   }
 }
 
-RanCase Engine::run_case(const Case& entry, const fs::path& plugin) {
+RanCase Engine::run_case(const Case& entry, const fs::path& plugin, Inquiry inquiry) {
   RanCase ran{{.id = entry.id, .requirement = entry.requirement, .devices = "none"}};
   Verdict& verdict = ran.result.verdict;
   auto start = std::chrono::steady_clock::now();
@@ -265,7 +294,8 @@ RanCase Engine::run_case(const Case& entry, const fs::path& plugin) {
     }
     if (ran.log.empty()) {  // the verdict came before the case's own job
       ran.log = verdict.traceback;
-    } else if (is_failure(verdict.outcome)) {
+    } else if (is_failure(verdict.outcome) && inquiry == Inquiry::whole) {
+      locate(job, plugin, verdict, ran.log);
       try_cures(job, plugin, verdict, ran.log);
     }
   } catch (const DoesNotImport&) {

@@ -45,6 +45,9 @@ struct RanCase {
   std::string log;  // of every rank of every job
 };
 
+// Whether to run further jobs after a failure, to find where it starts, whose fault it is, and a cure.
+enum class Inquiry { whole, none };
+
 class Engine {
  public:
   // Finds or makes the stack, and plans enough ranks for `cases`. Throws DemandNotMet if the devices asked
@@ -60,9 +63,12 @@ class Engine {
   // CannotJudge if asking raised.
   bool has(const Feature& feature, const Job& job);
 
+  // The verdict `unsupported`, if the machine or the stack lacks what the job needs.
+  std::optional<Verdict> lacks(const Job& job);
+
   // Any number of threads may call it. Throws DoesNotImport and BrokenGpus; any other trouble is the outcome
   // `error`. `plugin` is Python that runs in every rank before each job.
-  RanCase run_case(const Case& entry, const fs::path& plugin = {});
+  RanCase run_case(const Case& entry, const fs::path& plugin = {}, Inquiry inquiry = Inquiry::whole);
   // The same, without looking for whose fault a failure is or for a cure.
   Verdict try_job(const Job& job, const fs::path& plugin);
 
@@ -85,7 +91,12 @@ class Engine {
   std::optional<Verdict> verdict_before(const Job& job);
   // Runs a job that serves the judge: without the plugin, and once for all cases that share it.
   Trace serve(const PlannedJob& planned, SharedJobs& shared);
+  // Plans the recipe's jobs, and gives `judge` the plan and the means to run each.
+  template <class Judge>
+  auto with_plan(const Job& recipe, const fs::path& plugin, std::string& log, Judge judge);
   Verdict run_and_judge(const Job& recipe, const fs::path& plugin, std::string& log);
+  // If no cause explains the wrong gradients, notes the first module that differs.
+  void locate(Job job, const fs::path& plugin, Verdict& verdict, std::string& log);
   void try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log);
 
   EngineSettings settings_;

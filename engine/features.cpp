@@ -36,9 +36,7 @@ Unsupported for_want_of(const Feature& feature, const Job& job) {
     case Feature::Kind::package: return {Obstacle::package_absent, feature.name};
     case Feature::Kind::model_type:
       // An old release lacks hundreds of types, which then share one reason.
-      if (has_own_oracle(job))
-        return {Obstacle::api_absent,
-                job.objective.head == Head::causal ? "causal model of this type" : "classifier of this type"};
+      if (has_own_oracle(job)) return {Obstacle::api_absent, noun_for(job.objective.head) + " of this type"};
       break;
     case Feature::Kind::api: break;
   }
@@ -85,8 +83,9 @@ ModelTypes Features::model_types() const {
   ModelTypes types;
   for (const std::string& feature : present_) {
     const std::string type = feature.substr(feature.rfind(' ') + 1);
-    if (feature == Feature::head(Head::causal, type).name) types.causal.push_back(type);
-    if (feature == Feature::head(Head::single_label, type).name) types.classifiers.push_back(type);
+    for (const ListedHead& listed : listed_heads) {
+      if (feature == Feature::head(listed.head, type).name) types.by_head[listed.head].push_back(type);
+    }
   }
   return types;
 }

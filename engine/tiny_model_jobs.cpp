@@ -24,7 +24,8 @@ Job plain_job(const Job& job, Task task) {
           .rows = {.count = 1, .edge_case = job.rows.edge_case},
           .batch = 1,
           .loader = {.pad_token = job.loader.pad_token},
-          .adapter = {.rank = job.adapter.rank},
+          .adapter = {.rank = job.adapter.rank, .every_layer = job.adapter.every_layer},
+          .model = {.tied = job.model.tied},
           .shape = job.shape,
           .seed = job.seed};
 }
@@ -45,7 +46,7 @@ Job build_job(const Job& job, const fs::path& folder) {
   write_file(folder / "source/config.json",
              config.empty() ? nlohmann::json{{"model_type", job.shape.id}}.dump() : config);
   write_file(folder / "source/shrinking.json", shrinking_rules(job));
-  write_file(folder / "source/lora_targets.json", nlohmann::json(lora_target_patterns).dump());
+  write_file(folder / "source/lora_targets.json", nlohmann::json{{"usual", lora_target_patterns}, {"every", every_layer_pattern}, {"refused", refused_layer_pattern}}.dump());
   return build;
 }
 
@@ -77,7 +78,6 @@ JobPlan building_jobs(const Job& job, const fs::path& shared) {
 
 // Each position gets the label that it predicts.
 Row with_next_labels(Row row) {
-  if (row.labels.empty()) return row;
   row.labels.erase(row.labels.begin());
   row.labels.push_back(ignored_label);
   return row;
@@ -90,11 +90,16 @@ Job oracle_job(const Job& job, const Misreading& misreading) {
   oracle.loader.padding =
       job.loader.padding;  // left padding hands positions over, even to a row that is alone
   oracle.model.attention = misreading.default_attention ? Attention::by_default : Attention::eager;
-  for (const Row& row : job.materials.data)
-    oracle.materials.data.push_back(misreading.labels_not_shifted ? row : with_next_labels(row));
+  if (misreading.recomputed) oracle.model.checkpointing = job.model.checkpointing;
+  oracle.model.cache = misreading.cached;
+  if (misreading.raw_logits) oracle.watch = Watch::logits;  // those of the head's own module
+  if (job.watch == Watch::modules) oracle.watch = Watch::modules;
+  const bool shifts = predicts_next_token(job.objective.head) && !misreading.labels_not_shifted;
+  for (const Row& row : job.materials.data) oracle.materials.data.push_back(shifts ? with_next_labels(row) : row);
+  if (misreading.documents_attend) oracle.sft.packing = Packing::flattened;
   oracle.paths.checkpoint = job.paths.checkpoint;
   if (uses_lora(job.adapter)) oracle.paths.seeded = job.paths.seeded;
-  if (misreading.batched) {
+  if (misreading.batched || misreading.documents_attend) {
     oracle.batch = job.batch;
     oracle.paths.restore = job.paths.output;  // where the job notes which rows it batched
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "suites/space/space.h"
 
 namespace tunefork {
 namespace {
@@ -39,6 +40,10 @@ std::vector<Case> cases_in(const StackResult& stack) {
   std::ranges::copy_if(all_cases(), std::back_inserter(cases), [&](const Case& entry) {
     return std::ranges::count(stack.cases, entry.id, &CaseResult::id) > 0;
   });
+  for (const CaseResult& result : stack.cases) {
+    if (space::is_id_of_a_point(result.id) && std::ranges::count(cases, result.id, &Case::id) == 0)
+      cases.push_back(select_cases(Profile::full, {result.id}).front());
+  }
   return cases;
 }
 

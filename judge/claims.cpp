@@ -57,7 +57,7 @@ std::vector<Claim> claims_on_a_model(const Job& job) {
   const bool resumes = job.follow_up == FollowUp::resume || job.follow_up == FollowUp::resume_rows;
   // These are about the order of the rows in two runs, and leave the rest to the cases that are about it.
   const bool about_order = job.follow_up == FollowUp::resume_rows || job.follow_up == FollowUp::reseed;
-  const bool draws = job.model.dropout > 0;  // masks that the reference cannot know
+  const bool draws = has_dropout(job);  // masks that the reference cannot know
   const bool fused = optimizer_of(job.optimizer).is_fused && !job.sharding.own_optimizer;
   const bool freezes = !std::ranges::all_of(job_parameters(job), &Parameter::trainable);
   const std::vector<std::pair<Claim, bool>> conditions{

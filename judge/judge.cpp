@@ -126,7 +126,7 @@ void note_what_is_left_out(const Job& job, Findings& findings) {
   if (has_own_oracle(job))
     findings.note(
         "The reference is the stack's own model, so this says nothing about its forward pass or pooling.");
-  if (job.model.dropout > 0)
+  if (has_dropout(job))
     findings.note("The reference cannot draw the same dropout masks, so it checks only the gradients' size.");
   if (job.adapter.method == Method::qlora && job.numerics.precision != Precision::fp32)
     findings.note("4-bit layers compute in a dtype of their own, so the precision is not checked.");

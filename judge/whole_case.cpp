@@ -5,6 +5,8 @@
 #include "base/places.h"
 #include "judge/judge.h"
 #include "judge/tiny_model/tiny_model.h"
+#include "judge/first_difference.h"
+#include "judge/tiny_model/roles.h"
 
 namespace tunefork {
 namespace {
@@ -36,6 +38,20 @@ Verdict judge_plan(const JobPlan& plan, const TraceOf& trace_of) {
   return judge_runs(
       plan, trace_of, [&](const Job& planned) { return model.with_weights(planned, folder.path()); },
       [&](const Misreading& misreading) -> const OwnAnswer& { return model.answer(misreading); });
+}
+
+std::string locate_in_plan(const JobPlan& plan, const TraceOf& trace_of) {
+  const PlannedJob& planned = with_role(plan, "job");
+  if (has_own_oracle(planned.job)) {
+    trace_of(with_role(plan, "build"));
+    const Trace own = trace_of(with_role(plan, oracle_role({})));
+    return first_difference(planned.job, trace_of(planned),
+                            [&](const Tensors&, const Row& row) { return own_modules(own.ranks.at(0), row); });
+  }
+  const Trace trace = trace_of(planned);
+  const Oracle oracle(planned.job, trace.ranks.at(0).initial);
+  return first_difference(planned.job, trace,
+                          [&](const Tensors& weights, const Row& row) { return oracle.modules(weights, row); });
 }
 
 Job resolved_job(const JobPlan& plan, const TraceOf& trace_of) {

@@ -14,4 +14,8 @@ Verdict judge_plan(const JobPlan& plan, const TraceOf& trace_of);
 // Throws CannotJudge if it made none.
 Job resolved_job(const JobPlan& plan, const TraceOf& trace_of);
 
+// For the plan of a job that watches its modules: a sentence on the first that differs. Throws CannotJudge if
+// the traces do not tell.
+std::string locate_in_plan(const JobPlan& plan, const TraceOf& trace_of);
+
 }  // namespace tunefork

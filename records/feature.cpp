@@ -20,6 +20,10 @@ const char* words_for(Api api) {
     case Api::tf32: return "TF32 in its build of torch";
     case Api::hub_kernel_switch: return "Hub kernels that one job can switch on";
     case Api::falcon2: return "Falcon 2";
+    case Api::sft_config: return "SFTConfig";
+    case Api::flattening_collator: return "DataCollatorWithFlattening";
+    case Api::split_packing: return "packing that splits long documents";
+    case Api::deepspeed_rate_from_optimizer: return "WarmupLR that takes its rates from the optimizer";
   }
   __builtin_unreachable();
 }
@@ -47,9 +51,26 @@ Feature Feature::optimizer(const std::string& name) {
   return {Kind::api, name + " in OptimizerNames", "OptimizerNames"};
 }
 
+Feature Feature::lora_start(const std::string& name) {
+  return {Kind::api, name + " in init_lora_weights", "init_lora_weights"};
+}
+
+std::string noun_for(Head head) {
+  switch (head) {
+    case Head::causal: return "causal model";
+    case Head::single_label:
+    case Head::multi_label:
+    case Head::regression: return "classifier";
+    case Head::token: return "token classifier";
+    case Head::masked: return "masked language model";
+    case Head::seq2seq: return "encoder-decoder";
+    case Head::image: return "model of images and text";
+  }
+  __builtin_unreachable();
+}
+
 Feature Feature::head(Head head, const std::string& model_type) {
-  return {Kind::model_type,
-          (head == Head::causal ? "causal model of type " : "classifier of type ") + model_type};
+  return {Kind::model_type, noun_for(head) + " of type " + model_type};
 }
 
 Feature Feature::sdpa(const std::string& model_type) { return {Kind::api, "SDPA for " + model_type}; }

@@ -26,6 +26,10 @@ enum class Api {
   tf32,
   hub_kernel_switch,
   falcon2,
+  sft_config,
+  flattening_collator,
+  split_packing,
+  deepspeed_rate_from_optimizer,
 };
 
 // The classes whose every parameter is looked for.
@@ -39,6 +43,8 @@ struct Feature {
   static Feature parameter(Options options, const std::string& name);
   // A value of TrainingArguments' `optim`.
   static Feature optimizer(const std::string& name);
+  // A value of LoraConfig's `init_lora_weights`.
+  static Feature lora_start(const std::string& name);
   static Feature head(Head head, const std::string& model_type);
   static Feature sdpa(const std::string& model_type);
   static Feature automatic_device_map(const std::string& model_type);
@@ -51,6 +57,9 @@ struct Feature {
   Feature(Kind kind, const std::string& name, const std::string& probe = "")
       : kind(kind), name(name), probe(probe.empty() ? name : probe) {}
 };
+
+// What a model with that head is called: "causal model", "classifier", ...
+std::string noun_for(Head head);
 
 // In the order in which they are looked for, since a broken package leaves its APIs unknown.
 using Needs = std::vector<Feature>;

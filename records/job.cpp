@@ -4,6 +4,30 @@
 
 namespace tunefork {
 
+bool classifies_rows(Head head) {
+  return head == Head::single_label || head == Head::multi_label || head == Head::regression;
+}
+
+bool predicts_next_token(Head head) { return head == Head::causal || head == Head::image; }
+
+bool is_new_head(Head head) { return classifies_rows(head) || head == Head::token; }
+
+bool has_dropout(const Job& job) { return job.model.dropout > 0 || job.adapter.dropout > 0; }
+
+bool builds_optimizer(const Job& job) {
+  return job.driver == Driver::accelerate || job.optimizer.first_layer_factor != 1;
+}
+
+bool has_chat_headers(const Job& job) {
+  using enum DatasetFormat;
+  return job.sft.format == chat || job.sft.format == whole_chat || job.sft.format == chat_completion;
+}
+
+bool trains_whole_text(DatasetFormat format) {
+  using enum DatasetFormat;
+  return format == text || format == whole_chat || format == formatted;
+}
+
 bool resumes(const Job& job) {
   return job.follow_up == FollowUp::resume || job.follow_up == FollowUp::resume_rows;
 }

@@ -2,6 +2,7 @@
 // which all known conventions agree, so a case sets only what it is about.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -47,7 +48,12 @@ enum class Devices { cpu, virtual_gpus, cuda };
 enum class Sharing { none, nccl, gloo };
 enum class Collective { all_reduce, reduce_scatter, all_gather, broadcast };
 
-enum class Start { seeded, by_library, from_text };  // where an adapter's first weights come from
+// Where an adapter's first weights come from. Those after `from_text` are values of `init_lora_weights`.
+enum class Start { seeded, by_library, from_text, random, gaussian, orthogonal, pissa, olora };
+// Of the two tables that have a row for each token.
+enum class Tables { none, embedding, head, both };
+// The model's own biases that train beside LoRA.
+enum class Biases { none, all, lora_only };
 
 struct AdapterSettings {
   Method method = Method::full;
@@ -60,6 +66,19 @@ struct AdapterSettings {
   bool prepare_for_kbit = false;
   int virtual_tokens = 4;
   Start start = Start::seeded;
+  Tables adapted_tables = Tables::none;  // beside `targets`
+  Tables saved_tables = Tables::none;    // beside `also_train`
+  bool keeps_tie = false;                // ensure_weight_tying
+  bool trains_tokens = false;            // trainable_token_indices
+  bool targets_by_regex = false;
+  bool excludes_module = false;  // exclude_modules names the first layer's first target
+  bool last_layer_only = false;  // layers_to_transform
+  bool every_layer = false;      // of an `other` architecture: all linear layers, both tables and the experts
+  int other_rank = 0;            // rank_pattern, for the attention's last target
+  double other_alpha = 0;        // alpha_pattern, for its first
+  Biases biases = Biases::none;
+  bool own_bias = false;  // lora_bias
+  double dropout = 0;
 
   bool operator==(const AdapterSettings&) const = default;
 };
@@ -116,6 +135,7 @@ struct OptimizerSettings {
   double clip = 0;  // limit on the global norm; 0 is none
   Schedule schedule = Schedule::constant;
   int warmup = 0;
+  double first_layer_factor = 1;  // any other puts that layer in a parameter group with a rate of its own
 
   bool operator==(const OptimizerSettings&) const = default;
 };
@@ -160,11 +180,28 @@ enum class Watch {
   logits,         // those, and the logits
   logs,           // those, and the logged loss and norm
   final_weights,  // nothing is touched until training ends
+  modules,        // gradients and weights, and what each module gives and gets back
 };
 
-// How SFTTrainer is given the rows, and how it joins those of a micro-batch into one.
-enum class DatasetFormat { prompt_and_completion, text, conversation };
-enum class Packing { none, flattened, packed };
+// How SFTTrainer is given the rows.
+enum class DatasetFormat {
+  prompt_and_completion,
+  text,
+  conversation,     // of which the assistant's turns train, under a template that adds nothing
+  chat,             // the same, with a header of several tokens before each turn
+  whole_chat,       // all of which trains, headers included
+  chat_completion,  // a prompt and a completion that are turns, with headers
+  tokenized,        // ids and a completion mask
+  formatted,        // by a formatting function
+};
+// How the rows of a micro-batch are joined. Trainer's collator can flatten them; the rest is SFTTrainer's.
+enum class Packing {
+  none,
+  flattened,
+  packed,   // best fit
+  split,    // best fit, after documents are cut into pieces of the maximum length
+  wrapped,  // all documents end to end, and cut into rows
+};
 
 // What a second job does, in fresh processes.
 enum class FollowUp { none, resume_rows, resume, reload, merge, reseed };
@@ -232,6 +269,8 @@ struct ModelSettings {
   bool initialised_again = false;  // post_init is called after that
   int layers = 0;                  // overrides the shape's
   Mapping mapping = Mapping::none;
+  std::optional<bool> tied;  // overrides the shape's
+  bool cache = false;        // use_cache stays on while it trains
 
   bool operator==(const ModelSettings&) const = default;
 };
@@ -239,6 +278,8 @@ struct ModelSettings {
 struct SftSettings {
   DatasetFormat format = DatasetFormat::prompt_and_completion;
   Packing packing = Packing::none;
+  int max_length = 0;     // longer documents are cut to it; 0 cuts none
+  bool adds_end = false;  // the text lacks the end token, which the trainer appends
 
   bool operator==(const SftSettings&) const = default;
 };
@@ -293,7 +334,21 @@ struct Job {
   bool operator==(const Job&) const = default;
 };
 
+// Whether the head gives one prediction for a whole row.
+bool classifies_rows(Head head);
+// Whether each position predicts the next one's label.
+bool predicts_next_token(Head head);
+// Whether the job adds the head to a pretrained body, so that it trains beside an adapter.
+bool is_new_head(Head head);
+
 bool resumes(const Job& job);
+// In the model or in its adapter.
+bool has_dropout(const Job& job);
+// Whether the user's code builds the optimizer, and not Trainer or DeepSpeed.
+bool builds_optimizer(const Job& job);
+bool has_chat_headers(const Job& job);
+// Whether SFTTrainer trains on every token of this format, whatever the roles.
+bool trains_whole_text(DatasetFormat format);
 // Whether its follow-up job loads what save_model wrote.
 bool reloads(const Job& job);
 // Whether accelerate works out the device map.
@@ -317,6 +372,9 @@ int batches_per_epoch(const Job& job);
 int steps_per_epoch(const Job& job);
 int vocabulary(const Job& job);
 inline constexpr std::int64_t eos_id = 2;
+// What a chat template puts before each turn. The turns themselves have only lower ids.
+inline constexpr std::array<std::int64_t, 2> user_header{96, 97};
+inline constexpr std::array<std::int64_t, 3> assistant_header{98, 99, 100};
 std::optional<std::int64_t> pad_id(const Job& job);
 
 // The names that case ids, flags and results use.

@@ -6,7 +6,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RotaryScaling, factor, low, high
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Shape, id, architecture, type, hidden, mlp, layers, heads,
                                                 kv_heads, head_size, vocabulary, positions, tied,
                                                 norm_epsilon, rotary_base, rotary_scaling, window, size,
-                                                hub_id, experts, chosen_experts, config, takes_positions)
+                                                hub_id, experts, chosen_experts, config, takes_positions, image_inputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Row, tokens, labels, target, positions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CopyFault, source, target, corruption)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Paths, checkpoint, seeded, tokenizer, output, restore)
@@ -16,7 +16,6 @@ namespace {
 std::vector<JobField> stored_fields() {
   std::vector<JobField> fields{stored_as("task", TUNEFORK_MEMBER(task)),
                                stored_as("collective", TUNEFORK_MEMBER(collective)),
-                               stored_as("watch", TUNEFORK_MEMBER(watch)),
                                stored_as("must_recompute", TUNEFORK_MEMBER(model.must_recompute)),
                                stored_as("shape", TUNEFORK_MEMBER(shape)),
                                stored_as("seed", TUNEFORK_MEMBER(seed)),

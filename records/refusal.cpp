@@ -16,7 +16,7 @@ std::optional<Refusal> refusal_of(const Job& job) {
                    true,
                    control};
   }
-  if (job.objective.head != Head::causal && job.loader.pad_token == PadToken::none && job.batch > 1) {
+  if (classifies_rows(job.objective.head) && job.loader.pad_token == PadToken::none && job.batch > 1) {
     control.loader.pad_token = PadToken::own;
     return Refusal{"a batch with no pad token", BadPart::batch, {"no padding token"}, false, control};
   }

@@ -8,7 +8,7 @@
   X(gemma2)
 
 #define TUNEFORK_OBJECTIVES(X) \
-  X(causal) X(single_label) X(multi_label) X(regression)
+  X(causal) X(single_label) X(multi_label) X(regression) X(token) X(masked) X(seq2seq) X(image)
 
 #define TUNEFORK_ADAPTERS(X) \
   X(full) X(lora) X(qlora) X(prompt) X(prefix) X(dora)

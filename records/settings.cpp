@@ -70,15 +70,33 @@ Needs for_workaround(const Job& job) {
 
 Needs for_driver(const Job& job) {
   if (job.driver != Driver::trl) return {};
+  const DatasetFormat format = job.sft.format;
+  const bool by_turns = format == DatasetFormat::conversation || format == DatasetFormat::chat;
+  // Nothing predicts a row's first token, so a prompt of one token needs no mask.
+  const bool masks_prompt = has_chat_headers(job) || job.rows.labels != Labels::all_but_first ||
+                            job.adapter.method == Method::prompt;
   return needs_among(
       {{true, Feature::package("trl")},
-       {true, in_sft_config("max_length")},
-       {job.sft.format == DatasetFormat::prompt_and_completion, in_sft_config("completion_only_loss")},
-       {job.sft.format == DatasetFormat::conversation, in_sft_config("assistant_only_loss")}});
+       {true, Api::sft_config},
+       {!by_turns && !trains_whole_text(format) && masks_prompt, in_sft_config("completion_only_loss")},
+       {by_turns, in_sft_config("assistant_only_loss")}});
 }
 
 Needs for_packing(const Job& job) {
-  return {in_sft_config(job.sft.packing == Packing::flattened ? "padding_free" : "packing_strategy")};
+  if (job.driver != Driver::trl) return {Api::flattening_collator};
+  return needs_among({{job.sft.packing == Packing::flattened, in_sft_config("padding_free")},
+                      {job.sft.packing == Packing::packed, in_sft_config("packing_strategy")},
+                      {job.sft.packing == Packing::split, Api::split_packing}});
+}
+
+Needs for_end_token(const Job&) { return {in_sft_config("eos_token")}; }
+
+Needs for_groups(const Job& job) {
+  return needs_among({{job.sharding.own_schedule, Api::deepspeed_rate_from_optimizer}});
+}
+
+Needs for_follow_up(const Job& job) {
+  return needs_among({{job.driver == Driver::accelerate && resumes(job), Api::data_loader_configuration}});
 }
 
 Needs for_strategy(const Job& job) {
@@ -90,7 +108,17 @@ Needs for_strategy(const Job& job) {
                       {second && job.sharding.shard == Shard::hybrid, Api::parallelism_config}});
 }
 
-Needs for_rslora(const Job&) { return {Feature::parameter(Options::lora_config, "use_rslora")}; }
+Needs in_lora_config(const char* name) { return {Feature::parameter(Options::lora_config, name)}; }
+Needs for_rslora(const Job&) { return in_lora_config("use_rslora"); }
+Needs for_tie(const Job&) { return in_lora_config("ensure_weight_tying"); }
+Needs for_tokens(const Job&) { return in_lora_config("trainable_token_indices"); }
+Needs for_exclusion(const Job&) { return in_lora_config("exclude_modules"); }
+Needs for_rank_pattern(const Job&) { return in_lora_config("rank_pattern"); }
+Needs for_alpha_pattern(const Job&) { return in_lora_config("alpha_pattern"); }
+Needs for_lora_bias(const Job&) { return in_lora_config("lora_bias"); }
+Needs for_start(const Job& job) {
+  return needs_among({{job.adapter.start > Start::random, Feature::lora_start(dashed(job.adapter.start))}});
+}
 Needs for_all_linear(const Job&) { return {Api::all_linear}; }
 
 std::vector<JobSetting> declare_all() {
@@ -136,7 +164,20 @@ std::vector<JobSetting> declare_all() {
     declared("modules-to-save",     "adapter/also_train",          OF(adapter.also_train)),
     declared("prepare-for-kbit",    "adapter/prepare_for_kbit",    OF(adapter.prepare_for_kbit)),
     declared("virtual-tokens",      "adapter/virtual_tokens",      OF(adapter.virtual_tokens),       {1}),
-    declared("adapter-start",       "adapter/start",               OF(adapter.start)),
+    declared("adapter-start",       "adapter/start",               OF(adapter.start),                {}, for_start),
+    declared("adapted-tables",      "adapter/adapted_tables",      OF(adapter.adapted_tables)),
+    declared("saved-tables",        "adapter/saved_tables",        OF(adapter.saved_tables)),
+    declared("ensure-tying",        "adapter/keeps_tie",           OF(adapter.keeps_tie),            {}, for_tie),
+    declared("trainable-tokens",    "adapter/trains_tokens",       OF(adapter.trains_tokens),        {}, for_tokens),
+    declared("regex-targets",       "adapter/targets_by_regex",    OF(adapter.targets_by_regex)),
+    declared("exclude-module",      "adapter/excludes_module",     OF(adapter.excludes_module),      {}, for_exclusion),
+    declared("last-layer-only",     "adapter/last_layer_only",     OF(adapter.last_layer_only)),
+    declared("every-layer",         "adapter/every_layer",         OF(adapter.every_layer)),
+    declared("rank-pattern",        "adapter/other_rank",          OF(adapter.other_rank),           {2}, for_rank_pattern),
+    declared("alpha-pattern",       "adapter/other_alpha",         OF(adapter.other_alpha),          {2.0}, for_alpha_pattern),
+    declared("bias",                "adapter/biases",              OF(adapter.biases)),
+    declared("lora-bias",           "adapter/own_bias",            OF(adapter.own_bias),             {}, for_lora_bias),
+    declared("lora-dropout",        "adapter/dropout",             OF(adapter.dropout),              {0.1}),
 
     declared("optimizer",           "optimizer/algorithm",         OF(optimizer.algorithm)),
     declared("rate",                "optimizer/rate",              OF(optimizer.rate),               {0.01}),
@@ -147,6 +188,7 @@ std::vector<JobSetting> declare_all() {
     declared("clip",                "optimizer/clip",              OF(optimizer.clip),               {0.05}),
     declared("schedule",            "optimizer/schedule",          OF(optimizer.schedule)),
     declared("warm-up",             "optimizer/warmup",            OF(optimizer.warmup),             {2}),
+    declared("first-layer-rate",    "optimizer/first_layer_factor", OF(optimizer.first_layer_factor), {0.25}, for_groups),
 
     declared("precision",           "precision",                   OF(numerics.precision),           {}, for_precision),
     declared("autocast-too",        "autocast_too",                OF(numerics.autocast_too)),
@@ -161,10 +203,15 @@ std::vector<JobSetting> declare_all() {
     declared("initialised-again",   "initialised_again",           OF(model.initialised_again)),
     declared("layers",              "layers",                      OF(model.layers),                 {1, 3}),
     declared("device-map",          "mapping",                     OF(model.mapping),                {}, for_device_map),
+    declared("tied",                "tied",                        OF(model.tied)),
+    declared("cache",               "cache",                       OF(model.cache)),
 
     declared("driver",              "driver",                      OF(driver),                       {}, for_driver),
     declared("dataset",             "writing",                     OF(sft.format)),
     declared("packing",             "joining",                     OF(sft.packing),                  {}, for_packing),
+    declared("max-length",          "max_length",                  OF(sft.max_length),               {10}),
+    declared("end-token-added",     "adds_end",                    OF(sft.adds_end),                 {}, for_end_token),
+    declared("watch",               "watch",                       OF(watch),                        {Watch::logs, Watch::final_weights}),
 
     declared("strategy",            "layout/strategy",             OF(layout.strategy),              {}, for_strategy),
     declared("devices",             "layout/devices",              OF(layout.devices),               {2, 3, 4}),
@@ -185,8 +232,8 @@ std::vector<JobSetting> declare_all() {
     declared("by-launcher",         "sharding/by_launcher",        OF(sharding.by_launcher)),
     declared("deepspeed-config",    "sharding/deepspeed_config",   OF(sharding.deepspeed_config)),
 
-    declared("follow-up",           "sequel",                      OF(follow_up)),
-    declared("save-step",           "save_step",                   OF(save_step),                    {1}),
+    declared("follow-up",           "sequel",                      OF(follow_up),                    {}, for_follow_up),
+    declared("save-step",           "save_step",                   OF(save_step),                    {1, 3}),
     declared("evaluation-step",     "evaluation_step",             OF(evaluation_step),              {1}),
     declared("resume-devices",      "resume_devices",              OF(resume_devices),               {1}),
     declared("workaround",          "workaround",                  OF(workaround),                   {}, for_workaround),
@@ -206,6 +253,7 @@ std::string id_of(const JobSetting& setting, const json& value) {
   if (value.is_boolean()) return (value ? "" : "no-") + setting.name;
   std::string text = value.is_string() ? value.get<std::string>() : value.dump();
   std::ranges::replace(text, '_', '-');
+  if (value.is_number() && text.ends_with(".0")) text.resize(text.size() - 2);
   return setting.name + "=" + text;
 }
 

@@ -35,6 +35,8 @@ enum class Role {
   bias,
   zero,  // seeded small, where the library would start it at zero
   other,
+  experts,             // one matrix each: [experts, out, in]
+  transposed_experts,  // [experts, in, out]
 };
 
 struct Parameter {
@@ -75,6 +77,7 @@ struct Shape {
   std::string config;
   std::vector<Parameter> parameters;
   bool takes_positions = false;
+  std::string image_inputs;  // how an image enters it, as JSON for the drivers' WithImages
 
   bool operator==(const Shape&) const = default;
 };

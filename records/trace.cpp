@@ -108,6 +108,9 @@ class Reader {
                                event.at("label_dtype"), number(event.at("largest_label"))});
     } else if (kind == "logits") {
       if (!step_.batches.empty()) step_.batches.back().logits = std::move(arrays.at("logits"));
+    } else if (kind == "module") {
+      if (!step_.batches.empty())
+        step_.batches.back().modules.push_back({event.at("name"), event.at("backward"), arrays.at("values")});
     } else if (kind == "gradients") {
       step_.without_gradients = arrays.empty();
       step_.gradients = std::move(arrays);

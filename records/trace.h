@@ -27,6 +27,13 @@ inline constexpr std::int64_t sample_size = 4093;
 // Keyed by the checkpoint's names, with every wrapper's prefix removed.
 using Arrays = std::map<std::string, Array>;
 
+// A module's output or the gradient of that, for all positions but the padding: [positions, width].
+struct ModuleValues {
+  std::string module;
+  bool backward = false;
+  Array values;
+};
+
 // One forward pass: an entry of the row log.
 struct MicroBatch {
   std::vector<Tokens> rows;  // without padding
@@ -35,6 +42,7 @@ struct MicroBatch {
   std::optional<Array> logits;
   std::string label_dtype;  // empty if the model got no labels
   double largest_label = 0;
+  std::vector<ModuleValues> modules;  // in the order in which they came
 };
 
 // One run of a linear layer: of the first that the model calls, and with half precision or checkpointing, of

@@ -24,6 +24,8 @@ struct Adapter {
   // The first values of one of them, if they follow from the pretrained weights. Otherwise undefined.
   Tensor (*start)(const Job&, const Checkpoint&, const std::string& name) = nullptr;
 
+  // The pretrained weights that its start changes, as it leaves them.
+  std::map<std::string, Tensor> (*residuals)(const Job&, const Checkpoint&) = nullptr;
   // What the module gives in place of `y`, which is `x` times the transpose of `weight`, without the bias.
   Tensor (*linear)(const Pass&, const std::string& module, const Tensor& weight, const Tensor& x,
                    const Tensor& y) = nullptr;

@@ -5,6 +5,8 @@
 #include <array>
 
 #include "base/errors.h"
+#include "reference/adapter.h"
+#include "reference/model.h"
 
 namespace tunefork {
 namespace {
@@ -95,8 +97,11 @@ Checkpoint::Checkpoint(const Job& job, const Arrays& loaded) : files_(read_safet
     const Tensor view = view_of(name, file);
     if (view.defined()) stored_[modern_name(name)] = view;
     if (loaded.contains(name + ".absmax"))
-      dequantised_[name] = from_nf4(loaded.at(name), loaded.at(name + ".absmax"), file.shape);
+      replaced_[name] = from_nf4(loaded.at(name), loaded.at(name + ".absmax"), file.shape);
   }
+  const std::string table = model_of(job.shape).anatomy.embedding + ".weight";
+  if (job.shape.tied && has(table)) stored_["lm_head.weight"] = stored(table);
+  if (const auto residuals = adapter_of(job.adapter).residuals) replaced_.merge(residuals(job, *this));
 }
 
 const Tensor& Checkpoint::stored(const std::string& name) const {
@@ -105,7 +110,7 @@ const Tensor& Checkpoint::stored(const std::string& name) const {
 }
 
 const Tensor& Checkpoint::frozen(const std::string& name) const {
-  return dequantised_.contains(name) ? dequantised_.at(name) : stored(name);
+  return replaced_.contains(name) ? replaced_.at(name) : stored(name);
 }
 
 Tensor times_frozen(const Tensor& x, const Tensor& weight) { return FrozenProduct::apply(x, weight); }

@@ -16,7 +16,8 @@ class Checkpoint {
   Checkpoint(const Job& job, const Arrays& loaded);
 
   bool has(const std::string& name) const { return stored_.contains(name); }
-  // As the file has it.
+  bool is_replaced(const std::string& name) const { return replaced_.contains(name); }
+  // As the file has it. A tied head has the embedding's.
   const Tensor& stored(const std::string& name) const;
   // As the model uses it.
   const Tensor& frozen(const std::string& name) const;
@@ -24,7 +25,7 @@ class Checkpoint {
  private:
   StoredTensors files_;
   std::map<std::string, Tensor> stored_;
-  std::map<std::string, Tensor> dequantised_;
+  std::map<std::string, Tensor> replaced_;  // by their 4-bit form, or by what an adapter left of them
 };
 
 // x times the transpose of a frozen weight, which is widened to float64 a few rows at a time.

@@ -2,6 +2,8 @@
 
 #include <numbers>
 
+#include "reference/model.h"
+#include "reference/parameter_list.h"
 #include "reference/parameters.h"
 
 namespace tunefork {
@@ -25,17 +27,19 @@ double scheduled_rate(const Job& job, double updates) {
   return optimizer.rate;
 }
 
+std::string first_layer_of(const Job& job) { return numbered(model_of(job.shape).anatomy.layers, 0); }
+
 std::set<std::string> decayed_tensors(const Job& job) {
   std::set<std::string> names;
   for (const Parameter& parameter : job_parameters(job)) {
     const bool exempt = parameter.role == Role::norm || parameter.role == Role::bias;
-    if (!exempt || job.sharding.own_optimizer) names.insert(parameter.name);
+    if (!exempt || job.sharding.own_optimizer || builds_optimizer(job)) names.insert(parameter.name);
   }
   return names;
 }
 
 Descent::Descent(const Job& job, std::set<std::string> decayed)
-    : settings_(job.optimizer), decayed_(std::move(decayed)) {
+    : settings_(job.optimizer), decayed_(std::move(decayed)), first_layer_(first_layer_of(job)) {
   for (const Parameter& parameter : job_parameters(job)) states_[parameter.name].shape = parameter.shape;
 }
 
@@ -46,9 +50,13 @@ Tensors Descent::update(const Tensors& weights, const Tensors& gradients, double
     ++state.updates;
     Values direction = optimizer_of(settings_).direction(settings_, gradient, state);
     if (decayed_.contains(name)) direction += settings_.weight_decay * weights.at(name);
-    change[name] = -rate * direction;
+    change[name] = -rate_of(name, rate) * direction;
   }
   return change;
+}
+
+double Descent::rate_of(const std::string& name, double rate) const {
+  return name.starts_with(first_layer_) ? rate * settings_.first_layer_factor : rate;
 }
 
 void Descent::forget_moments() {
@@ -58,7 +66,7 @@ void Descent::forget_moments() {
 Tensors Descent::sensitivity(double noise, double rate) const {
   Tensors slack;
   for (const auto& [name, state] : states_) {
-    if (state.divisor.size() > 0) slack[name] = 2 * rate * noise / (state.divisor + noise);
+    if (state.divisor.size() > 0) slack[name] = 2 * rate_of(name, rate) * noise / (state.divisor + noise);
   }
   return slack;
 }

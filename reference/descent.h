@@ -13,14 +13,18 @@ Tensors clipped(const Tensors& gradients, double limit);
 // The learning rate after `updates` updates.
 double scheduled_rate(const Job& job, double updates);
 
-// Trainer decays all but biases and norms; an optimizer that DeepSpeed builds decays everything.
+// How the names of the first layer's tensors start.
+std::string first_layer_of(const Job& job);
+
+// Trainer decays all but biases and norms. An optimizer that DeepSpeed or the user builds decays everything.
 std::set<std::string> decayed_tensors(const Job& job);
 
 class Descent {
  public:
   Descent(const Job& job, std::set<std::string> decayed);
 
-  // What the next update adds to the weights. A tensor without a gradient sits it out.
+  // What the next update adds to the weights. A tensor without a gradient sits it out. `rate` is that of the
+  // first parameter group.
   Tensors update(const Tensors& weights, const Tensors& gradients, double rate);
 
   // How far each element of the last update could move if its gradient were off by `noise`. Adam divides
@@ -31,8 +35,11 @@ class Descent {
   void forget_moments();
 
  private:
+  double rate_of(const std::string& name, double rate) const;
+
   OptimizerSettings settings_;
   std::set<std::string> decayed_;
+  std::string first_layer_;
   std::map<std::string, OptimizerState> states_;
 };
 

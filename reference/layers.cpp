@@ -17,6 +17,12 @@ Tensor rescaled(const Tensor& frequencies, const RotaryScaling& scaling) {
   return frequencies * (kept + (1 - kept) / scaling.factor);
 }
 
+Tensor noted(const Pass& pass, const std::string& module, const Tensor& output) {
+  if (pass.outputs == nullptr || output.dim() != 2) return output;
+  if (output.requires_grad()) output.retain_grad();
+  return (*pass.outputs)[module] = output;
+}
+
 }  // namespace
 
 bool Pass::has(const std::string& name) const { return trainable.contains(name) || checkpoint.has(name); }
@@ -31,7 +37,7 @@ Tensor embed(const Pass& pass, const std::string& module, const Tensor& ids, std
       pass.trainable.contains(name) ? pass.trainable.at(name) : pass.checkpoint.frozen(name);
   const Tensor y = at::embedding(table, ids, ungraded_id).to(at::kDouble);
   const auto adapted = adapter_of(pass.job.adapter).embedding;
-  return adapted != nullptr ? adapted(pass, module, ids, ungraded_id, y) : y;
+  return noted(pass, module, adapted != nullptr ? adapted(pass, module, ids, ungraded_id, y) : y);
 }
 
 Tensor linear(const Pass& pass, const std::string& module, const Tensor& x, const std::string& tied_to) {
@@ -42,7 +48,7 @@ Tensor linear(const Pass& pass, const std::string& module, const Tensor& x, cons
   if (model.is_transposed && module.starts_with(model.anatomy.layers)) weight = weight.t();
   Tensor y = trains ? x.matmul(weight.t()) : times_frozen(x, weight);
   if (const auto adapted = adapter_of(pass.job.adapter).linear) y = adapted(pass, module, weight, x, y);
-  return pass.has(module + ".bias") ? y + pass[module + ".bias"] : y;
+  return noted(pass, module, pass.has(module + ".bias") ? y + pass[module + ".bias"] : y);
 }
 
 Tensor normalised(const Pass& pass, const Tensor& x) {
@@ -50,11 +56,11 @@ Tensor normalised(const Pass& pass, const Tensor& x) {
 }
 
 Tensor rms_norm(const Pass& pass, const std::string& module, const Tensor& x) {
-  return normalised(pass, x) * pass[module + ".weight"];
+  return noted(pass, module, normalised(pass, x) * pass[module + ".weight"]);
 }
 
 Tensor layer_norm(const Pass& pass, const std::string& module, const Tensor& x) {
-  return rms_norm(pass, module, x - x.mean(-1, true)) + pass[module + ".bias"];
+  return noted(pass, module, rms_norm(pass, module, x - x.mean(-1, true)) + pass[module + ".bias"]);
 }
 
 Tensor swish(const Tensor& x) { return x * x.sigmoid(); }

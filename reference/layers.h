@@ -18,6 +18,7 @@ struct Pass {
   Tensor positions;                       // [tokens]
   Tensor allowed;                         // [tokens, tokens]: whether the first may attend to the second
   std::vector<Tensor>* routes = nullptr;  // collects each router's probabilities: [tokens, experts]
+  std::map<std::string, Tensor>* outputs = nullptr;  // collects those of its tables, linear layers and norms
 
   bool has(const std::string& name) const;
   // The whole tensor; for small ones.

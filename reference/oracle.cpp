@@ -82,10 +82,25 @@ std::optional<Values> Oracle::adapter_start(const std::string& name) const {
   return values.defined() ? std::optional(values_of(values)) : std::nullopt;
 }
 
-Values Oracle::dequantised(const std::string& name) const { return values_of(checkpoint_->frozen(name)); }
+std::optional<Values> Oracle::replaced(const std::string& name) const {
+  return checkpoint_->is_replaced(name) ? std::optional(values_of(checkpoint_->frozen(name))) : std::nullopt;
+}
 
 Values Oracle::logits(const Tensors& trainable, const Row& row) const {
   return values_of(row_logits({job_, *checkpoint_, leaves_of(job_, trainable)}, row, 0));
+}
+
+ModuleTensors Oracle::modules(const Tensors& trainable, const Row& row) const {
+  const std::map<std::string, Tensor> leaves = leaves_of(job_, trainable);
+  std::map<std::string, Tensor> outputs;
+  const Pass pass{.job = job_, .checkpoint = *checkpoint_, .trainable = leaves, .outputs = &outputs};
+  objective_of(job_).loss(pass, row, row_logits(pass, row, 0)).sum.backward();
+  ModuleTensors all;
+  for (const auto& [module, output] : outputs) {
+    all.outputs[module] = values_of(output);
+    if (output.requires_grad() && output.grad().defined()) all.gradients[module] = values_of(output.grad());
+  }
+  return all;
 }
 
 Score Oracle::score(const Tensors& trainable, const std::vector<Row>& rows, std::int64_t width,
@@ -101,6 +116,11 @@ Score Oracle::score(const Tensors& trainable, const std::vector<Row>& rows, std:
 
 Row as_read(Row row, const Misreading& misreading) {
   if (misreading.ignores_mask) std::copy(row.tokens.begin() + 1, row.tokens.end(), row.labels.begin() + 1);
+  if (misreading.trains_header) {
+    for (std::size_t i = 0; i < row.tokens.size(); ++i) {
+      if (std::ranges::count(assistant_header, row.tokens[i]) > 0) row.labels[i] = row.tokens[i];
+    }
+  }
   if (misreading.masks_end) std::ranges::replace(row.labels, eos_id, ignored_label);
   return row;
 }

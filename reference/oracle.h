@@ -25,6 +25,10 @@ struct Misreading {
   bool routes_padding = false;
   bool batched = false;            // the stack's own model gets the rows padded and together
   bool default_attention = false;  // the model runs its default kernel, not the eager one
+  bool trains_header = false;      // the header of the assistant's turn counts as part of the answer
+  bool raw_logits = false;         // what the model does to its head's output is left out
+  bool recomputed = false;         // the stack's own model runs with the job's gradient checkpointing
+  bool cached = false;             // or with its cache on
 
   auto operator<=>(const Misreading&) const = default;
 };
@@ -36,6 +40,12 @@ struct Score {
   double loss = 0;    // summed over the labels
   double labels = 0;  // how many count
   Tensors gradients;  // of that sum
+};
+
+// By module, for one row: [positions, width].
+struct ModuleTensors {
+  Tensors outputs;
+  Tensors gradients;  // of the row's summed loss, for those outputs
 };
 
 // For an architecture that the reference lacks, the stack's own model supplies logits and their backward
@@ -67,12 +77,14 @@ class Oracle {
   Values embedded_text() const;
   // The first values of an adapter's tensor, if they follow from the pretrained weights.
   std::optional<Values> adapter_start(const std::string& name) const;
-  // A 4-bit weight as the model uses it.
-  Values dequantised(const std::string& name) const;
+  // A frozen weight as the model uses it, if that is not as it is stored: in 4 bits, or less the part that an
+  // adapter starts from.
+  std::optional<Values> replaced(const std::string& name) const;
 
-  // In both, `trainable` takes the place of the stored tensors of the same names.
+  // In these, `trainable` takes the place of the stored tensors of the same names.
   // [virtual tokens + tokens, vocabulary] for a causal head, and [classes] for the others.
   Values logits(const Tensors& trainable, const Row& row) const;
+  ModuleTensors modules(const Tensors& trainable, const Row& row) const;
   // The rows are one micro-batch, whose load-balancing loss counts once for each label.
   // `width` is that of the padded batch, and matters only to a misreading.
   Score score(const Tensors& trainable, const std::vector<Row>& rows, std::int64_t width = 0,

@@ -8,6 +8,8 @@
 #include "base/errors.h"
 #include "reference/adapters/lora.h"
 #include "reference/objective.h"
+#include "reference/adapter.h"
+#include "reference/adapters/lora_targets.h"
 
 namespace tunefork {
 namespace {
@@ -39,12 +41,12 @@ std::uint64_t checksum_of(const Tensor& tensor) {
 std::map<std::string, Tensor> merged_weights(const Pass& pass) {
   std::map<std::string, Tensor> weights;
   for (const Parameter& parameter : pass.job.shape.parameters) {
-    const std::string& name = parameter.name;
-    const std::string module = name.substr(0, name.rfind('.'));
-    if (pass.trainable.contains(name)) weights[name] = pass[name];
-    if (!name.ends_with(".weight") || !pass.trainable.contains(module + ".lora_A.weight")) continue;
-    const Tensor branch = lora_product(pass, module);
-    weights[name] = pass[name] + (parameter.role == Role::linear ? branch : branch.t());
+    if (pass.trainable.contains(parameter.name)) weights[parameter.name] = pass[parameter.name];
+  }
+  for (const LoraTarget& target : uses_lora(pass.job.adapter) ? lora_targets_of(pass.job) : std::vector<LoraTarget>{}) {
+    const Tensor branch = lora_product(pass, target.module, target.experts);
+    const bool upright = target.role == Role::linear || target.role == Role::experts;
+    weights[target.weight] = pass[target.weight] + (upright ? branch : branch.transpose(-1, -2));
   }
   return weights;
 }
@@ -93,7 +95,7 @@ Tensor with_gradients(const OwnAnswer& answer, const std::string& prefix,
 }
 
 std::vector<std::vector<Row>> batches_of(const std::vector<Row>& rows, const Misreading& misreading) {
-  if (misreading.batched) return {rows};
+  if (misreading.batched || misreading.documents_attend) return {rows};
   std::vector<std::vector<Row>> batches;
   for (const Row& row : rows) batches.push_back({row});
   return batches;

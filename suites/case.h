@@ -27,7 +27,7 @@ const std::vector<Case>& all_cases();
 const std::map<std::string, std::string>& requirement_titles();
 
 // The cases that match any of the globs, whatever their profile; with no globs, the profile's.
-// Throws BadInput if a glob matches nothing.
+// The whole id of any job that `explore` could draw is a case too. Throws BadInput if a glob matches nothing.
 std::vector<Case> select_cases(Profile profile, const std::vector<std::string>& globs);
 
 // The same choice among the `architectures` cases of the offered types that all_cases() does not know.
@@ -36,5 +36,8 @@ std::vector<Case> select_new_cases(Profile profile, const std::vector<std::strin
 
 // The `architectures` cases of one model, from the text of its config.json. Throws BadInput if it is none.
 std::vector<Case> cases_of_config(const std::string& config);
+
+// Whether some config or some newer stack would bring a case of this id.
+bool could_be_an_architecture_case(const std::string& id);
 
 }  // namespace tunefork

@@ -1,12 +1,10 @@
 // All the suites, and the profiles that choose among their cases.
-#include <re2/re2.h>
-
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "base/errors.h"
 #include "records/waiver.h"
 #include "suites/table.h"
+#include "suites/space/space.h"
 
 namespace tunefork {
 namespace {
@@ -64,12 +62,6 @@ std::vector<Case> chosen_among(const std::vector<Case>& cases, Profile profile,
   return chosen;
 }
 
-std::vector<Case> architecture_cases(const ModelTypes& types, const std::string& config = "") {
-  std::vector<Case> cases = suites::cases_for(types, config);
-  for (Case& entry : cases) entry.id.insert(0, "architectures/");
-  return cases;
-}
-
 std::vector<suites::Suite> all_suites() {
   using namespace suites;
   // The fabric comes first: if it fails, nothing after it can be trusted.
@@ -90,6 +82,7 @@ std::vector<suites::Suite> all_suites() {
           sharding(),
           placement(),
           incidents(),
+          pairs(),
           architectures(),
           trl()};
 }
@@ -131,43 +124,26 @@ const std::map<std::string, std::string>& requirement_titles() {
 }
 
 std::vector<Case> select_cases(Profile profile, const std::vector<std::string>& globs) {
+  std::vector<Case> chosen = chosen_among(all_cases(), profile, globs);
   for (const std::string& glob : globs) {
-    if (std::ranges::any_of(all_cases(), [&](const Case& entry) { return glob_matches(glob, entry.id); }))
+    if (std::ranges::any_of(chosen, [&](const Case& entry) { return glob_matches(glob, entry.id); })) continue;
+    if (space::is_id_of_a_point(glob)) {
+      chosen.emplace_back(space::case_at("", space::point_named(glob))).id = glob;
       continue;
+    }
     throw BadInput("no case matches '" + glob +
                    "'. An id is suite/scenario/model/method/layout; '*' stays inside " +
-                   "one segment and '**' crosses them. 'tunefork list --profile full' prints all ids");
+                   "one segment and '**' crosses them. 'tunefork list --profile full' prints all ids" +
+                   (glob.starts_with("explore/") ? " but those of explore, which must be given whole" : ""));
   }
-  return chosen_among(all_cases(), profile, globs);
+  return chosen;
 }
 
 std::vector<Case> select_new_cases(Profile profile, const std::vector<std::string>& globs,
                                    ModelTypes offered) {
-  for (const auto head : {&ModelTypes::causal, &ModelTypes::classifiers}) {
-    std::erase_if(offered.*head, [&](const std::string& type) {
-      return std::ranges::count(known_model_types().*head, type) > 0;
-    });
-  }
-  return chosen_among(architecture_cases(offered), profile, globs);
-}
-
-std::vector<Case> cases_of_config(const std::string& config) {
-  const auto json = nlohmann::json::parse(config, nullptr, false);
-  if (!json.is_object()) throw BadInput("it is not a JSON object");
-  const std::string type = json.value("model_type", nlohmann::json()).is_string() ? json["model_type"] : "";
-  if (!RE2::FullMatch(type, R"(\w[\w.-]*)")) throw BadInput("it has no 'model_type' such as \"llama\"");
-  const ModelTypes& known = known_model_types();
-  const bool only_classifies =
-      std::ranges::count(known.classifiers, type) > 0 && std::ranges::count(known.causal, type) == 0;
-  const std::string classes = json.value("architectures", nlohmann::json()).dump();
-  ModelTypes types;
-  if (only_classifies || RE2::PartialMatch(classes, "SequenceClassification|MaskedLM")) {
-    types.classifiers = {type};
-  } else {
-    types.causal = {type};
-    if (config.find("router_aux_loss_coef") != std::string::npos) types.balanced = {type};
-  }
-  return architecture_cases(types, config);
+  for (auto& [head, types] : offered.by_head)
+    std::erase_if(types, [&](const std::string& type) { return known_model_types().has(head, type); });
+  return chosen_among(suites::architecture_cases(offered), profile, globs);
 }
 
 }  // namespace tunefork

@@ -17,6 +17,7 @@ Case case_of(const Scenario& scenario, const Shape& shape, Method method, const 
   } else {
     job.shape = shape;
     if (job.model.layers > 0) job.shape.layers = job.model.layers;
+    if (!has_own_oracle(job)) job.shape.tied = job.model.tied.value_or(shape.tied);
     // Real layers are whole blocks of 64 weights wide, and bitsandbytes' kernels count on it.
     if (method == Method::qlora && job.shape.size == Size::tiny) {
       job.shape.head_size = job.shape.mlp = 64;

@@ -90,10 +90,12 @@ Suite vocabulary();
 Suite sharding();
 Suite placement();
 Suite incidents();
+Suite pairs();
 Suite architectures();
 Suite trl();
 
 // The `architectures` suite's cases for these types, from transformers' default configs or from `config`.
-Cases cases_for(const ModelTypes& types, const std::string& config = "");
+// Their ids have the suite's name.
+Cases architecture_cases(const ModelTypes& types, const std::string& config = "");
 
 }  // namespace tunefork::suites

@@ -79,6 +79,7 @@ class Effects:
     def __init__(self, job: Job, model: Any, write: Callable[..., None]) -> None:
         self._job, self._model, self._write = job, model, write
         self._calls = KernelCalls()
+        self._draws = bool(job.dropout or job.adapter.dropout)
         self._first_layer: str | None = None
         self._whole_weight: Any = None  # the storage that this layer last computed with
         self._random_state = ""
@@ -124,7 +125,7 @@ class Effects:
             self._peaks.clear()
 
     def _forward_begins(self, *_: Any) -> None:
-        if self._job.dropout:
+        if self._draws:
             self._random_state = self._random_digest()
         if self._job.hub_kernels != "none":
             self._calls.start(hub_kernels.loaded())
@@ -138,7 +139,7 @@ class Effects:
             self._write("hub_calls", calls=self._calls.of_hub)
         if self._job.sdpa_kernel != "unwatched":
             sdpa_kernels.record(output, self._write)
-        if self._job.dropout:
+        if self._draws:
             self._write("random_states", before=self._random_state, after=self._random_digest())
         if self._whole_weight is not None:
             # FSDP frees a gathered weight by resizing its storage to nothing.

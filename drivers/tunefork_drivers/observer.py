@@ -12,8 +12,9 @@ from torch.optim.optimizer import register_optimizer_step_post_hook, register_op
 
 from .effects import Effects
 from .job import Job
+from .modules import watch_modules
 from .tensors import Tensors, is_deepspeed, local_part
-from .trace import Trace, array, dtype_name
+from .trace import Array, Trace, array, dtype_name
 
 BATCHES = "batches.jsonl"  # in a job's output folder
 WRAPPER_NAMES = {"DistributedDataParallel": "ddp", "DataParallel": "dp", "FullyShardedDataParallel": "fsdp1"}
@@ -29,7 +30,7 @@ def _documents(rows: list[list[int]], positions: list[list[int]]) -> list[list[i
         if position == 0:
             documents.append([])
         documents[-1].append(token)
-    return documents
+    return [tokens for tokens in documents if len(tokens) > 1]  # each token that pads a pack has position 0
 
 
 def _note_batch(job: Job, rows: list[list[int]]) -> None:
@@ -52,6 +53,8 @@ class Observer:
             model.register_forward_hook(
                 lambda _, __, out: trace.write("logits", {"logits": array(out["logits"])})
             )
+        if job.watch == "modules":
+            watch_modules(model, self.tensors.plain_name, self._write_pass)
         self._effects = Effects(job, model, self._write_pass)
 
     def engaged(self, wrapped: Any, processes: int) -> None:
@@ -93,9 +96,9 @@ class Observer:
     def training_ends(self) -> None:
         self.trace.write("final", self.tensors.weights(frozen_too=True))
 
-    def _write_pass(self, event: str, **fields: Any) -> None:
+    def _write_pass(self, event: str, arrays: dict[str, Array] | None = None, **fields: Any) -> None:
         if not self.evaluating:
-            self.trace.write(event, None, **fields)
+            self.trace.write(event, arrays, **fields)
 
     def _on_batch(self, _: Any, __: Any, inputs: dict[str, Any]) -> None:
         tokens, mask = inputs["input_ids"], inputs.get("attention_mask")
@@ -104,6 +107,8 @@ class Observer:
             rows = [[t for t, kept in zip(row, flags) if kept] for row, flags in zip(rows, mask.tolist())]
         if self.job.joining != "none" and "position_ids" in inputs:
             rows = _documents(rows, inputs["position_ids"].tolist())
+        if self.job.head == "image":  # whose tokens have ids above the text's
+            rows = [[token for token in row if token < self.job.shape.vocabulary] for row in rows]
         _note_batch(self.job, rows)
         replica = tokens.device.index if self.job.layout.strategy == "data_parallel" else 0
         labels = inputs.get("labels")

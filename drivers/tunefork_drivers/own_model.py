@@ -5,7 +5,9 @@ reference/oracle.h names the tensors of its answer. The judge checks the weights
 
 from __future__ import annotations
 
+import contextlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +18,8 @@ from safetensors.torch import load_file
 
 from .calls import Calls
 from .job import Job
-from .model import load_model
+from .model import inputs_of, load_model
+from .modules import watch_modules
 from .observer import BATCHES
 from .trace import Array, Trace, array
 
@@ -29,28 +32,52 @@ class Outputs(NamedTuple):
 
 
 def forward(job: Job, calls: Calls, model: Any, rows: list[Any]) -> Outputs:
-    """One batch, whose labels the model does not get."""
-    model.config.use_cache = False
-    batch = calls["collator"](rows)
-    del batch["labels"]
-    result = model(**batch)
-    masks = batch["attention_mask"].bool()
-    logits = [own[kept] if job.head == "causal" else own for own, kept in zip(result.logits, masks)]
+    model.config.use_cache = job.cache
+    batch = inputs_of(job, calls, rows)
+    with _head_outputs(model) as raw:
+        result = model(**batch)
+    logits = raw[-1] if job.watch == "logits" and raw else result.logits
     balance = result.get("aux_loss")
-    return Outputs(logits, balance.reshape(()) if torch.is_tensor(balance) else None)
+    return Outputs(_by_row(job, logits, batch, rows), balance.reshape(()) if torch.is_tensor(balance) else None)
+
+
+@contextlib.contextmanager
+def _head_outputs(model: Any) -> Iterator[list[torch.Tensor]]:
+    """The logits before the model scales or caps them."""
+    seen: list[torch.Tensor] = []
+    head = model.get_output_embeddings()
+    with contextlib.ExitStack() as hooks:
+        if isinstance(head, torch.nn.Linear):
+            hooks.enter_context(head.register_forward_hook(lambda _, __, output: seen.append(output.clone())))
+        yield seen
+
+
+def _by_row(job: Job, logits: torch.Tensor, batch: dict[str, Any], rows: list[Any]) -> list[torch.Tensor]:
+    if job.head == "single_label":
+        return list(logits)
+    lengths = [len(row["labels"]) for row in rows]
+    if job.joining != "none":
+        return list(logits[0].split(lengths))
+    if job.head == "seq2seq":
+        return [own[:length] for own, length in zip(logits, lengths)]
+    masks = batch["attention_mask"].bool()
+    return [own[kept][-length:] for own, kept, length in zip(logits, masks, lengths)]  # less an image's
 
 
 def consult(job: Job, calls: Calls, trace: Trace) -> None:
     transformers.set_seed(job.seed)
     model = load_model(calls).train()
     named = dict(model.named_parameters())
-    merged = _merge_adapter(job, model)
+    merged = _merge_adapter(job, calls["roles"], named)
     weights = {
         name: p.requires_grad_()
         for name, p in named.items()
         if name in merged or _trains(job, calls, name, p)
     }
     batches = _batches(job, calls["rows"])
+    if job.watch == "modules":
+        _write_modules(job, calls, model, trace)
+        return
     checksums = {name: _checksum(parameter) for name, parameter in named.items() if name not in merged}
     facts = {"batches": [[row["input_ids"] for row in rows] for rows in batches], "checksums": checksums}
     trace.write("described", text=json.dumps({**facts, "differentiated": list(weights)}))
@@ -77,24 +104,39 @@ def consult(job: Job, calls: Calls, trace: Trace) -> None:
 def _trains(job: Job, calls: Calls, name: str, parameter: Any) -> bool:
     if job.adapter.method == "full":
         return bool(parameter.requires_grad)
-    whole = job.adapter.also_train if job.head == "causal" else calls["head_modules"]
+    whole = calls["head_modules"] if job.head in ("single_label", "token") else job.adapter.also_train
     return any(f".{module}." in f".{name}" for module in whole)
 
 
-def _merge_adapter(job: Job, model: Any) -> list[str]:
+def _write_modules(job: Job, calls: Calls, model: Any, trace: Trace) -> None:
+    watch_modules(model, lambda name: name, trace.write)
+    for row in calls["rows"]:
+        trace.write("batch", rows=[row["input_ids"]], width=0, replica=0, label_dtype="", largest_label=0)
+        [logits] = forward(job, calls, model, [row]).logits
+        logits.backward(_loss_gradient(job, logits, row))
+
+
+def _merge_adapter(job: Job, roles: dict[str, str], named: dict[str, Any]) -> list[str]:
     """Adds LoRA's seeded product to each of its weights, and names those."""
     if job.adapter.method == "full":
         return []
     seeded, adapter = load_file(job.paths.seeded), job.adapter
     scale = adapter.alpha / adapter.rank ** (0.5 if adapter.rank_stabilised else 1)
-    modules = [name.removesuffix(".lora_A.weight") for name in seeded if name.endswith(".lora_A.weight")]
-    for module in modules:
-        layer = model.get_submodule(module)
-        branch = seeded[f"{module}.lora_B.weight"].double() @ seeded[f"{module}.lora_A.weight"].double()
+    merged = []
+    for name, role in roles.items():
+        module = name.removesuffix(".weight")
+        parts = f"{module}.lora_embedding_{{}}" if role == "embedding" else f"{module}.lora_{{}}.weight"
+        if parts.format("A") not in seeded:
+            continue
+        a, b = (seeded[parts.format(part)].double() for part in "AB")
+        if role.endswith("experts"):
+            experts = len(named[name])
+            a, b = a.unflatten(0, (experts, -1)), b.unflatten(1, (-1, experts)).permute(2, 0, 1)
+        branch = b @ a if role in ("linear", "experts") else (b @ a).mT
         with torch.no_grad():
-            added = branch.t() if type(layer).__name__ == "Conv1D" else branch
-            layer.weight.copy_(layer.weight.double() + scale * added)
-    return [f"{module}.weight" for module in modules]
+            named[name].copy_(named[name].double() + scale * branch)
+        merged.append(name)
+    return merged
 
 
 def _batches(job: Job, data: list[Any]) -> list[list[Any]]:

@@ -25,9 +25,18 @@ import transformers
 from transformers.models.auto import modeling_auto
 
 from .imports import MODEL_TYPES
-from .versions import accepts, can_be_split
+from .versions import accepts, can_be_split, split_packing_name
 
 Probe = Callable[[], Any]
+# What a model with each head is called, its Auto class's task, and how its classes end if no other head's do.
+HEADS = (
+    ("causal model", "CAUSAL_LM", "ForCausalLM|LMHeadModel"),
+    ("classifier", "SEQUENCE_CLASSIFICATION", "ForSequenceClassification"),
+    ("token classifier", "TOKEN_CLASSIFICATION", "ForTokenClassification"),
+    ("masked language model", "MASKED_LM", "ForMaskedLM"),
+    ("encoder-decoder", "SEQ_TO_SEQ_CAUSAL_LM", ""),
+    ("model of images and text", "IMAGE_TEXT_TO_TEXT", ""),
+)
 
 
 class DoesNotImport(Exception):
@@ -41,6 +50,7 @@ def survey() -> dict[str, Any]:
         _try_options("transformers", "TrainingArguments"),
         _try_options("transformers.training_args", "OptimizerNames"),
         _try_options("peft", "LoraConfig"),
+        _try_lora_starts(),
     ]
     if "trl" in found["features"]:
         others.append(_try_sft_config_in_a_child())  # importing TRL patches transformers for every later job
@@ -103,15 +113,9 @@ def _packages() -> dict[str, Probe]:
 
 def _model_types() -> dict[str, Probe]:
     probes: dict[str, Probe] = {}
-    for head, classes, mapping in (
-        ("causal model", "ForCausalLM|LMHeadModel", modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES),
-        (
-            "classifier",
-            "ForSequenceClassification",
-            modeling_auto.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES,
-        ),
-    ):
-        for kind, name in _unmapped(classes, mapping):
+    for head, task, classes in HEADS:
+        mapping = getattr(modeling_auto, f"MODEL_FOR_{task}_MAPPING_NAMES", {})
+        for kind, name in _unmapped(classes, mapping) if classes else ():
             probes[f"{head} of type {kind}"] = partial(_refuse_unmapped, name, kind)
         probes.update({f"{head} of type {kind}": lambda: True for kind in mapping})
     for kind in MODEL_TYPES:
@@ -162,6 +166,8 @@ def _apis() -> dict[str, Probe]:
         ),
         "all-linear": lambda: _find("peft.utils", "INCLUDE_LINEAR_LAYERS_SHORTHAND"),
         "bitsandbytes on a CPU": _bitsandbytes_has_cpu_backend,
+        "DataCollatorWithFlattening": lambda: _find("transformers", "DataCollatorWithFlattening"),
+        "WarmupLR that takes its rates from the optimizer": _deepspeed_takes_optimizer_rates,
     }
 
 
@@ -203,6 +209,35 @@ def _bitsandbytes_has_cpu_backend() -> bool:
     return any(Path(spec.origin).parent.glob("backends/cpu*"))
 
 
+def _deepspeed_takes_optimizer_rates() -> bool:
+    """By its source, since importing DeepSpeed takes seconds. The default was once 0.001."""
+    spec = importlib.util.find_spec("deepspeed") if _is_installed("deepspeed") else None
+    if not spec or not spec.origin:
+        return False
+    source = Path(spec.origin).with_name("runtime").joinpath("lr_schedules.py").read_text()
+    return re.search(r"warmup_max_lr[^=\n]*= None", source) is not None
+
+
+def _try_lora_starts() -> dict[str, Any]:
+    """The words that LoraConfig's annotation lists."""
+    starts: list[str] = []
+
+    def read_starts() -> None:
+        if config := _find("peft", "LoraConfig"):
+            starts.extend(re.findall(r"['\"](\w+)['\"]", str(config.__annotations__["init_lora_weights"])))
+
+    found = _try_each({"init_lora_weights": read_starts})
+    found["features"] += [f"{start} in init_lora_weights" for start in starts]
+    return found
+
+
+def _try_sft_config() -> dict[str, Any]:
+    found = _try_options("trl", "SFTConfig")
+    if "SFTConfig" in found["features"] and split_packing_name():
+        found["features"].append("packing that splits long documents")
+    return found
+
+
 def _try_options(module: str, name: str) -> dict[str, Any]:
     """Each field of a dataclass, or value of an enum, is a feature."""
     options: list[str] = []
@@ -223,7 +258,7 @@ def _try_sft_config_in_a_child() -> Any:
     if child == 0:
         try:
             with os.fdopen(writing, "w") as pipe:
-                json.dump(_try_options("trl", "SFTConfig"), pipe)
+                json.dump(_try_sft_config(), pipe)
         finally:
             os._exit(0)
     os.close(writing)

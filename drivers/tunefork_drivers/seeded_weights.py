@@ -16,10 +16,22 @@ WORD = (1 << 64) - 1
 
 def lora_weights(seed: int, module: str, inputs: int, outputs: int, rank: int) -> dict[str, torch.Tensor]:
     shapes_and_spreads = {
-        f"{module}.lora_A.weight": ((rank, inputs), numpy.sqrt(numpy.float32(3) / numpy.float32(inputs))),
+        f"{module}.lora_A.weight": ((rank, inputs), _keeping_variance(inputs)),
         f"{module}.lora_B.weight": ((outputs, rank), numpy.float32(0.2)),
     }
     return {name: _uniform(seed, name, *form) for name, form in shapes_and_spreads.items()}
+
+
+def table_weights(seed: int, module: str, ids: int, outputs: int, rank: int) -> dict[str, torch.Tensor]:
+    shapes_and_spreads = {
+        f"{module}.lora_embedding_A": ((rank, ids), numpy.float32(0.2)),
+        f"{module}.lora_embedding_B": ((outputs, rank), _keeping_variance(rank)),
+    }
+    return {name: _uniform(seed, name, *form) for name, form in shapes_and_spreads.items()}
+
+
+def _keeping_variance(inputs: int) -> numpy.float32:
+    return numpy.float32(numpy.sqrt(numpy.float32(3) / numpy.float32(inputs)))
 
 
 def _uniform(seed: int, name: str, shape: tuple[int, int], spread: numpy.float32) -> torch.Tensor:

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import contextlib
 
-import torch
-
 from . import devices, fabric, gpu_check, hub_kernels, own_model, plugin, tiny_model, training
 from .calls import Calls
 from .job import Job
 from .meeting import meeting
-from .model import load_model
+from .model import load_model, write_logits
 from .tensors import Tensors
-from .trace import Trace, array
+from .trace import Trace
 
 
 def reload(job: Job, calls: Calls, trace: Trace) -> None:
@@ -22,12 +20,7 @@ def reload(job: Job, calls: Calls, trace: Trace) -> None:
     calls.make("adapter")
     trace.write("final", Tensors(job, calls["model"]).weights(frozen_too=True))
     model = load_model(calls, "merge") if calls.has("merge") else calls["model"]
-    batch = calls["collator"](calls["rows"])
-    # A quantised model loads onto the GPU, and any other onto the host.
-    device = next(model.parameters()).device
-    batch = {name: values.to(device) for name, values in batch.items() if name != "labels"}
-    with torch.no_grad():
-        trace.write("outputs", {"logits": array(model.eval()(**batch).logits)})
+    write_logits(job, calls, model, trace)
 
 
 def download(job: Job, trace: Trace) -> None:
@@ -64,7 +57,7 @@ def run(job: Job, trace: Trace) -> None:
         devices.set_up(job)
         calls.make("devices")
         hub_kernels.set_up(job, trace)
-        if job.shape.architecture == "other" and job.task != "instantiate":
+        if job.shape.architecture == "other":
             calls.names.update(tiny_model.facts_of(job))
         plugin.load()
         if job.task in WITHOUT_A_MODEL:

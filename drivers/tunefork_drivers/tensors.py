@@ -19,7 +19,7 @@ from .job import Job
 from .trace import Array, array
 
 WRAPPERS = re.compile(
-    r"\.(_fsdp_wrapped_module|_checkpoint_wrapped_module|base_layer|modules_to_save|default)\b"
+    r"\.(_fsdp_wrapped_module|_checkpoint_wrapped_module|base_layer|modules_to_save|token_adapter|default)\b"
 )
 
 
@@ -40,7 +40,16 @@ class Tensors:
         for name, parameter in self.model.named_parameters():
             # peft keeps a frozen original beside each module that it copies to train.
             if ".original_module." not in name:
-                yield WRAPPERS.sub("", name).removeprefix(self._prefix), parameter
+                yield self.plain_name(self._with_adapted_parameter(name)), parameter
+
+    def plain_name(self, name: str) -> str:
+        return WRAPPERS.sub("", name).removeprefix(self._prefix)
+
+    def _with_adapted_parameter(self, name: str) -> str:
+        """LoRA on a module's parameters wraps the module once for each, under the same name."""
+        owner, found, rest = name.partition(".lora_")
+        adapted = getattr(self.model.get_submodule(owner), "parameter_name", "") if found else ""
+        return f"{owner}.{adapted}{found}{rest}" if adapted else name
 
     def assign(self, values: Mapping[str, torch.Tensor]) -> None:
         """A name that the model lacks is left for the judge to notice."""

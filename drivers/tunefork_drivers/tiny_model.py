@@ -5,9 +5,9 @@ engine/tiny_model_jobs.cpp plans these jobs and writes the files that they start
 
 from __future__ import annotations
 
-import collections
 import inspect
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import torch
 import transformers
 from safetensors.torch import save_file
 
-from . import own_model, seeded_weights, shrinking, versions
+from . import image_inputs, layer_roles, own_model, seeded_weights, shrinking, versions
 from .calls import Calls
 from .job import Job
 from .model import load_model
@@ -39,32 +39,46 @@ def instantiate(job: Job, calls: Calls, trace: Trace) -> None:
     named = dict(model.named_parameters())
     trainable = [name for name, parameter in named.items() if parameter.requires_grad]
     trace.write("initial", {name: array(parameter) for name, parameter in named.items()}, trainable=trainable)
-    linear = {name: kind for name, kind in _linear_layers(model).items() if name in named}
+    if job.head == "image":
+        trace.phase("being given an image")
+        image_inputs.fit(model, calls["image_inputs"], lambda: own_model.forward(job, calls, model, calls["rows"]))
+    roles = layer_roles.roles_of(model)
     base = model.base_model_prefix
+    has_own_head = job.head not in ("single_label", "token")
+    tables = layer_roles.tables_of(model, roles, has_own_head) if job.adapter.every_layer else []
     facts = {
         "config": tiny_config,
-        "linear": linear,
+        "roles": roles,
         "buffers": {name: buffer.numel() for name, buffer in model.named_buffers()},
         "base": base,
         "head": list(dict.fromkeys(n.split(".")[0] for n in sorted(named) if not n.startswith(f"{base}."))),
-        "lora_targets": _lora_targets(job, sorted(linear)),
+        "tables": tables,
+        "lora_targets": tables + _lora_targets(job, roles),
         "takes_positions": "position_ids" in inspect.signature(model.forward).parameters,
+        "image_inputs": calls["image_inputs"],
         "splits": versions.can_be_split(model),
+        "recomputes": bool(model.supports_gradient_checkpointing),
         "offers_balance": versions.offers_load_balancing(config),
     }
     trace.write("described", text=json.dumps(facts))
     Path(job.paths.checkpoint, FACTS).write_text(json.dumps(facts))
-    save_file(_seeded_adapter(job, named, linear, facts["lora_targets"]), job.paths.seeded)
+    save_file(_seeded_adapter(job, named, roles, facts["lora_targets"]), job.paths.seeded)
     _run_one_row(job, calls, model, trace)
 
 
 def facts_of(job: Job) -> dict[str, Any]:
-    """What was not known of a later job's model when its calls were planned, under their names for it."""
+    """What was not known of a job's model when its calls were planned, under their names for it."""
+    if job.task == "instantiate":
+        return {"image_inputs": {}}
     with open(f"{job.paths.checkpoint}/{FACTS}") as file:  # raises in a driver's line: no fault of the stack
         facts = json.load(file)
+    roles, targets = facts["roles"], facts["lora_targets"]
     return {
+        "roles": roles,
         "takes_positions": facts["takes_positions"],
-        "lora_targets": facts["lora_targets"],
+        "image_inputs": facts["image_inputs"],
+        "lora_targets": [name for name in targets if name not in roles],
+        "expert_weights": [name for name in targets if name in roles],
         "head_modules": facts["head"],
     }
 
@@ -106,11 +120,7 @@ def _build_and_save(job: Job, calls: Calls, trace: Trace) -> Any:
         raise ValueError(f"tunefork's shrinking leaves this config with {count:,} parameters")
     transformers.set_seed(job.seed)
     model = calls["Model"].from_config(config).float()
-    with torch.no_grad():
-        # A weight that starts as 0 or 1, or very small, would hide whatever it multiplies.
-        for parameter in model.parameters():
-            if parameter.requires_grad:
-                parameter.add_(torch.randn_like(parameter), alpha=0.1)
+    calls["make_like_trained"](model)
     trace.phase("being saved")
     model.save_pretrained(job.paths.checkpoint)
     if type(model.config) not in calls["Model"]._model_mapping:
@@ -119,39 +129,37 @@ def _build_and_save(job: Job, calls: Calls, trace: Trace) -> Any:
     return config
 
 
-def _linear_layers(model: Any) -> dict[str, str]:
-    """Without those that share a weight: LoRA on one of them is no change to that weight."""
-    layers = {
-        name: module
-        for name, module in model.named_modules()
-        if type(module).__name__ in ("Linear", "Conv1D", "FalconLinear")
-    }
-    users = collections.Counter(id(layer.weight) for layer in layers.values())
-    return {
-        f"{name}.weight": type(layer).__name__
-        for name, layer in layers.items()
-        if users[id(layer.weight)] == 1
-    }
-
-
-def _lora_targets(job: Job, weights: list[str]) -> list[str]:
-    """By the first of the planned patterns that finds any."""
-    for pattern in _planned(job, "lora_targets.json"):
+def _lora_targets(job: Job, roles: dict[str, str]) -> list[str]:
+    """By the planned patterns. Of the usual ones, the first counts that finds any."""
+    patterns = _planned(job, "lora_targets.json")
+    if job.adapter.every_layer:
+        return [
+            name if role.endswith("experts") else name.removesuffix(".weight")
+            for name, role in sorted(roles.items())
+            if role.endswith(("linear", "experts"))
+            and re.fullmatch(patterns["every"], name)
+            and not re.fullmatch(patterns["refused"], name)
+        ]
+    weights = sorted(name for name, role in roles.items() if role.endswith("linear"))
+    for pattern in patterns["usual"]:
         if targets := [found[1] for name in weights if (found := re.fullmatch(pattern, name))]:
             return targets
     return []
 
 
 def _seeded_adapter(
-    job: Job, named: dict[str, Any], linear: dict[str, str], targets: list[str]
+    job: Job, named: dict[str, Any], roles: dict[str, str], targets: list[str]
 ) -> dict[str, torch.Tensor]:
     weights = {}
-    for name, kind in linear.items():
-        module = name.removesuffix(".weight")
+    for name, role in roles.items():
+        module = name if role.endswith("experts") else name.removesuffix(".weight")
         # peft's rule: a name selects the modules whose path ends with it.
-        if named[name].dim() == 2 and any(f".{module}".endswith(f".{target}") for target in targets):
-            inputs, outputs = named[name].shape if kind == "Conv1D" else reversed(named[name].shape)
-            weights.update(seeded_weights.lora_weights(job.seed, module, inputs, outputs, job.adapter.rank))
+        if role in ("norm", "bias", "other") or not any(f".{module}".endswith(f".{own}") for own in targets):
+            continue
+        *experts, first, second = named[name].shape
+        inputs, outputs = (second, first) if role in ("linear", "experts") else (first, second)
+        seed = seeded_weights.table_weights if role == "embedding" else seeded_weights.lora_weights
+        weights.update(seed(job.seed, module, inputs, outputs, job.adapter.rank * math.prod(experts)))
     return weights
 
 
@@ -176,4 +184,5 @@ def _run_without_memory(job: Job, calls: Calls, trace: Trace) -> None:
     trace.phase("running on one row")
     hollow.config.use_cache = False
     with torch.device("meta"):
-        hollow.train()(input_ids=torch.tensor([job.data[0].tokens]))
+        tokens = torch.tensor([job.data[0].tokens])
+        hollow.train()(input_ids=tokens, **({"decoder_input_ids": tokens} if job.head == "seq2seq" else {}))

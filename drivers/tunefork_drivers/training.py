@@ -9,7 +9,7 @@ import torch
 from . import plugin
 from .calls import Calls
 from .job import Job
-from .model import load_model, seeded
+from .model import load_model, seeded, write_logits
 from .observer import Observer
 from .trace import Trace, array
 from .watcher import Watcher
@@ -34,8 +34,7 @@ def train(job: Job, calls: Calls, trace: Trace) -> None:
     trainer, observer = _build(job, calls, trace)
     watcher = Watcher(trainer, observer)
     if job.driver == "accelerate":
-        watcher.on_train_begin()
-        trainer.on_step_end = watcher.step_ends
+        trainer.on_train_begin, trainer.on_step_end = watcher.on_train_begin, watcher.plain_step_ends
     else:
         trainer.add_callback(watcher)
     calls.make("run")
@@ -44,6 +43,9 @@ def train(job: Job, calls: Calls, trace: Trace) -> None:
             observer.training_ends()  # also now, since saving may crash
         trace.phase("saving")
         calls.make("save")
+        if job.shape.architecture == "other":  # no reference can say what the saved model should give
+            observer.evaluating = True
+            write_logits(job, calls, trainer.model, trace)
     observer.training_ends()
 
 

@@ -29,6 +29,16 @@ class Watcher(transformers.TrainerCallback):
     def step_ends(self) -> None:
         self.observer.step_ends(bool(self.trainer.accelerator.optimizer_step_was_skipped))
 
+    def plain_step_ends(self) -> None:
+        self.step_ends()
+        step, trace = self.trainer.steps, self.observer.trace
+        if self.job.evaluation_step and step in (self.job.evaluation_step, self.job.total_steps):
+            self.observer.evaluating = True
+            trace.phase("evaluating")
+            trace.write("evaluated", loss=self.trainer.evaluate())
+            self.observer.evaluating = False
+            trace.phase("training")
+
     def on_step_end(self, _: Any, state: Any, control: Any, **__: Any) -> None:
         self.step_ends()
         control.should_save = state.global_step == self.job.save_step

@@ -12,6 +12,8 @@
 #include "reference/objective.h"
 #include "reference/optimizer.h"
 #include "runners/calls/calls_of.h"
+#include "reference/descent.h"
+#include "judge/checks/deepspeed_rate.h"
 
 namespace tunefork {
 namespace {
@@ -62,6 +64,7 @@ Expression config_of(const Job& job) {
 Job plain_copy(Job job) {
   job.driver = Driver::trainer;
   job.numerics = {};
+  job.adapter.dropout = 0;
   job.model = {.attention = Attention::eager, .added_tokens = job.model.added_tokens};
   return job;
 }
@@ -72,11 +75,16 @@ std::string facts_of(const Job& job) {
   std::string lines;
   if (job.loader.padding == Side::left)
     lines += python_statement("takes_positions", job.shape.takes_positions);
+  if (job.objective.head == Head::image)
+    lines += python_statement("image_inputs", OrderedJson::parse(job.shape.image_inputs));
   if (!uses_lora(job.adapter)) return lines;
-  lines += python_statement("lora_targets", job.adapter.targets);
-  return job.objective.head == Head::causal
-             ? lines
-             : lines + python_statement("head_modules", job.adapter.also_train);
+  std::vector<std::string> modules;
+  std::vector<std::string> experts;
+  for (const std::string& target : job.adapter.targets)
+    (std::ranges::count(job.shape.parameters, target, &Parameter::name) > 0 ? experts : modules).push_back(target);
+  lines += python_statement("lora_targets", modules);
+  if (job.adapter.every_layer) lines += python_statement("expert_weights", experts);
+  return is_new_head(job.objective.head) ? lines + python_statement("head_modules", job.adapter.also_train) : lines;
 }
 
 // The job's own calls, and those of the copy that says what to expect.
@@ -111,6 +119,14 @@ std::vector<int> batches_by_step(const Job& job) {
   return counts;
 }
 
+// Of the first parameter group.
+std::vector<double> rates_by_step(const Job& job) {
+  std::vector<double> rates(total_steps(job));
+  for (int step = 0; step < std::ssize(rates); ++step)
+    rates[step] = job.sharding.own_schedule ? deepspeed_rate(job, step) : scheduled_rate(job, step);
+  return rates;
+}
+
 json expectations_of(const Job& job) {
   std::optional<Refusal> refusal = refusal_of(job);
   if (refusal && ranks(job.layout) > 1)
@@ -125,6 +141,11 @@ json expectations_of(const Job& job) {
           {"tolerance", tolerance(job)},
           {"half_dtype", half_dtype(job)},
           {"resumed", resumes(job)},
+          {"rates", fmt::format("[{}]", fmt::join(rates_by_step(job), ", "))},
+          {"classifies_rows", classifies_rows(job.objective.head)},
+          {"shifts_labels", predicts_next_token(job.objective.head)},
+          {"decays_all", job.sharding.own_optimizer || builds_optimizer(job)},
+          {"first_layer", first_layer_of(job)},
           {"must_recompute", job.model.must_recompute && job.model.checkpointing != Checkpointing::off},
           {"refusal", refusal ? json{{"what", refusal->what},
                                      {"says", python_source(pattern_of(*refusal))},
@@ -154,7 +175,7 @@ json values_for(Job job) {
                  {"variables", variables_of(job, calls)},
                  {"special_words",
                   fmt::format(R"("{}", "{}", "{}")", word_for(job, 0), word_for(job, 1), word_for(job, 2))},
-                 {"chat_template", read_file(resource("fixtures/chat_template.jinja"))},
+                 {"chat_template", chat_template(job)},
                  {"asks_for_kernel", asks_for_sdpa_kernel(job)},
                  {"launched", is_launched(job.layout)},
                  {"fsdp", is_fsdp(job.layout)},

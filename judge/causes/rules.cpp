@@ -33,6 +33,10 @@ Cause cause_of(Rule rule) {
     case Rule::labels_not_shifted: return Cause::labels_not_shifted;
     case Rule::end_masked: return Cause::end_token_masked;
     case Rule::mask_ignored: return Cause::prompt_trained_on;
+    case Rule::header_trained: return Cause::header_trained_on;
+    case Rule::raw_logits: return Cause::logits_not_transformed;
+    case Rule::recomputed: return Cause::checkpointing_changes_gradients;
+    case Rule::cached: return Cause::cache_changes_results;
     case Rule::balance_not_divided: return Cause::balance_not_divided;
     case Rule::balance_times_ranks: return Cause::balance_times_ranks;
     case Rule::balance_twice: return Cause::balance_added_twice;
@@ -46,6 +50,7 @@ Cause cause_of(Rule rule) {
 
 bool could_matter(const Job& job, Rule rule) {
   using enum Rule;
+  const Head head = job.objective.head;
   switch (rule) {
     case rank_mean:
     case times_ranks:
@@ -60,25 +65,31 @@ bool could_matter(const Job& job, Rule rule) {
     case counted_by_fetch:
     case last_round_only: return job.accumulation > 1;
     case first_label_counted: return job.rows.labels == Labels::all && prompt_length(job.adapter) == 0;
-    case first_label_not_counted: return job.rows.labels == Labels::all && prompt_length(job.adapter) > 0;
+    case first_label_not_counted:
+      return head == Head::seq2seq || (job.rows.labels == Labels::all && prompt_length(job.adapter) > 0);
     case pools_before_first_pad:
-      return job.objective.head != Head::causal && job.rows.edge_case == RowEdgeCase::pad_inside;
-    case pools_last_position: return job.objective.head != Head::causal && !has_own_oracle(job);
+      return classifies_rows(head) && job.rows.edge_case == RowEdgeCase::pad_inside;
+    case pools_last_position: return classifies_rows(head) && !has_own_oracle(job);
     case documents_attend:
       return job.rows.edge_case == RowEdgeCase::packed || job.sft.packing != Packing::none;
     case padding_shifts_positions:
       return job.loader.padding == Side::left && uses_virtual_tokens(job.adapter);
     case labels_not_shifted:
-      return job.objective.head == Head::causal && (job.objective.label_smoothing > 0 || has_own_oracle(job));
-    case end_masked: return job.objective.head == Head::causal && job.loader.pad_token == PadToken::eos;
-    case mask_ignored: return job.driver == Driver::trl;
+      return predicts_next_token(head) && (job.objective.label_smoothing > 0 || has_own_oracle(job));
+    case end_masked: return head == Head::causal && job.loader.pad_token == PadToken::eos;
+    case mask_ignored: return job.driver == Driver::trl && !has_own_oracle(job);
+    case header_trained: return has_chat_headers(job);
+    case raw_logits:
+      return job.driver == Driver::trl && (has_own_oracle(job) || model_of(job.shape).finish_logits != nullptr);
+    case recomputed: return has_own_oracle(job) && job.model.checkpointing != Checkpointing::off;
+    case cached: return has_own_oracle(job) && job.model.cache;
     case balance_not_divided: return job.objective.load_balancing > 0 && job.accumulation > 1;
     case balance_times_ranks: return job.objective.load_balancing > 0 && replicas(job.layout) > 1;
     case balance_twice:
     case balance_dropped: return job.objective.load_balancing > 0;
     case balance_counts_padding:
       return job.objective.load_balancing > 0 && job.rows.ragged && !has_own_oracle(job);
-    case batched: return has_own_oracle(job) && job.batch > 1;
+    case batched: return has_own_oracle(job) && job.batch > 1 && job.sft.packing == Packing::none;
     case default_attention:
       return has_own_oracle(job) ||
              (model_of(job.shape).kernels_may_disagree && job.model.attention != Attention::eager);
@@ -89,8 +100,8 @@ bool could_matter(const Job& job, Rule rule) {
 
 // The labels that the divisor counts in one micro-batch.
 double labels_in(const Job& job, const Batch& batch, const Rules& rules) {
-  if (job.objective.head != Head::causal) return static_cast<double>(batch.rows.size());
-  const bool first_is_predicted = prompt_length(job.adapter) > 0 || rules.contains(Rule::labels_not_shifted);
+  if (classifies_rows(job.objective.head)) return static_cast<double>(batch.rows.size());
+  const bool first_is_predicted = !predicts_next_token(job.objective.head) || prompt_length(job.adapter) > 0 || rules.contains(Rule::labels_not_shifted);
   const bool counts_first = first_is_predicted ? !rules.contains(Rule::first_label_not_counted)
                                                : rules.contains(Rule::first_label_counted);
   double count = 0;
@@ -147,7 +158,11 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
                         .ignores_mask = rules.contains(Rule::mask_ignored),
                         .routes_padding = rules.contains(Rule::balance_counts_padding),
                         .batched = rules.contains(Rule::batched),
-                        .default_attention = rules.contains(Rule::default_attention)};
+                        .default_attention = rules.contains(Rule::default_attention),
+                        .trains_header = rules.contains(Rule::header_trained),
+                        .raw_logits = rules.contains(Rule::raw_logits),
+                        .recomputed = rules.contains(Rule::recomputed),
+                        .cached = rules.contains(Rule::cached)};
   if (rules.contains(Rule::balance_not_divided)) misreading.load_balancing_factor *= job.accumulation;
   if (rules.contains(Rule::balance_times_ranks)) misreading.load_balancing_factor *= replicas(job.layout);
   if (rules.contains(Rule::balance_twice)) misreading.load_balancing_factor *= 2;

@@ -35,6 +35,7 @@ enum class Rule {
   labels_not_shifted,
   end_masked,
   mask_ignored,
+  header_trained,
   balance_not_divided,
   balance_times_ranks,
   balance_twice,
@@ -42,6 +43,9 @@ enum class Rule {
   balance_counts_padding,
   batched,
   default_attention,
+  raw_logits,
+  recomputed,
+  cached,
 };
 
 using Rules = std::set<Rule>;  // none is the right way

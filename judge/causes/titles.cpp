@@ -31,6 +31,10 @@ const char* title_of(Cause cause) {
     case labels_not_shifted: return "each position is trained to predict its own token, not the next";
     case end_token_masked: return "where the end token also pads, real ends are left out of the loss";
     case prompt_trained_on: return "the prompt or the user's turns count in a loss that should leave them out";
+    case header_trained_on: return "the header of the assistant's turn is trained on as if it were part of the answer";
+    case logits_not_transformed: return "the trainer computes its own logits, and leaves out the scaling or soft cap that the model puts on them";
+    case checkpointing_changes_gradients: return "gradient checkpointing changes the model's gradients";
+    case cache_changes_results: return "the model computes other gradients with its cache on than off";
     case batch_changes_rows: return "the model's output for a row depends on its padding or on the other rows of its batch";
     case random_without_dropout: return "the model gives one row different logits each time, although every dropout rate is 0";
     case kernels_disagree: return "the model's default attention computes something else than its eager attention";
@@ -56,6 +60,7 @@ const char* title_of(Cause cause) {
     case schedule_too_fast: return "the learning-rate schedule runs too fast: it advances for each GPU or micro-batch";
     case schedule_too_slow: return "the learning-rate schedule runs too slowly: accelerate does not advance it for each GPU";
     case schedule_wrong: return "the learning rate is not the scheduled one";
+    case groups_share_a_rate: return "every parameter group learns at the first group's rate";
     case no_weight_decay: return "weight decay is not applied";
     case norms_decayed: return "weight decay shrinks the weights of norm layers";
     case everything_decayed: return "weight decay shrinks biases and norm layers";

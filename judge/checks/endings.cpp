@@ -73,7 +73,7 @@ Cause cause_of(const Job& job, const RankTrace& rank) {
       {Cause::prompt_classifier_not_built,
        {"add_adapter() got an unexpected keyword", "has no attribute 'modules_to_save'"},
        {"peft_model.py"},
-       job.objective.head != Head::causal && uses_virtual_tokens(job.adapter)},
+       classifies_rows(job.objective.head) && uses_virtual_tokens(job.adapter)},
       {Cause::labels_column_dropped, {"did not return a loss"}},
       {Cause::labels_misfit_logits, {"to match target batch_size"}},
       {Cause::resume_rejects_prompt, {"'method' has no len()"}, {"_load_from_checkpoint"}},

@@ -48,8 +48,12 @@ void check_reloaded(const Job& job, const Trace& trained, const Trace& reloaded,
   const Oracle oracle(job, rank.final);
   if (!std::ranges::all_of(job_parameters(job), &Parameter::trainable))
     check_frozen(job, reloaded, oracle, findings);
+  if (has_own_oracle(job) && !trainer.outputs.contains("logits"))
+    throw CannotJudge("the trained model's logits were not recorded");
   const Comparison logits =
-      compare_logits(job, rank.outputs.at("logits"), job.materials.data, weights, oracle);
+      has_own_oracle(job)
+          ? compare(widened(rank.outputs), widened(trainer.outputs), tolerances_of(job))
+          : compare_logits(job, rank.outputs.at("logits"), job.materials.data, weights, oracle);
   findings.weigh(logits, "logits", 0, 0);
   const bool merged = job.follow_up == FollowUp::merge;
   if (!logits.agrees())

@@ -18,9 +18,10 @@ struct Place {
 };
 
 // The steps that have gradients to judge, in order. Weights that are no longer finite end them.
-std::vector<Place> places_in(const Trace& trace) {
+// The stack's own model is asked before training, and so knows only the first step's weights.
+std::vector<Place> places_in(const Job& job, const Trace& trace) {
   std::vector<Place> places;
-  for (int step = 0; step < std::ssize(trace.ranks.front().steps); ++step) {
+  for (int step = 0; step < std::ssize(trace.ranks.front().steps) && (step == 0 || !has_own_oracle(job)); ++step) {
     for (int rank = 0; rank < std::ssize(trace.ranks); ++rank) {
       if (!std::isfinite(norm(weights_before(trace.ranks[rank], step)))) return places;
       const Step& taken = trace.ranks[rank].steps[step];
@@ -38,7 +39,7 @@ class GradientCheck {
         row_log_(row_log),
         oracle_(oracle),
         replay_(job, row_log, oracle),
-        places_(places_in(trace)) {}
+        places_(places_in(job, trace)) {}
 
   std::optional<Rules> check_gradients(Findings& findings) {
     for (auto place = places_.begin(); place != places_.end(); ++place) {

@@ -132,7 +132,7 @@ class ResumedRank {
   bool draws_otherwise(int step) const {
     const std::vector<RandomStates>& then = original(step).effects.random_states;
     const std::vector<RandomStates>& now = resumed_.steps[step].effects.random_states;
-    return job_.model.dropout > 0 &&
+    return has_dropout(job_) &&
            !std::ranges::equal(then, now, {}, &RandomStates::before, &RandomStates::before);
   }
 
@@ -200,9 +200,9 @@ void check_resumed(const Job& job, const Trace& whole, const Job& follow_up, con
     ResumedRank own(job, whole.ranks[rank % whole.ranks.size()], resumed.ranks[rank], rank, findings);
     judged = own.check(same_rows) && judged;
   }
-  if (judged) return;
+  if (judged || has_own_oracle(job)) return;
   row_log->steps_before = job.save_step;
-  if (job.model.dropout > 0) return check_dropout(follow_up, resumed, *row_log, oracle, findings);
+  if (has_dropout(job)) return check_dropout(follow_up, resumed, *row_log, oracle, findings);
   check_gradients(follow_up, resumed, *row_log, oracle, findings);
 }
 

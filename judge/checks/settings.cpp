@@ -91,11 +91,18 @@ void check_attention(const Job& job, const Trace& trace, Findings& findings) {
 void check_checkpointing(const Job& job, const Trace& trace, Findings& findings) {
   check_each_step(job, trace, findings, [&](const Step& step) -> std::string {
     const std::vector<Projection>& projections = projections_in(step);
+    const auto is_recomputed = [&](const Projection& projection) {
+      return std::ranges::count(projections, projection.module, &Projection::module) >=
+             2 * std::ssize(step.batches);
+    };
+    // It is not known which layers an `other` architecture has.
+    if (has_own_oracle(job) && std::ranges::none_of(projections, is_recomputed))
+      return "recomputes no layer, although checkpointing is on";
     for (int block = 0; block < job.shape.layers; ++block) {
       // Recomputing may stop before a block's end, and never before its first linear layer.
       const auto first = std::ranges::find(projections, block, &Projection::block);
       if (first == projections.end()) throw CannotJudge(fmt::format("layer {} was not seen to run", block));
-      if (std::ranges::count(projections, first->module, &Projection::module) < 2 * std::ssize(step.batches))
+      if (!is_recomputed(*first))
         return fmt::format("does not recompute layer {}, although checkpointing is on", block);
     }
     // The reentrant kind builds a graph only as it recomputes.

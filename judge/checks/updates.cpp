@@ -71,6 +71,37 @@ bool all_agree(const std::vector<Compared>& updates) {
   return std::ranges::all_of(updates, [](const Compared& update) { return update.comparison.agrees(); });
 }
 
+// Those that should decay, but that each tensor for which `is_open` holds does if the first update looks so.
+std::set<std::string> decaying(const Job& job, const RankTrace& rank,
+                               const std::function<bool(const Parameter&)>& is_open) {
+  std::set<std::string> names = decayed_tensors(job);
+  if (job.optimizer.weight_decay == 0 || rank.steps.empty() || !makes_update(rank.steps[0]) ||
+      !has_usable_gradients(rank, 0))
+    return names;
+  Descent without(job, {});
+  const Tensors undecayed = next_update(job, rank, 0, without);
+  const Tensors observed = update_in(rank, 0);
+  const Tensors weights = weights_before(rank, 0);
+  for (const Parameter& parameter : job_parameters(job)) {
+    const std::string& name = parameter.name;
+    if (!is_open(parameter) || !undecayed.contains(name)) continue;
+    const double decay = rank.steps[0].rate * job.optimizer.weight_decay * norm(weights.at(name));
+    names.erase(name);
+    if (2 * norm(observed.at(name) - undecayed.at(name)) > decay) names.insert(name);
+  }
+  return names;
+}
+
+// No document says whether a tensor should decay that is no matrix of a layer, no norm's and no bias.
+bool may_or_may_not_decay(const Job& job, const Parameter& parameter) {
+  return has_own_oracle(job) && parameter.role == Role::other;
+}
+
+std::set<std::string> due_to_decay(const Job& job, const RankTrace& rank) {
+  if (!has_own_oracle(job)) return decayed_tensors(job);
+  return decaying(job, rank, [&](const Parameter& parameter) { return may_or_may_not_decay(job, parameter); });
+}
+
 // ZeRO clips inside its step, so with SGD the update shows how.
 Causes causes_in_zero(const Job& job, const RankTrace& rank, const std::vector<Compared>& updates) {
   std::set<Causes> found;
@@ -87,7 +118,7 @@ Causes causes_in_zero(const Job& job, const RankTrace& rank, const std::vector<C
 // A cause is named only if it accounts for every update of the rank.
 Causes causes_of(const Job& job, const RankTrace& rank, const std::vector<Compared>& updates,
                  const Compared& miss) {
-  const Descent right(job, decayed_tensors(job));
+  const Descent right(job, due_to_decay(job, rank));
   const auto fits = [&](const Updating& updating) {
     return all_agree(compare_updates(job, rank, right, updating));
   };
@@ -101,6 +132,11 @@ Causes causes_of(const Job& job, const RankTrace& rank, const std::vector<Compar
   if (job.numerics.precision != Precision::fp32 && std::isfinite(power) && power <= -7 &&
       fits({.factor = std::exp2(power)}))
     return {Cause::loss_scale_never_applied};
+  if (job.optimizer.first_layer_factor != 1) {
+    Job one_group = job;
+    one_group.optimizer.first_layer_factor = 1;
+    if (updates_follow(job, rank, {one_group, decayed_tensors(job)})) return {Cause::groups_share_a_rate};
+  }
   if (is_zero(job.layout) && job.optimizer.algorithm == Algorithm::sgd)
     return job.optimizer.clip > 0 ? causes_in_zero(job, rank, updates) : Causes{};
 
@@ -114,19 +150,22 @@ Causes causes_of(const Job& job, const RankTrace& rank, const std::vector<Compar
   if (fits_decaying([](const Parameter&) { return false; })) return {Cause::no_weight_decay};
   if (fits_decaying([](const Parameter& tensor) { return tensor.role != Role::bias; }))
     return {Cause::norms_decayed};
-  // A rule that knows norm layers by their names can overlook one.
-  if (fits_decaying([&](const Parameter& tensor) {
-        return tensor.role == Role::norm ? tensor.name == miss.comparison.tensor : tensor.role != Role::bias;
-      }))
-    return {Cause::norms_decayed};
   if (fits_decaying([](const Parameter&) { return true; })) return {Cause::everything_decayed};
+  // A rule that knows layers by their names can overlook a norm, or take another layer for one.
+  for (const bool of_norms : {true, false}) {
+    const auto is_open = [&](const Parameter& tensor) {
+      return may_or_may_not_decay(job, tensor) || (tensor.role != Role::bias && (tensor.role == Role::norm) == of_norms);
+    };
+    if (updates_follow(job, rank, {job, decaying(job, rank, is_open)}))
+      return {of_norms ? Cause::norms_decayed : Cause::no_weight_decay};
+  }
   return {};
 }
 
 }  // namespace
 
 Descent descent_after(const Job& job, const RankTrace& rank, int steps) {
-  Descent descent(job, decayed_tensors(job));
+  Descent descent(job, due_to_decay(job, rank));
   for (int step = 0; step < steps; ++step) {
     if (makes_update(rank.steps.at(step))) next_update(job, rank, step, descent);
   }

@@ -5,13 +5,16 @@
 
 #include "base/errors.h"
 #include "judge/checks/checks.h"
+#include "reference/adapters/lora_targets.h"
 #include "reference/parameters.h"
 
 namespace tunefork {
 namespace {
 
 bool starts_at_zero(const Job& job, const Parameter& parameter) {
-  return job.adapter.start == Start::by_library && parameter.role == Role::zero;
+  const Start start = job.adapter.start;
+  return (start == Start::by_library || start == Start::gaussian) &&
+         (parameter.role == Role::zero || parameter.role == Role::bias);
 }
 
 // Compares one tensor with the fixture's, as far as the fixture has a say in it.
@@ -24,10 +27,12 @@ Comparison against_fixture(const Job& job, const Parameter& parameter, const Arr
   };
   if (!weights.contains(name)) return {.flaw = Flaw::absent, .tensor = name};
   if (weights.contains(name + ".absmax"))
-    return one(oracle.dequantised(name), oracle.stored(name), nf4_tolerances);
+    return one(oracle.replaced(name).value(), oracle.stored(name), nf4_tolerances);
 
   const Values observed = widened(weights.at(name));
   const std::int64_t count = elements(parameter);
+  if (const std::optional<Values> residual = oracle.replaced(name))
+    return one(observed, *residual, tolerances_of(job));
   if (!parameter.trainable)
     return one(observed, oracle.stored(name, count > whole_tensor_limit ? count / sample_size : 1));
   if (std::ssize(observed) != count) return {.flaw = Flaw::wrong_size, .tensor = name};
@@ -62,7 +67,7 @@ bool check_trainable(const Job& job, const RankTrace& rank, Findings& findings) 
         {Cause::wrong_tensors_train});
   }
   const bool untied =
-      job.shape.tied && (rank.final.contains("lm_head.weight") || rank.initial.contains("lm_head.weight"));
+      head_follows_embedding(job) && (rank.final.contains("lm_head.weight") || rank.initial.contains("lm_head.weight"));
   if (untied) {
     findings.fault("The output head is no longer the embedding's tensor.", {Cause::tie_broken});
     unknown.erase("lm_head.weight");
@@ -84,6 +89,21 @@ Comparison against_start(const Job& job, const Parameter& parameter, const RankT
     if (weights.contains(name)) now[name] = widened(weights.at(name));
   }
   return compare(now, then, exactly);
+}
+
+// All of peft's starts but the random one leave the model as it was, however they fill A and B.
+void check_starts_unchanged(const Job& job, const RankTrace& rank, const Oracle& oracle, Findings& findings) {
+  const Start start = job.adapter.start;
+  if (start != Start::orthogonal && start != Start::pissa && start != Start::olora) return;
+  Job plain = job;
+  plain.adapter = {};
+  const Row& row = job.materials.data.at(0);
+  const Comparison comparison =
+      compare({{"logits", oracle.logits(weights_before(rank, 0), row)}},
+              {{"logits", Oracle(plain).logits({}, row)}}, tolerances_of(job));
+  findings.weigh(comparison, "logits", 0, 0);
+  if (!comparison.agrees())
+    findings.fault("The adapter changes the model before any training.", {Cause::wrong_initial_weights});
 }
 
 }  // namespace
@@ -108,6 +128,7 @@ bool check_start(const Job& job, const Trace& trace, const Oracle& oracle, Findi
                        {Cause::wrong_initial_weights});
     }
   }
+  if (watched && findings.holds(Claim::start)) check_starts_unchanged(job, trace.ranks.front(), oracle, findings);
   return same_model;
 }
 

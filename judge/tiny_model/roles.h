@@ -21,6 +21,10 @@ inline constexpr std::array lora_target_patterns{
     R"((.*\.(?:q_proj|v_proj|q|v|query|value|query_key_value|c_attn|qkv_proj|Wqkv|in_proj|q_b_proj))\.weight)",
     R"((.*\.\d+\..*)\.weight)"};
 
+// For LoRA on every kind of layer: those of the numbered layers, less the one that peft refuses in Mamba's.
+inline constexpr const char* every_layer_pattern = R"(.*\.\d+\..*)";
+inline constexpr const char* refused_layer_pattern = R"(.*\.(?:mixer|mamba)\.out_proj\.weight)";
+
 std::string oracle_role(const Misreading& misreading);
 
 // Whether the shrinking rules were written for the job's config.

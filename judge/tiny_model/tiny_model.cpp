@@ -13,6 +13,7 @@
 #include "judge/tiny_model/roles.h"
 #include "records/safetensors.h"
 #include "reference/adapter.h"
+#include "records/job_field.h"
 
 namespace tunefork {
 namespace {
@@ -31,7 +32,17 @@ bool has_parameter(const Shape& shape, const char* pattern) {
   });
 }
 
-std::vector<std::string> lora_targets(const Shape& shape) {
+// `tables` are the modules of the embedding and the head.
+std::vector<std::string> every_layer(const Shape& shape, std::vector<std::string> tables) {
+  for (const auto& [name, size, role, trainable] : shape.parameters) {
+    if (!RE2::FullMatch(name, every_layer_pattern) || RE2::FullMatch(name, refused_layer_pattern)) continue;
+    if (role == Role::linear || role == Role::transposed_linear) tables.push_back(name.substr(0, name.rfind('.')));
+    if (role == Role::experts || role == Role::transposed_experts) tables.push_back(name);
+  }
+  return tables;
+}
+
+std::vector<std::string> usual_targets(const Shape& shape) {
   for (const char* pattern : lora_target_patterns) {
     std::vector<std::string> targets;
     for (const Parameter& parameter : shape.parameters) {
@@ -71,7 +82,7 @@ OwnAnswer answer_in(RankTrace rank) try {
 }  // namespace
 
 Reason tiny_model_lacks(const Job& job) {
-  const TinyLimits limits = tiny_limits(job.shape.id);
+  const TinyLimits limits = tiny_limits(job);
   if (!limits.no_model.empty() && job.shape.config.empty())
     return Unsupported{Obstacle::no_tiny_model, limits.no_model};
   if (limits.no_linear_layers && uses_lora(job.adapter))
@@ -135,26 +146,27 @@ std::optional<Verdict> TinyModel::failure_before_shrinking() const {
 
 void TinyModel::take_in(const RankTrace& built) try {
   const nlohmann::json facts = nlohmann::json::parse(built.description);
-  const std::map<std::string, std::string> layouts = facts.at("linear");
+  const std::map<std::string, Role> roles = facts.at("roles");
   const std::string base = facts.at("base").get<std::string>() + ".";
   std::map<std::string, std::int64_t> sizes = facts.at("buffers");
   for (const auto& [name, array] : built.initial) {
-    Role role = Role::other;
-    if (layouts.contains(name)) role = layouts.at(name) == "Conv1D" ? Role::transposed_linear : Role::linear;
-    shape_.parameters.push_back({name, array.shape, role, built.trainable.contains(name)});
+    shape_.parameters.push_back({name, array.shape, roles.at(name), built.trainable.contains(name)});
     sizes[name] = elements(std::vector{shape_.parameters.back()});
     const std::string module = name.substr(0, name.find('.'));
     if (!name.starts_with(base) && std::ranges::count(head_, module) == 0) head_.push_back(module);
   }
   shape_.config = facts.at("config");
   shape_.takes_positions = facts.at("takes_positions");
+  if (job_.objective.head == Head::image) shape_.image_inputs = facts.at("image_inputs").dump();
   splits_ = facts.at("splits");
+  recomputes_ = facts.at("recomputes");
+  targets_ = job_.adapter.every_layer ? every_layer(shape_, facts.at("tables")) : usual_targets(shape_);
   uneven_ = is_uneven(sizes);
   offers_load_balancing_ = facts.at("offers_balance");
   gives_load_balancing_ = built.outputs.contains("balance/0");
-  later_jobs_agree_ = facts.at("lora_targets") == lora_targets(shape_) && facts.at("head") == head_;
+  later_jobs_agree_ = facts.at("lora_targets") == targets_ && facts.at("head") == head_;
   weights_ = built.initial;
-} catch (const nlohmann::json::exception&) {
+} catch (const std::exception&) {
   throw CannotJudge("the job that built the tiny model did not describe it");
 }
 
@@ -167,7 +179,7 @@ std::optional<Verdict> TinyModel::verdict_before() const {
                         "The model takes router_aux_loss_coef and returns no load-balancing loss, so nothing "
                         "keeps its experts in use.");
   }
-  if (uses_lora(job.adapter) && lora_targets(shape_).empty())
+  if (uses_lora(job.adapter) && targets_.empty())
     return Verdict{Outcome::error,
                    "Cannot judge: tunefork finds no linear layer in this model to put LoRA on."};
   if (uses_lora(job.adapter) && !later_jobs_agree_)
@@ -185,6 +197,8 @@ std::optional<Verdict> TinyModel::verdict_before() const {
 Reason TinyModel::lacks(const Job& job) const {
   if (job.model.mapping != Mapping::none && !splits_)
     return Unsupported{Obstacle::api_absent, "automatic device map for this type"};
+  if (job.model.checkpointing != Checkpointing::off && !recomputes_)
+    return Unsupported{Obstacle::api_absent, "gradient checkpointing for this type"};
   if (job.objective.load_balancing > 0 && !offers_load_balancing_)
     return Unsupported{Obstacle::api_absent, "router_aux_loss_coef for this type"};
   // Some types have dense models too, whose configs keep the setting.
@@ -207,8 +221,8 @@ bool TinyModel::stays_on_one_device() const {
 
 Job TinyModel::fitted(Job job) const {
   job.shape = shape_;
-  job.adapter.targets = lora_targets(shape_);
-  if (job.objective.head != Head::causal && uses_lora(job.adapter)) job.adapter.also_train = head_;
+  job.adapter.targets = targets_;
+  if (is_new_head(job.objective.head) && uses_lora(job.adapter)) job.adapter.also_train = head_;
   return job;
 }
 

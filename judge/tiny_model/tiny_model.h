@@ -47,7 +47,9 @@ class TinyModel {
   Arrays weights_;
   std::vector<std::string> head_;  // the modules that a classifier adds to its base
   bool later_jobs_agree_ = false;  // they were left the head and the LoRA targets that the judge works out
+  std::vector<std::string> targets_;  // of LoRA
   bool splits_ = false;
+  bool recomputes_ = false;
   bool uneven_ = false;
   bool offers_load_balancing_ = false;
   bool gives_load_balancing_ = false;

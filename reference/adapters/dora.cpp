@@ -1,6 +1,7 @@
 // Liu et al., "DoRA: Weight-Decomposed Low-Rank Adaptation". LoRA gives each row of a weight its direction,
 // and a trained vector its length.
 #include "reference/adapters/lora.h"
+#include "reference/adapters/lora_targets.h"
 #include "reference/checkpoint.h"
 #include "reference/parameters.h"
 
@@ -26,13 +27,12 @@ Tensor dora_start(const Job& job, const Checkpoint& checkpoint, const std::strin
   const auto lengths = [&](const std::string& weight, int inputs) {
     return checkpoint.stored(weight).to(at::kDouble).square().sum(inputs).sqrt();
   };
-  if (job.shape.tied && name == magnitude_of("lm_head"))
-    return lengths(model_of(job.shape).anatomy.embedding + ".weight", 1);
-  for (const Parameter& weight : checkpoint_parameters(job.shape)) {
-    if (weight.shape.size() == 2 && name == magnitude_of(weight.name.substr(0, weight.name.rfind('.'))))
-      return lengths(weight.name, weight.role == Role::linear ? 1 : 0);
+  for (const LoraTarget& target : lora_targets_of(job)) {
+    // A random branch is part of the weight whose length it starts at.
+    if (name == magnitude_of(target.module) && job.adapter.start != Start::random)
+      return lengths(target.weight, target.role == Role::linear ? 1 : 0);
   }
-  return {};
+  return lora().start(job, checkpoint, name);
 }
 
 // As in section 4.3, the lengths that it divides by are constants to the gradient.
@@ -43,13 +43,13 @@ Tensor with_magnitude(const Pass& pass, const std::string& module, const Tensor&
 
 Tensor dora_linear(const Pass& pass, const std::string& module, const Tensor& weight, const Tensor& x,
                    const Tensor& y) {
-  if (!pass.has(magnitude_of(module))) return y;
+  if (!pass.has(magnitude_of(module))) return lora().linear(pass, module, weight, x, y);
   return with_magnitude(pass, module, weight, lora().linear(pass, module, weight, x, y));
 }
 
 Tensor dora_embedding(const Pass& pass, const std::string& module, const Tensor& ids,
                       std::int64_t ungraded_id, const Tensor& y) {
-  if (!pass.has(magnitude_of(module))) return y;
+  if (!pass.has(magnitude_of(module))) return lora().embedding(pass, module, ids, ungraded_id, y);
   return with_magnitude(pass, module, pass[module + ".weight"].t(),
                         lora().embedding(pass, module, ids, ungraded_id, y));
 }

@@ -1,5 +1,6 @@
 // Next-token prediction.
 #include "reference/adapter.h"
+#include "reference/adapters/lora_targets.h"
 #include "reference/layers.h"
 #include "reference/model.h"
 #include "reference/objective.h"
@@ -10,8 +11,8 @@ namespace {
 Tensor next_token_logits(const Pass& pass, const Tokens&, const Tensor& hidden) {
   const Shape& shape = pass.job.shape;
   const Model& model = model_of(shape);
-  const Tensor logits = linear(pass, "lm_head", hidden, shape.tied ? model.anatomy.embedding : "");
-  return model.finish_logits != nullptr ? model.finish_logits(shape, logits) : logits;
+  const Tensor logits = linear(pass, "lm_head", hidden, head_follows_embedding(pass.job) ? model.anatomy.embedding : "");
+  return model.finish_logits != nullptr && !pass.misreading.raw_logits ? model.finish_logits(shape, logits) : logits;
 }
 
 // Each position predicts the next one's label, so the last virtual token predicts the row's first.

@@ -69,8 +69,11 @@ Calls calls_of(const Job& job) {
     case Task::predict: add_loop(job, calls); break;
     case Task::reload: add_reloading(job, calls); break;
     case Task::instantiate:
-    case Task::place:
-    case Task::consult: add_model(job, Stage::model, "checkpoint", calls); break;
+    case Task::place: add_model(job, Stage::model, "checkpoint", calls); break;
+    case Task::consult:
+      add_model(job, Stage::model, "checkpoint", calls);
+      switch_on_checkpointing(job, Stage::model, calls);
+      break;
     case Task::download:
     case Task::copy:
     case Task::collect:
@@ -78,7 +81,10 @@ Calls calls_of(const Job& job) {
     case Task::describe:
     case Task::check_gpus: return calls;
   }
-  add_data(job, calls);
+  // What was saved is scored on padded rows, however they were joined to train.
+  Job scored = job;
+  if (job.task == Task::reload) scored.sft.packing = Packing::none;
+  add_data(scored, calls);
   return calls;
 }
 

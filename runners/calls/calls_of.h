@@ -12,7 +12,8 @@ namespace tunefork {
 //   seed                                         the job's
 //   checkpoint, tokenizer_folder, restore        folders that hold what the job starts from
 //   output, saved, merged                        folders that it writes
-//   lora_targets, head_modules, takes_positions  of a model that only the stack knows
+//   lora_targets, expert_weights, head_modules,  of a model that only the stack knows
+//   takes_positions, image_inputs
 Calls calls_of(const Job& job);
 
 // What a driver reads: the job file, and the text of its calls under "calls".

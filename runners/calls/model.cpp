@@ -60,9 +60,19 @@ void add_model(const Job& job, Stage stage, const std::string& folder, Calls& ca
   }
 }
 
+void switch_on_checkpointing(const Job& job, Stage stage, Calls& calls) {
+  const Checkpointing kind = job.model.checkpointing;
+  if (kind == Checkpointing::off) return;
+  std::vector<Expression> options;
+  if (kind != Checkpointing::by_default)
+    options.emplace_back(OrderedJson{{"use_reentrant", kind == Checkpointing::reentrant}});
+  calls.add(stage, "", call("model.gradient_checkpointing_enable", options));
+}
+
 Expression peft_config(const Job& job) {
   const Adapter& adapter = adapter_of(job.adapter);
-  Keywords config{{"task_type", objective_of(job).task_type}};
+  Keywords config;
+  config.set_if(!objective_of(job).task_type.empty(), "task_type", objective_of(job).task_type);
   config.update(adapter.config(job));
   return call("peft." + adapter.config_class, {}, config);
 }

@@ -14,11 +14,26 @@ void add_trainer(const Job& job, Calls& calls);
 void add_sft_trainer(const Job& job, Calls& calls);
 void add_plain_loop(const Job& job, Calls& calls);
 
+// Shared by those.
+bool asks_for_cpu(const Job& job);
+// The name of TrainingArguments' switch, or null.
+const char* switch_for(Precision precision);
+std::string schedule_of(const OptimizerSettings& optimizer);
+// The fields of accelerate's DataLoaderConfiguration that are away from their defaults.
+OrderedJson batching_of(const Job& job);
+// The optimizer as the user's code builds it, over the model's parameters.
+Expression own_optimizer(const Job& job);
+void switch_on_checkpointing(const Job& job, Stage stage, Calls& calls);
+
 // The training rows as the job's loader takes them.
 Expression dataset_of(const Job& job);
+// The rows in the job's format of data set.
+OrderedJson examples_of(const Job& job, const std::vector<Row>& rows);
 Expression peft_config(const Job& job);
 // The TrainingArguments for FSDP. It also sets what `accelerate launch` would in the environment.
 Keywords fsdp_arguments(const Job& job, Calls& calls);
+// All that `accelerate launch` sets for FSDP, which is how a plain loop gets it.
+void set_fsdp_variables(const Job& job, Calls& calls);
 OrderedJson deepspeed_config(const Job& job);
 
 }  // namespace tunefork

@@ -5,6 +5,8 @@
 namespace tunefork {
 namespace {
 
+constexpr int least_unit = 1000;  // elements, under the policy that wraps by size
+
 std::string mode_of(Shard shard) {
   switch (shard) {
     case Shard::gradients_only: return "SHARD_GRAD_OP";
@@ -50,6 +52,8 @@ OrderedJson scheduler_section(const Job& job) {
   const bool decays = job.optimizer.schedule == Schedule::linear;
   OrderedJson settings = left_to_trainer({"warmup_min_lr", "warmup_max_lr", "warmup_num_steps"});
   settings["warmup_type"] = job.sharding.log_warmup ? "log" : "linear";
+  // One number would be the rate of every group.
+  if (job.optimizer.first_layer_factor != 1) settings.erase("warmup_max_lr");
   if (decays) settings["total_num_steps"] = "auto";
   return {{"type", decays ? "WarmupDecayLR" : "WarmupLR"}, {"params", settings}};
 }
@@ -65,7 +69,7 @@ Keywords fsdp_arguments(const Job& job, Calls& calls) {
       {"reshard_after_forward",
        version == 1 ? OrderedJson(lowered(mode_of(sharding.shard))) : OrderedJson(reshards)},
       {"auto_wrap_policy", policy_of(sharding.wrap)},
-      {"min_num_params", sharding.wrap == Wrap::by_size ? 1000 : 0},
+      {"min_num_params", sharding.wrap == Wrap::by_size ? least_unit : 0},
       {"cpu_offload", sharding.offload},
       {"cpu_ram_efficient_loading", sharding.load_on_first_rank},
       {"use_orig_params", as_word(sharding.original_parameters)},
@@ -94,6 +98,19 @@ Keywords fsdp_arguments(const Job& job, Calls& calls) {
                    call("accelerate.ParallelismConfig", {},
                         {{"dp_replicate_size", ranks(job.layout) / 2}, {"dp_shard_size", 2}}));
   return arguments;
+}
+
+void set_fsdp_variables(const Job& job, Calls& calls) {
+  const Sharding& sharding = job.sharding;
+  fsdp_arguments(job, calls);
+  calls.set_variable("ACCELERATE_USE_FSDP", "true");
+  calls.set_variable("FSDP_AUTO_WRAP_POLICY", policy_of(sharding.wrap));
+  if (sharding.wrap == Wrap::by_size) calls.set_variable("FSDP_MIN_NUM_PARAMS", std::to_string(least_unit));
+  calls.set_variable("FSDP_CPU_RAM_EFFICIENT_LOADING", as_word(sharding.load_on_first_rank));
+  if (job.layout.strategy == Strategy::fsdp2) return;
+  calls.set_variable("FSDP_SHARDING_STRATEGY", mode_of(sharding.shard));
+  calls.set_variable("FSDP_USE_ORIG_PARAMS", as_word(sharding.original_parameters));
+  calls.set_variable("FSDP_SYNC_MODULE_STATES", as_word(job.devices != Devices::cpu));
 }
 
 OrderedJson deepspeed_config(const Job& job) {

@@ -1,39 +1,11 @@
-// The three loops that can run a job: Trainer, TRL's SFTTrainer, and a plain one over Accelerator.
-#include "base/enums.h"
+// The calls of Trainer and of TRL's SFTTrainer.
+#include <algorithm>
+
 #include "reference/optimizer.h"
 #include "runners/calls/parts.h"
 
 namespace tunefork {
 namespace {
-
-// With this, a request for FSDP would run as DDP, and in older releases one for DeepSpeed too.
-bool asks_for_cpu(const Job& job) { return job.devices == Devices::cpu && !is_fsdp_or_zero(job.layout); }
-
-const char* switch_for(Precision precision) {
-  switch (precision) {
-    case Precision::tf32: return "tf32";
-    case Precision::bf16_autocast: return "bf16";
-    case Precision::fp16_autocast: return "fp16";
-    case Precision::fp32:
-    case Precision::bf16: break;
-  }
-  return nullptr;
-}
-
-std::string schedule_of(const OptimizerSettings& optimizer) {
-  return optimizer.schedule == Schedule::constant && optimizer.warmup > 0 ? "constant_with_warmup"
-                                                                          : dashed(optimizer.schedule);
-}
-
-// The fields of accelerate's DataLoaderConfiguration that are away from their defaults.
-OrderedJson batching_of(const Job& job) {
-  OrderedJson batching = OrderedJson::object();
-  if (job.loader.split_batches) batching["split_batches"] = true;
-  if (!job.loader.even_batches) batching["even_batches"] = false;
-  if (job.loader.dispatch) batching["dispatch_batches"] = *job.loader.dispatch;
-  if (job.workaround == Workaround::no_dispatch) batching["dispatch_batches"] = false;
-  return batching;
-}
 
 Keywords optimizer_arguments(const OptimizerSettings& settings) {
   const Optimizer& optimizer = optimizer_of(settings);
@@ -77,6 +49,22 @@ Keywords training_arguments(const Job& job, Calls& calls) {
   return arguments;
 }
 
+Keywords packing_arguments(const Job& job) {
+  std::size_t longest = 0;
+  for (const Row& row : job.materials.data) longest = std::max(longest, row.tokens.size());
+  switch (job.sft.packing) {
+    case Packing::none: return {};
+    case Packing::flattened: return {{"padding_free", true}, {"max_length", nullptr}};
+    case Packing::split: return {{"packing", true}, {"packing_strategy", "bfd_split"}, {"max_length", longest}};
+    case Packing::wrapped: return {{"packing", true}, {"packing_strategy", "wrapped"}, {"max_length", longest}};
+    case Packing::packed: break;
+  }
+  // However ragged rows are packed, the job's one micro-batch holds them all.
+  if (job.rows.ragged) return {{"packing", true}, {"max_length", longest}};
+  // Each pack of equal rows is one micro-batch.
+  return {{"packing", true}, {"per_device_train_batch_size", 1}, {"max_length", job.batch * longest}};
+}
+
 Keywords sft_arguments(const Job& job, Calls& calls) {
   Keywords arguments = training_arguments(job, calls);
   const auto switch_off = [&](const char* name) {
@@ -84,43 +72,31 @@ Keywords sft_arguments(const Job& job, Calls& calls) {
   };
   switch_off("bf16");
   // Where it is reentrant it drops the load-balancing loss, and would hide what else is wrong.
-  if (job.objective.load_balancing > 0) switch_off("gradient_checkpointing");
-  arguments.set_if(job.sft.format == DatasetFormat::conversation, "assistant_only_loss", true);
-  switch (job.sft.packing) {
-    case Packing::flattened: arguments.update({{"padding_free", true}, {"max_length", nullptr}}); break;
-    case Packing::packed:
-      // The job's rows are equal, and each pack holds one of its micro-batches.
-      arguments.update({{"packing", true},
-                        {"per_device_train_batch_size", 1},
-                        {"max_length", job.batch * job.materials.data.at(0).tokens.size()}});
-      break;
-    case Packing::none: break;
-  }
+  // Each architecture has cases of its own for checkpointing, and a prefix cannot have it.
+  if (job.objective.load_balancing > 0 || has_own_oracle(job) || job.adapter.method == Method::prefix)
+    switch_off("gradient_checkpointing");
+  const DatasetFormat format = job.sft.format;
+  arguments.set_if(format == DatasetFormat::conversation || format == DatasetFormat::chat,
+                   "assistant_only_loss", true);
+  // It follows from the columns only where they are a prompt and a completion.
+  arguments.set_if(format == DatasetFormat::tokenized, "completion_only_loss", true);
+  arguments.set_if(job.sft.max_length > 0, "max_length", job.sft.max_length);
+  arguments.update(packing_arguments(job));
   return arguments;
 }
 
+Keywords optimizer_part(const Job& job) {
+  Keywords part;
+  part.set_if(builds_optimizer(job), "optimizers", call("alone", {own_optimizer(job)}));
+  return part;
+}
+
 void add_training(const Job& job, Calls& calls) {
+  if (job.model.cache) calls.add(Stage::trainer, "trainer.model.config.use_cache", true);
   Keywords resuming;
   resuming.set_if(!job.paths.restore.empty(), "resume_from_checkpoint", named("restore"));
   calls.add(Stage::run, "", call("trainer.train", {}, resuming));
   if (reloads(job)) calls.add(Stage::save, "", call("trainer.save_model", {named("saved")}));
-}
-
-Keywords accelerator_arguments(const Job& job, Calls& calls) {
-  Keywords arguments{{"gradient_accumulation_steps", job.accumulation}};
-  arguments.set_if(asks_for_cpu(job), "cpu", true);
-  if (const char* precision = switch_for(job.numerics.precision)) arguments.set("mixed_precision", precision);
-  Keywords batching;
-  const OrderedJson fields = batching_of(job);
-  for (const auto& [field, value] : fields.items()) batching.set(field, value);
-  arguments.set_if(!fields.empty(), "dataloader_config",
-                   call("accelerate.utils.DataLoaderConfiguration", {}, batching));
-  if (is_zero(job.layout)) {
-    calls.set_variable("ACCELERATE_USE_DEEPSPEED", "true");  // as `accelerate launch` sets it
-    arguments.set("deepspeed_plugin", call("accelerate.DeepSpeedPlugin",
-                                           {deepspeed_config(job), job.accumulation, job.optimizer.clip}));
-  }
-  return arguments;
 }
 
 }  // namespace
@@ -137,6 +113,7 @@ void add_trainer(const Job& job, Calls& calls) {
       {"model", named("model")}, {"args", named("arguments")}, {"data_collator", named("collator")}};
   parts.set_if(job.task == Task::train, "train_dataset", dataset_of(job));
   parts.set_if(!job.materials.evaluation_data.empty(), "eval_dataset", named("evaluation_rows"));
+  parts.update(optimizer_part(job));
   calls.add(Stage::trainer, "trainer", call("transformers.Trainer", {}, parts));
   if (job.task == Task::train) return add_training(job, calls);
   calls.add(Stage::run, "result",
@@ -149,47 +126,22 @@ void add_sft_trainer(const Job& job, Calls& calls) {
   calls.add(Stage::setup, "tokenizer",
             call("transformers.AutoTokenizer.from_pretrained", {named("tokenizer_folder")}));
   calls.add(Stage::trainer, "arguments", call("trl.SFTConfig", {}, sft_arguments(job, calls)));
+  const auto table_of = [](const char* examples) {
+    return call("datasets.Dataset.from_list", {named(examples)});
+  };
   Keywords parts{{"model", named("model")},
                  {"args", named("arguments")},
-                 {"train_dataset", call("datasets.Dataset.from_list", {named("examples")})},
+                 {"train_dataset", table_of("examples")},
                  {"processing_class", named("tokenizer")}};
+  parts.set_if(job.loader.iterable, "train_dataset",
+               call("datasets.Dataset.to_iterable_dataset", {table_of("examples")}));
+  parts.set_if(job.evaluation_step > 0, "eval_dataset", table_of("evaluation_examples"));
+  parts.set_if(job.sft.format == DatasetFormat::formatted, "formatting_func",
+               call("operator.itemgetter", {"body"}));
+  parts.update(optimizer_part(job));
   if (job.adapter.method != Method::full) parts.set("peft_config", peft_config(job));
   calls.add(Stage::trainer, "trainer", call("SFTTrainer", {}, parts));
   add_training(job, calls);
-}
-
-void add_plain_loop(const Job& job, Calls& calls) {
-  const bool trains = job.task == Task::train;
-  calls.add(Stage::setup, "accelerator",
-            call("accelerate.Accelerator", {}, accelerator_arguments(job, calls)));
-  calls.add(Stage::setup, "", call("accelerate.utils.set_seed", {named("seed")}));
-  add_adapter(job, calls);
-
-  Keywords loading{{"batch_size", job.batch}, {"collate_fn", named("collator")}};
-  loading.set_if(trains && !job.loader.iterable, "shuffle", true);
-  loading.set_if(job.loader.drop_last, "drop_last", true);
-  calls.add(Stage::trainer, "loader", call("torch.utils.data.DataLoader", {dataset_of(job)}, loading));
-  std::vector<Expression> parts{named("accelerator"), named("model"), named("loader")};
-  if (trains) {
-    calls.add(Stage::trainer, "optimizer", plain_optimizer(job, call("trainable", {named("model")})));
-    // A prepared scheduler advances once for each process, unless batches are split.
-    const int pace = job.loader.split_batches ? 1 : ranks(job.layout);
-    calls.add(Stage::trainer, "schedule",
-              call("transformers.get_scheduler", {schedule_of(job.optimizer), named("optimizer"),
-                                                  job.optimizer.warmup * pace, total_steps(job) * pace}));
-    parts.insert(parts.end(), {named("optimizer"), named("schedule")});
-  }
-  calls.add(Stage::trainer, "trainer", call("PlainLoop", parts));
-  trains ? calls.add(Stage::run, "",
-                     call("trainer.train", {}, {{"epochs", job.epochs}, {"clip", job.optimizer.clip}}))
-         : calls.add(Stage::run, "result", call("trainer.predict"));
-}
-
-Expression plain_optimizer(const Job& job, const Expression& parameters) {
-  const Optimizer& optimizer = optimizer_of(job.optimizer);
-  Keywords arguments{{"lr", job.optimizer.rate}};
-  if (optimizer.plain_arguments != nullptr) arguments.update(optimizer.plain_arguments(job.optimizer));
-  return call(optimizer.plain_class, {parameters}, arguments);
 }
 
 }  // namespace tunefork

@@ -64,6 +64,8 @@ Suite checkpoint() {
           {cases(rows, llama, {full}, {single, ddp(2)}),
            cases({state}, llama, {full, lora, prompt}, {single, ddp(2)}),
            cases({state}, {"falcon-7b"}, {full}, {single}), cases(more, llama, {full}, {single, ddp(2)}),
+           cases(in_plain_loop({rows[0], rows[2], state}), llama, {full}, {single, ddp(2)}),
+           cases(in_plain_loop({{"reload", "saving", {.follow_up = reload}}}), llama, {full, lora}, {single}),
            cases({{"reload", "saving", {.follow_up = reload}}}, families, {full}, {single})},
           {{"resume-rows", "A resumed run trains on the same rows"},
            {"resume-state", "A resumed run ends with the same weights"}}};

@@ -20,6 +20,13 @@ Suite optimizer() {
       {"adamw-fused",
        "adamw",
        {.rows = three, .optimizer = {.algorithm = adamw_fused, .rate = 0.01, .weight_decay = 0.3}}}};
+  const Scenario groups{
+      "two-groups", "groups", {.rows = three, .optimizer = {.schedule = linear, .first_layer_factor = 0.25}}};
+  const Scenario groups_in_deepspeed{"two-groups-own-schedule",
+                                     "groups",
+                                     {.rows = equal_steps(4),
+                                      .optimizer = {.warmup = 2, .first_layer_factor = 0.25},
+                                      .sharding = {.own_schedule = true}}};
   const OptimizerSettings factored{.algorithm = adafactor, .rate = 0.01};
   const Scenarios adafactors{
       {"adafactor", "adafactor", {.rows = three, .optimizer = factored}},
@@ -49,11 +56,13 @@ Suite optimizer() {
       {cases({decay}, decoders, {full}, {single}), cases({decay}, llama, {lora, prompt}, {single}),
        cases(adam, llama, {full}, {single, ddp(2)}), cases(clipping, llama, {full}, {single, ddp(2)}),
        cases(adafactors, llama, {full}, {single}), cases({adafactors[0]}, llama, {lora}, {single, ddp(2)}),
-       cases(in_plain_loop({adafactors[0]}), llama, {full}, {single}),
+       cases(in_plain_loop({adafactors[0], decay, groups}), llama, {full}, {single}),
+       cases({groups}, llama, {full}, {single}), cases({groups_in_deepspeed}, llama, {full}, {zero2(2)}),
        cases({clipping[0], norm}, llama, {lora}, {single}), cases({norm}, llama, {full}, {single, ddp(2)}),
        cases(schedules, llama, {full}, {single, ddp(2)}), cases({schedules[1]}, llama, {full}, {ddp(3)}),
        cases(in_plain_loop({clipping[1], schedules[1], schedules[3]}), llama, {full}, {single, ddp(2)})},
       {{"adamw", "AdamW and weight decay update as defined"},
+       {"groups", "Each parameter group learns at its own rate"},
        {"adafactor", "Adafactor updates as defined"},
        {"clipping", "Gradients are clipped by their global norm"},
        {"schedule", "The learning rate follows its schedule"}}};

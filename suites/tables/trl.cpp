@@ -36,6 +36,25 @@ Suite trl() {
       {{"padding-free", "packing", {.rows = ragged_steps(1), .sft = {.packing = Packing::flattened}}},
        {"packing", "packing", {.rows = equal_steps(2), .sft = {.packing = Packing::packed}}},
        {"packing-with-accumulation", "packing", {.accumulation = 2, .sft = {.packing = Packing::packed}}}});
+  const RowPlan answers{.steps = 1, .ragged = true, .labels = Labels::completion};
+  const RowPlan equal_whole{.steps = 2, .labels = Labels::all};
+  const Scenarios prepared = in_sft_trainer(
+      {{"chat", "masks", {.rows = {.steps = 1, .ragged = true, .labels = Labels::scattered}, .sft = {.format = chat}}},
+       {"whole-chat", "masks", {.rows = ragged_whole, .sft = {.format = whole_chat}}},
+       {"chat-completion", "masks", {.rows = answers, .sft = {.format = chat_completion}}},
+       {"tokenized", "masks", {.rows = answers, .sft = {.format = tokenized}}},
+       {"formatting-function", "masks", {.rows = ragged_whole, .sft = {.format = formatted}}},
+       {"end-token-added", "end-token", {.rows = ragged_whole, .sft = {.format = text, .adds_end = true}}},
+       {"completion-end-token-added", "end-token", {.rows = answers, .sft = {.adds_end = true}}},
+       {"long-text", "masks", {.rows = ragged_whole, .batch = 4, .sft = {.format = text, .max_length = 10}}},
+       {"long-completion", "masks", {.rows = answers, .batch = 3, .sft = {.max_length = 10}}},
+       {"long-chat-completion", "masks", {.rows = answers, .sft = {.format = chat_completion, .max_length = 12}}},
+       {"packing-completions", "packing", {.rows = answers, .batch = 6, .sft = {.packing = Packing::packed}}},
+       {"packing-chats", "packing", {.rows = answers, .batch = 6, .sft = {.format = chat, .packing = Packing::packed}}},
+       {"packing-long-text", "packing",
+        {.rows = ragged_whole, .batch = 6, .sft = {.format = text, .packing = Packing::packed, .max_length = 13}}},
+       {"packing-split", "packing", {.rows = equal_whole, .sft = {.format = text, .packing = Packing::split}}},
+       {"packing-wrapped", "packing", {.rows = equal_whole, .sft = {.format = text, .packing = Packing::wrapped}}}});
   const Scenarios accumulation =
       in_sft_trainer({{"accumulation", "accumulation", {.rows = ragged_steps(1), .accumulation = 2}}});
   const Scenarios ends = in_sft_trainer(
@@ -51,8 +70,9 @@ Suite trl() {
         {.objective = {.load_balancing = 0.5}, .model = {.checkpointing = Checkpointing::by_default}}}});
   return {"trl",
           {cases(masks, llama, {full}, {single, ddp(2)}), cases(joined, llama, {full}, {single, ddp(2)}),
+           cases(prepared, llama, {full}, {single}),
            cases(accumulation, llama, {full, lora, prompt}, {single, ddp(2)}),
-           cases(accumulation, {"qwen2.5-14b", "gpt2"}, {full}, {single}),
+           cases(accumulation, {"qwen2.5-14b", "gpt2", "gemma-2-27b"}, {full}, {single}),
            cases(accumulation, llama, {full}, {fsdp2(2), zero3(2)}),
            cases({masks[1]}, llama, {lora, prompt}, {single}), cases(ends, llama, {full}, {ddp(2), ddp(3)}),
            cases(routers, {"mixtral-8x7b"}, {full}, {single}),

@@ -8,16 +8,23 @@ from .cpu_deepspeed import run_deepspeed_uncompiled
 from .cpu_saving import save_without_offloading
 from .cpu_sharding import shard_without_gpus
 from .dropout import switch_off_dropout
+from .groups import alone, two_groups
+from .images import WithImages
 from .plain_loop import PlainLoop, trainable
 from .stream import Stream
+from .trained_look import make_like_trained
 
 __all__ = [
     "Collator",
     "PlainLoop",
     "Stream",
+    "WithImages",
+    "alone",
+    "make_like_trained",
     "run_deepspeed_uncompiled",
     "save_without_offloading",
     "shard_without_gpus",
     "switch_off_dropout",
     "trainable",
+    "two_groups",
 ]

@@ -14,6 +14,7 @@ class Collator:
     gives_positions: bool = False
     packed: bool = False  # as DataCollatorWithFlattening: positions that restart, and no mask
     pads_labels: bool = True
+    labels_apart: bool = False  # they are a decoder's, with a length of their own
     label_dtype: Any = None
     draws: bool = False  # from the global random generator, as masking does
 
@@ -23,14 +24,15 @@ class Collator:
         tokens = [row["input_ids"] for row in rows]
         width = self.width or max(map(len, tokens))
 
-        def padded(lists: list[list[int]], filler: int) -> torch.Tensor:
+        def padded(lists: list[list[int]], filler: int, width: int = width) -> torch.Tensor:
             gaps = [[filler] * (width - len(own)) for own in lists]
             return torch.tensor([gap + own if self.pads_left else own + gap for own, gap in zip(lists, gaps)])
 
         batch = {"input_ids": padded(tokens, self.pad_id)}
         if "labels" in rows[0]:  # Trainer drops a column that the model's signature lacks
             labels = [row["labels"] for row in rows]
-            joined = padded(labels, -100) if self.pads_labels else torch.tensor(labels)
+            label_width = max(map(len, labels)) if self.labels_apart else width
+            joined = padded(labels, -100, label_width) if self.pads_labels else torch.tensor(labels)
             batch["labels"] = joined.to(dtype=self.label_dtype)
         if self.packed:
             return {**batch, "position_ids": torch.tensor([row["position_ids"] for row in rows])}

@@ -1,0 +1,64 @@
+#include "gate/explore/explore.h"
+
+#include <fmt/format.h>
+
+#include "cli/options.h"
+#include "cli/recorder.h"
+#include "engine/run.h"
+#include "reports/wording.h"
+
+namespace tunefork {
+namespace {
+
+constexpr double usual_minutes = 5;
+// Tiny jobs take seconds, and a hang is run many times as it is shrunk.
+constexpr int usual_timeout_seconds = 45;
+
+Exploration search_for(const RunOptions& options, const Limits& limits) {
+  if (options.selection.profile) throw BadInput("explore draws its own jobs, and so takes no --profile");
+  Exploration search{.seed = options.seed, .jobs = limits.jobs, .globs = options.selection.cases};
+  if (limits.minutes || !limits.jobs) search.time = std::chrono::duration<double>(60 * limits.minutes.value_or(usual_minutes));
+  return search;
+}
+
+}  // namespace
+
+int explore_verb(RunOptions options, const Limits& limits) {
+  Exploration search = search_for(options, limits);
+  options.seed = 0;  // or an id would not be all that is needed to run a job again
+  options.selection = {};
+  if (options.timeout == 0) options.timeout = usual_timeout_seconds;
+  const StackRequest request = requests_of(options).front();
+  Recorder recorder(options);
+  search.plugin = recorder.plugin;
+  search.on_job = [&](RanCase& ran, int number) {
+    const std::string count = limits.jobs ? fmt::format("[{}/{}] ", number, *limits.jobs) : fmt::format("[{}] ", number);
+    if (ran.result.verdict.outcome != Outcome::pass)
+      return tell(fmt::format("{}{:<5} {}", count, label_of(ran.result), ran.result.id));
+    ran.log.clear();
+    ran.result.verdict.plots = {};
+    recorder.record(ran, count);
+  };
+  search.on_finding = [&](RanCase& ran) { recorder.record(ran, "  Smallest: "); };
+
+  tell("Stack " + request.name);
+  ExplorationNotes searched;
+  bool began = false;
+  StackResult stack = with_engine(request, recorder.settings, [&](Engine& engine, StackResult& result) {
+    result.setup = engine.setup(recorder.plugin);
+    recorder.begin(result);
+    began = true;
+    search.waivers = result.waivers;
+    searched = explore(engine, search);
+    result.notes.push_back(searched.summary);
+  });
+  // They were kept on disk alone, so that memory does not grow with the run.
+  if (began) stack.cases = recorder.recorded();
+  for (CaseResult& result : stack.cases) {
+    if (searched.notes.contains(result.id)) result.verdict.notes.push_back(searched.notes.at(result.id));
+  }
+  recorder.add(std::move(stack));
+  return recorder.conclude();
+}
+
+}  // namespace tunefork

@@ -1,0 +1,216 @@
+#include "suites/space/rule_table.h"
+
+namespace tunefork::space {
+namespace {
+
+using Ids = const std::string&;
+
+WrittenRule needs(Ids these, Ids one_of, Ids why) { return {{these}, one_of, why}; }
+WrittenRule clash(const std::vector<std::string>& together, Ids why) { return {together, "", why}; }
+
+// Each ends with a space, so that they can be added up.
+const std::string low_rank = "method=lora method=qlora method=dora ";
+const std::string virtual_tokens = "method=prompt method=prefix ";
+const std::string fsdp = "strategy=fsdp1 strategy=fsdp2 ";
+const std::string zero = "strategy=zero1 strategy=zero2 strategy=zero3 ";
+const std::string deepspeed = "strategy=zero0 " + zero;
+const std::string launched = "strategy=ddp " + fsdp + deepspeed;
+const std::string adam = "optimizer=adamw optimizer=adamw-fused ";
+const std::string plain_loop = "driver=accelerate ";
+const std::string sft = "driver=trl ";
+const std::string tied_models = "model=qwen3-4b model=falcon-7b model=granite-20b model=gpt2 model=gemma-2-27b ";
+const std::string learned_positions = "model=granite-20b model=gpt2 model=bert-base ";
+const std::string biased_attention = "model=qwen2.5-14b " + learned_positions;
+const std::string encoder = "model=bert-base ";
+const std::string experts = "model=mixtral-8x7b ";
+const std::string whole_text = "dataset=text dataset=whole-chat dataset=formatted ";
+const std::string changed_weights = "adapter-start=pissa adapter-start=olora ";
+const std::string new_starts = "adapter-start=gaussian adapter-start=orthogonal " + changed_weights;
+
+// clang-format off
+std::vector<WrittenRule> of_models_and_rows() {
+  return {
+    needs(encoder, "head", "an encoder predicts no next token"),
+    clash({encoder, "padding tied cache added-tokens " + virtual_tokens}, "it is not defined for an encoder's classifier"),
+    needs("classes", "head", "only a classifier has classes"),
+    needs("classes=1", "head=regression", "only a regression has one output"),
+    clash({"head", "labels packing edge-case=packed load-balancing tied no-tied method=prefix"}, "it is for a model that predicts tokens"),
+    clash({"head", "added-tokens adapted-tables saved-tables trainable-tokens"}, "the reference has a classifier's tables only as they are pretrained"),
+    clash({"label-smoothing", "head=multi-label head=regression"}, "smoothing is for cross-entropy"),
+    clash({"label-smoothing", "load-balancing"}, "with smoothing, Trainer computes the loss itself"),
+    needs("load-balancing", experts, "it needs a router"),
+    clash({"load-balancing", virtual_tokens + "packing edge-case=packed"}, "the reference has no load-balancing loss for such rows"),
+    clash({"load-balancing", "accumulation strategy", "ragged labels rows"}, "it is a mean over micro-batches, which the reference has only where they are equal"),
+    clash({experts, "all-linear method=qlora"}, "releases differ in whether experts are linear layers"),
+    clash({experts, "precision"}, "rounding can send a token to another expert"),
+    clash({"tied", tied_models}, "the model is tied anyway"),
+    needs("no-tied", tied_models, "the model is untied anyway"),
+    needs("initialised-again", "added-tokens", "it follows a resize"),
+    needs("added-tokens", "method=full", "the new rows would be frozen at random values"),
+    clash({"added-tokens", sft + "watch=final-weights zero-init load-on-first-rank"}, "the new rows are the library's to choose, and must be seen whole"),
+    clash({"edge-case=packed", "ragged padding pad-to labels packing " + virtual_tokens}, "rows that come packed are equally long, and have no mask"),
+    clash({"longest-row", "pad-to"}, "the rows are longer than that"),
+    clash({"edge-case=pad-inside", "pad-token"}, "that is another edge case"),
+    clash({"labels=one-row-empty", "batch=1"}, "a micro-batch without labels has no mean"),
+    clash({"labels=one-row-empty", "rows"}, "a micro-batch without labels has no mean"),
+    clash({"layers=1", "strategy=split last-layer-only exclude-module first-layer-rate"}, "it needs a second layer"),
+    clash({"layers", "strategy=split"}, "a device map sets the number of layers"),
+    clash({"method=prefix", "model=mistral-7b model=gemma-2-27b"}, "no paper says how a sliding window meets a prefix"),
+  };
+}
+
+std::vector<WrittenRule> of_batches() {
+  return {
+    needs("average-tokens no-average-tokens split-batches no-even-batches dispatch no-dispatch", launched, "it is about several ranks"),
+    clash({"no-average-tokens", "ragged labels rows"}, "each rank then takes its own mean, as asked"),
+    needs("split-batches", "batch=2 batch=3", "a batch of one row cannot be split"),
+    clash({"split-batches", "batch=2", "devices=3"}, "the batch must divide among the ranks"),
+    clash({"split-batches", "batch=3", "devices=2"}, "the batch must divide among the ranks"),
+    clash({"no-even-batches", "rows"}, "ranks with unequally many batches wait for each other, as accelerate warns"),
+    clash({"rows", "strategy=data-parallel"}, "torch gives the replicas of a short batch unequal parts"),
+    clash({"max-steps", "epochs"}, "max_steps overrides the epochs"),
+    clash({"steps=1", "follow-up=resume schedule warm-up overflow"}, "it needs a second step"),
+    needs("save-step=3", "epochs", "it needs a second epoch"),
+    clash({"save-step=3", "steps=1"}, "it needs a third step"),
+    needs("resume-devices", "follow-up=resume", "it is about resuming"),
+    needs("resume-devices", "strategy=ddp", "other strategies store their ranks' shards"),
+    clash({"resume-devices", "rows iterable split-batches dispatch dropout lora-dropout load-balancing no-average-tokens " + plain_loop + sft}, "another number of ranks would get other rows or masks"),
+  };
+}
+
+std::vector<WrittenRule> of_adapters() {
+  return {
+    needs("rank alpha rank-stabilised all-linear adapted-tables saved-tables trainable-tokens regex-targets exclude-module "
+          "last-layer-only rank-pattern alpha-pattern bias lora-bias lora-dropout adapter-start=random " + new_starts, low_rank, "it is a setting of LoRA"),
+    needs("adapter-start", "method", "only an adapter has a start"),
+    needs("virtual-tokens", virtual_tokens, "it is a setting of prompt and prefix tuning"),
+    needs("adapter-start=from-text", "method=prompt", "only a prompt starts from a text"),
+    clash({"adapter-start=from-text", "virtual-tokens " + sft}, "the text would be empty, or of another tokenizer"),
+    clash({"adapter-start", "watch=final-weights"}, "the library's first values must be seen"),
+    needs("prepare-for-kbit", "method=qlora", "it prepares a quantised model"),
+    clash({"all-linear", "regex-targets adapted-tables last-layer-only"}, "peft takes either \"all-linear\" or names"),
+    clash({"last-layer-only", "regex-targets adapted-tables exclude-module first-layer-rate"}, "it selects among the names of layers' modules"),
+    clash({"exclude-module", "first-layer-rate"}, "the first layer may be left with nothing to train"),
+    needs("bias lora-bias", biased_attention, "the adapted layers have no biases"),
+    clash({"lora-bias", "method=dora adapted-tables " + new_starts}, "peft refuses a bias there"),
+    clash({new_starts, "adapted-tables method=qlora"}, "peft has these starts only for unquantised linear layers"),
+    clash({changed_weights, "method=dora"}, "no paper says how long DoRA's rows start then"),
+    clash({"adapted-tables", "saved-tables trainable-tokens"}, "a table trains in one way"),
+    clash({"saved-tables", "trainable-tokens"}, "a table trains in one way"),
+    needs("ensure-tying", "saved-tables", "the reference ties only tables that train whole"),
+    needs("ensure-tying", "tied " + tied_models, "there is no tie to keep"),
+    clash({"ensure-tying", "no-tied"}, "there is no tie to keep"),
+    clash({"first-layer-rate", virtual_tokens}, "nothing in the layers trains"),
+    clash({virtual_tokens, "packing"}, "only the first document would get the virtual tokens"),
+    needs("follow-up=merge", "method=lora method=dora", "only LoRA over unquantised weights merges without loss"),
+    clash({"method=qlora", "precision offload strategy=split strategy=data-parallel " + fsdp + deepspeed}, "bitsandbytes needs real GPUs for that"),
+    clash({"method=qlora", "follow-up=reload evaluation-step"}, "outside training, bitsandbytes computes in bf16 on a CPU"),
+    clash({"method=qlora", sft}, "SFTTrainer then keeps the adapter in bf16"),
+  };
+}
+
+std::vector<WrittenRule> of_optimizers_and_strategies() {
+  return {
+    needs("beta1 beta2 epsilon", adam, "it is a setting of AdamW"),
+    clash({"optimizer=adafactor", fsdp + deepspeed}, "its update needs whole matrices"),
+    needs("autocast-too", "precision=bf16", "it is over bf16 weights"),
+    needs("overflow", "precision=fp16-autocast", "only fp16 scales its loss"),
+    clash({"overflow", deepspeed + "follow-up=resume"}, "the loss scale is set through accelerate's scaler, as training begins"),
+    clash({"watch=final-weights", "precision dropout lora-dropout follow-up=resume"}, "a run that is not watched must be replayed exactly"),
+    clash({"watch=logs", "precision dropout lora-dropout"}, "logs are judged to four digits"),
+    needs("devices", "strategy", "one device has no others"),
+    needs("device-map", "strategy=split", "it spreads one process over devices"),
+    needs("shard wrap load-on-first-rank sharded-checkpoint", fsdp, "it is a setting of FSDP"),
+    needs("no-original-parameters by-launcher", "strategy=fsdp1", "it is a setting of FSDP1"),
+    needs("no-original-parameters", "watch=final-weights", "FSDP1 shows the gradients only of original parameters"),
+    needs("sharded-checkpoint", "follow-up=resume save-step", "it is about checkpoints"),
+    clash({"sharded-checkpoint", "follow-up=reload follow-up=merge"}, "save_model then writes no whole model"),
+    clash({"wrap=whole-model", "shard"}, "FSDP keeps the outermost unit gathered anyway"),
+    needs("offload", fsdp + zero, "it is a setting of FSDP and ZeRO"),
+    needs("no-auto-values bucket deepspeed-optimizer deepspeed-schedule fp32-accumulation", deepspeed, "it is a setting of DeepSpeed"),
+    needs("zero-init no-gather-to-save", "strategy=zero3", "it is a setting of ZeRO 3"),
+    needs("no-gather-to-save", "follow-up=reload follow-up=merge", "it is about saving"),
+    needs("no-gather-to-save", low_rank, "the whole model is then saved only in shards"),
+    clash({"no-auto-values", "split-batches"}, "the stated batch sizes are for each rank"),
+    needs("deepspeed-optimizer", "optimizer=adamw", "DeepSpeed's is AdamW"),
+    clash({"deepspeed-optimizer", "first-layer-rate"}, "only one of them can build the optimizer"),
+    clash({"deepspeed-schedule", "schedule=cosine"}, "DeepSpeed's cosine takes other settings"),
+    clash({"deepspeed-schedule", "first-layer-rate", "schedule"}, "only WarmupLR takes its rates from the groups"),
+    clash({"deepspeed-schedule", "steps=1"}, "it needs a second step"),
+    needs("log-warm-up", "deepspeed-schedule", "it is a setting of DeepSpeed's schedule"),
+    needs("fp32-accumulation", "precision=bf16-autocast autocast-too", "it is for bf16 gradients"),
+    {{"precision=bf16", deepspeed}, "autocast-too", "DeepSpeed must be told of bf16"},
+    {{"first-layer-rate", fsdp}, plain_loop, "under FSDP, Trainer refuses an optimizer that is built before it"},
+  };
+}
+
+std::vector<WrittenRule> of_drivers() {
+  return {
+    clash({plain_loop, "label-smoothing average-tokens no-average-tokens watch=logs cache by-launcher"}, "it is a setting of Trainer"),
+    clash({plain_loop, "strategy=data-parallel deepspeed-optimizer deepspeed-schedule no-original-parameters"}, "a plain loop would be written otherwise for that"),
+    {{plain_loop, "ragged labels=completion labels=scattered labels=one-row-empty", "accumulation strategy"}, "head", "a plain loop averages its micro-batches' means, which is right only if they are equal"},
+    clash({plain_loop, "rows", "accumulation"}, "a plain loop divides a short step by the whole accumulation"),
+    clash({plain_loop, "follow-up=resume", "dropout lora-dropout"}, "a plain loop's new iterator draws a random number"),
+    clash({plain_loop, "packing edge-case=packed"}, "a plain loop leaves the cache on, with which transformers does not look for documents"),
+    clash({"cache", "packing edge-case=packed checkpointing " + sft}, "transformers needs the cache off for that"),
+    needs("dataset max-length end-token-added packing=packed packing=split packing=wrapped", sft, "it is a setting of SFTTrainer"),
+    clash({sft, "head edge-case padding pad-to random-collator"}, "SFTTrainer makes its own rows and batches"),
+    clash({sft, "first-layer-rate", "method"}, "SFTTrainer adds the adapter after the optimizer is built"),
+    clash({sft, "iterable", "strategy"}, "SFTTrainer chooses how a stream is shared out"),
+    clash({sft, "labels=all labels=one-row-empty"}, "the data set's format says which tokens train"),
+    clash({whole_text, "labels"}, "the data set's format says which tokens train"),
+    {{sft, "labels=scattered"}, "dataset=conversation dataset=chat dataset=tokenized", "a completion is in one piece"},
+    clash({"dataset=chat", "labels=scattered", "longest-row " + learned_positions}, "with so many headers, the rows outgrow the positions"),
+    needs("end-token-added", "dataset=prompt-and-completion dataset=text dataset=formatted", "a template or the user's ids end those rows"),
+    clash({"max-length", "labels=completion labels=last-three"}, "a row could be left with no label"),
+    clash({"max-length", "packing=flattened packing=split packing=wrapped"}, "that way of packing cuts no row off"),
+    needs("packing=split packing=wrapped", "dataset=text dataset=formatted", "the pieces of a document have no roles"),
+    clash({"packing=packed packing=split packing=wrapped", "ragged rows iterable split-batches strategy=data-parallel evaluation-step"}, "it would not be known how many rows each step has"),
+    clash({"packing=packed", "dataset=chat", "labels=scattered"}, "it would not be known how many rows each step has"),
+    clash({"packing=wrapped", "end-token-added"}, "the last piece of a document may be its end token alone"),
+    clash({"packing", "padding pad-to random-collator labels=all"}, "the collator that flattens has no such setting"),
+    clash({"packing=flattened", "iterable dispatch strategy=data-parallel", "strategy"}, "a batch of one row cannot be shared out"),
+    clash({"packing", "dispatch"}, "a batch of one row cannot be shared out"),
+  };
+}
+// clang-format on
+
+}  // namespace
+
+std::vector<WrittenRule> exclusions() {
+  std::vector<WrittenRule> all;
+  for (const auto& part : {of_models_and_rows(), of_batches(), of_adapters(), of_optimizers_and_strategies(), of_drivers()})
+    all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+// clang-format off
+std::vector<WrittenRule> known_crashes() {
+  return {
+    clash({"label-smoothing", "method=prompt", "head=causal"}, "smoothing-ignores-prompt"),
+    clash({"method=prefix", "checkpointing"}, "checkpointing-drops-prefix"),
+    {{"iterable dispatch", launched, "ragged"}, "no-dispatch pad-to", "dispatch-joins-unequal-batches"},
+    clash({"wrap=by-size", "strategy=fsdp2"}, "wraps-a-container"),
+    clash({virtual_tokens, fsdp + "strategy=zero3", "follow-up save-step"}, "prompt-saved-on-one-rank"),
+    clash({"head", "strategy=split", "model=falcon-7b model=falcon2-11b " + learned_positions}, "labels-on-another-device"),
+  };
+}
+
+const std::vector<LeftOut>& left_out() {
+  static const std::vector<LeftOut> all{
+    {"precision=tf32 attention=flash sdpa-kernel hub-kernels", "it needs a real GPU"},
+    {"int32-labels pad-token=none edge-case=token-beyond-table edge-case=label-beyond-table", "the job may be refused, and then shows nothing else"},
+    {"labels=most-rows-empty", "a micro-batch without labels has no mean"},
+    {"follow-up=resume-rows follow-up=reseed", "such a job is judged only on the order of its rows"},
+    {"workaround", "it hides a defect"},
+    {"device-map=in-order", "it is the map of every split model that names no other"},
+    {"device-map=parameter-key device-map=no-buffer", "it is a map with a flaw, which has its own case"},
+    {"devices=1 devices=4 shard=hybrid", "generated jobs have two or three devices"},
+    {"head=token head=masked head=seq2seq head=image every-layer", "only the stack's own model can be the reference for it, in `architectures`"},
+    {"model=llama-2-13b", "its tiny model has no trait of its own"},
+  };
+  return all;
+}
+// clang-format on
+
+}  // namespace tunefork::space
