@@ -27,6 +27,7 @@ struct Misreading {
   bool default_attention = false;  // the model runs its default kernel, not the eager one
   bool trains_header = false;      // the header of the assistant's turn counts as part of the answer
   bool raw_logits = false;         // what the model does to its head's output is left out
+  bool unties = false;             // the head keeps the pretrained table, while a copy of that trains
   bool recomputed = false;         // the stack's own model runs with the job's gradient checkpointing
   bool cached = false;             // or with its cache on
 

@@ -43,4 +43,5 @@ def _pixels(vision: Any, takes: Any) -> dict[str, Any]:
     size = _first(vision, "image_size") or 4 * vision.patch_size
     sides = list(size) if isinstance(size, (list, tuple)) else [size, size]
     crops = [1] if "pixel_attention_mask" in takes else []
-    return {"pixels": [1, *crops, channels, *sides], "each": {"image_sizes": sides} if "image_sizes" in takes else {}}
+    each = {"image_sizes": sides} if "image_sizes" in takes and vision.model_type == "pixtral" else {}
+    return {"pixels": [1, *crops, channels, *sides], "each": each}

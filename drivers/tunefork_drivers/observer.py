@@ -30,7 +30,7 @@ def _documents(rows: list[list[int]], positions: list[list[int]]) -> list[list[i
         if position == 0:
             documents.append([])
         documents[-1].append(token)
-    return [tokens for tokens in documents if len(tokens) > 1]  # each token that pads a pack has position 0
+    return [tokens for tokens in documents if len(set(tokens)) > 1]  # the others pad a pack
 
 
 def _note_batch(job: Job, rows: list[list[int]]) -> None:
@@ -47,6 +47,7 @@ class Observer:
         self.tensors = Tensors(job, model)
         self.evaluating = False  # between the steps of training
         self._each_step = job.watch != "final_weights"
+        self._in_step = False
         self._optimized: list[tuple[float, list[torch.Tensor]]] = []
         model.register_forward_pre_hook(self._on_batch, with_kwargs=True)
         if job.watch == "logits":
@@ -80,7 +81,7 @@ class Observer:
         self.trace.write("initial", weights, trainable=sorted(self.tensors.trainable))
         self.trace.phase("training")
         register_optimizer_step_pre_hook(self._on_optimizer_step)
-        register_optimizer_step_post_hook(lambda *_: self._effects.optimizer_ends())
+        register_optimizer_step_post_hook(lambda *_: self._effects.optimizer_ends() if self._in_step else None)
         if is_deepspeed(self.tensors.wrapped):
             self._watch_engine(self.tensors.wrapped)
             self._effects.watch_backward_passes()
@@ -88,6 +89,7 @@ class Observer:
             self._effects.watch_scaler(scaler)
 
     def step_ends(self, overflowed: bool) -> None:
+        self._in_step = False
         self._effects.step_ends()
         if overflowed:
             self.trace.write("overflow")
@@ -102,6 +104,7 @@ class Observer:
 
     def _on_batch(self, _: Any, __: Any, inputs: dict[str, Any]) -> None:
         tokens, mask = inputs["input_ids"], inputs.get("attention_mask")
+        self._in_step = not self.evaluating
         rows = tokens.tolist()
         if mask is not None:
             rows = [[t for t, kept in zip(row, flags) if kept] for row, flags in zip(rows, mask.tolist())]
@@ -122,6 +125,8 @@ class Observer:
         )
 
     def _on_optimizer_step(self, optimizer: Any, *_: Any) -> None:
+        if not self._in_step:  # to save an optimizer that has no state, torch steps it at a rate of 0
+            return
         groups = optimizer.param_groups
         self._optimized += [
             (float(group["lr"]), list(group["params"])) for group in groups if group["params"]

@@ -11,6 +11,7 @@ Config = dict[str, Any]
 RANDOMNESS = re.compile("dropout|pdrop|layerdrop|drop_path|jitter|noise")
 TOKEN = re.compile("token_(id|index)$")
 NAMES_LAYERS = re.compile("(only|moe|attention|source|index)_layers$|indices|indexes|_idxs|layer_ids")
+SECTIONED = ("_vl_text", "_vl_moe_text", "glm4v_text", "glm4v_moe_text", "glm_ocr_text", "omni_text")  # by default
 HEADS = ("num_attention_heads", "num_heads")
 
 
@@ -20,6 +21,7 @@ class Rules(NamedTuple):
     model_type: str
     dropped: list[str]
     sizes: dict[str, int]  # the most that each key may hold
+    traits: Config  # what to set, before shrinking, in any part that has the key
     kept_ids: int  # special tokens with an id below this keep it
     first_free_id: int  # the others get ids from here on, above those that rows are made of
     where_present: dict[str, Config]  # what to set in the config, or in a part of it, that has the key
@@ -42,6 +44,7 @@ class _Shrinker:
         self.new_ids: dict[int, int] = {}
 
     def shrink(self, config: Config) -> None:
+        config.update({key: value for key, value in self.rules.traits.items() if key in config})
         whole = copy.deepcopy(config)
         config.pop("per_layer_config", None)
         for key in sorted(config):
@@ -55,6 +58,7 @@ class _Shrinker:
             _alternate_layer_kinds(config)
         self._shrink_overrides(config, whole)
         _thin_rotary_factors(config, whole)
+        _fit_rotary_sections(config)
         for key, settings in self.rules.where_present.items():
             if key in config:
                 config.update(settings)
@@ -63,6 +67,8 @@ class _Shrinker:
         rules = self.rules
         if isinstance(value, dict):
             self.shrink(value)
+            if key == "vision_config":
+                _shrink_images(value)
             if key == "text_config":
                 _patch(value, rules.patches.get(value.get("model_type", ""), {}))
         if isinstance(value, list) and key in rules.sizes:
@@ -92,6 +98,14 @@ class _Shrinker:
             if wider:
                 overrides["head_dim"] *= 2
             config.setdefault("per_layer_config", {})[str(layer)] = overrides
+
+
+def _shrink_images(vision: Config) -> None:
+    """To four patches a side, of two pixels a side."""
+    if _integer(vision, "patch_size") and isinstance(vision.get("image_size", 0), (int, list)):
+        vision["patch_size"] = 2
+        if "image_size" in vision:
+            vision["image_size"] = [8, 8] if isinstance(vision["image_size"], list) else 8
 
 
 def _patch(config: Config, patch: Config) -> None:
@@ -166,6 +180,17 @@ def _head_size(config: Config) -> int:
     heads = _integer(config, "num_attention_heads")
     derived = _integer(config, "hidden_size") // heads if heads > 0 else 0
     return _integer(config, "qk_rope_head_dim", "head_dim") or derived
+
+
+def _fit_rotary_sections(config: Config) -> None:
+    """Beside images, time, height and width each have some of a head's rotary frequencies."""
+    rotary = config.get("rope_parameters") or config.get("rope_scaling")
+    if not isinstance(rotary, dict) or not _head_size(config):
+        return
+    if "mrope_section" in rotary or config.get("model_type", "").endswith(SECTIONED):
+        share = rotary.get("partial_rotary_factor") or config.get("partial_rotary_factor") or 1
+        frequencies = int(_head_size(config) * share) // 2
+        rotary["mrope_section"] = [frequencies - 2 * (frequencies // 3), frequencies // 3, frequencies // 3]
 
 
 def _thin_rotary_factors(config: Config, whole: Config) -> None:

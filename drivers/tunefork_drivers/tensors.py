@@ -66,8 +66,9 @@ class Tensors:
                 if name in self._training:
                     arrays[name] = self._weight(parameter, sampled=False)
                 elif frozen_too:
-                    arrays[name] = self._weight(parameter, sampled=True)
-                    if state := getattr(parameter, "quant_state", None):
+                    state = getattr(parameter, "quant_state", None)
+                    arrays[name] = self._weight(parameter, sampled=not state)
+                    if state:
                         arrays[f"{name}.absmax"] = array(state.absmax)
         return self._as_stored(arrays)
 
@@ -110,7 +111,10 @@ class Tensors:
             # Where gradients accumulate in fp32, safe_get_full_grad can return a leftover in bf16.
             if getattr(parameter, "_hp_grad", None) is not None:
                 return parameter._hp_grad.view_as(parameter)
-            return safe_get_full_grad(parameter)
+            gradient = safe_get_full_grad(parameter)
+            if gradient is None or not self.wrapped.fp16_enabled():
+                return gradient
+            return gradient.float() / self.wrapped.optimizer.cur_scale  # which its step takes out
         return _whole(parameter.grad)
 
 

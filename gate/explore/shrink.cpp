@@ -9,11 +9,12 @@ namespace {
 
 using space::Point;
 
-// What other choices depend on is tried first, since they then go too.
+// The strategy is tried first, since jobs without one are quickest. Then what other choices depend on, since
+// they go too.
 bool drop_choices(Point& point, const Fails& fails) {
   std::vector<space::Choice> choices = space::choices_in(point);
   std::ranges::stable_sort(choices, {}, [&](const space::Choice& choice) {
-    return space::choices_in(space::without(point, choice.axis)).size();
+    return choice.axis == space::axis_named("strategy") ? 0 : space::choices_in(space::without(point, choice.axis)).size();
   });
   const Point before = point;
   for (const space::Choice& choice : choices) {

@@ -35,6 +35,7 @@ Cause cause_of(Rule rule) {
     case Rule::mask_ignored: return Cause::prompt_trained_on;
     case Rule::header_trained: return Cause::header_trained_on;
     case Rule::raw_logits: return Cause::logits_not_transformed;
+    case Rule::tie_ignored: return Cause::tie_broken;
     case Rule::recomputed: return Cause::checkpointing_changes_gradients;
     case Rule::cached: return Cause::cache_changes_results;
     case Rule::balance_not_divided: return Cause::balance_not_divided;
@@ -81,6 +82,7 @@ bool could_matter(const Job& job, Rule rule) {
     case header_trained: return has_chat_headers(job);
     case raw_logits:
       return job.driver == Driver::trl && (has_own_oracle(job) || model_of(job.shape).finish_logits != nullptr);
+    case tie_ignored: return job.adapter.keeps_tie;
     case recomputed: return has_own_oracle(job) && job.model.checkpointing != Checkpointing::off;
     case cached: return has_own_oracle(job) && job.model.cache;
     case balance_not_divided: return job.objective.load_balancing > 0 && job.accumulation > 1;
@@ -161,6 +163,7 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
                         .default_attention = rules.contains(Rule::default_attention),
                         .trains_header = rules.contains(Rule::header_trained),
                         .raw_logits = rules.contains(Rule::raw_logits),
+                        .unties = rules.contains(Rule::tie_ignored),
                         .recomputed = rules.contains(Rule::recomputed),
                         .cached = rules.contains(Rule::cached)};
   if (rules.contains(Rule::balance_not_divided)) misreading.load_balancing_factor *= job.accumulation;

@@ -44,6 +44,7 @@ enum class Rule {
   batched,
   default_attention,
   raw_logits,
+  tie_ignored,
   recomputed,
   cached,
 };

@@ -61,6 +61,8 @@ const char* title_of(Cause cause) {
     case schedule_too_slow: return "the learning-rate schedule runs too slowly: accelerate does not advance it for each GPU";
     case schedule_wrong: return "the learning rate is not the scheduled one";
     case groups_share_a_rate: return "every parameter group learns at the first group's rate";
+    case optimizer_replaced: return "Trainer drops the optimizer that it is given, and silently builds its own";
+    case optimizer_a_step_ahead: return "the optimizer takes a step without gradients before training, so Adam's first updates are too small";
     case no_weight_decay: return "weight decay is not applied";
     case norms_decayed: return "weight decay shrinks the weights of norm layers";
     case everything_decayed: return "weight decay shrinks biases and norm layers";
@@ -112,6 +114,7 @@ const char* title_of(Cause cause) {
     case prompt_saved_on_one_rank: return "saving a sharded prompt crashes or hangs, because only the first GPU takes part";
     case no_sync_under_zero: return "Trainer accumulates inside no_sync, which DeepSpeed forbids";
     case wraps_a_container: return "FSDP2 crashes, because the wrap policy hands it a list of layers";
+    case ddp_counts_gradient_twice: return "with reentrant gradient checkpointing, DDP crashes as it looks for unused parameters";
     case sharded_meets_whole: return "an operation crashes on a mix of sharded and whole tensors";
     case reads_partitioned_weight: return "a sharded embedding table is read without being gathered, and that crashes";
     case prefix_misfits_cache: return "prefix tuning crashes, because the prefix has another shape than the model's keys and values";

@@ -62,6 +62,7 @@ Cause cause_of(const Job& job, const RankTrace& rank) {
       {Cause::no_sync_under_zero, {"no_sync context manager"}},
       {Cause::tied_weights_in_two_units, {"is shared with a parameter already managed"}},
       {Cause::wraps_a_container, {"does not support containers"}},
+      {Cause::ddp_counts_gradient_twice, {"mark a variable ready only once"}},
       {Cause::sharded_meets_whole, {"mixed torch.Tensor and DTensor"}},
       {Cause::reads_partitioned_weight, {"'weight' must be 2-D"}},
       {Cause::checkpointing_drops_prefix,

@@ -132,9 +132,17 @@ Causes causes_of(const Job& job, const RankTrace& rank, const std::vector<Compar
   if (job.numerics.precision != Precision::fp32 && std::isfinite(power) && power <= -7 &&
       fits({.factor = std::exp2(power)}))
     return {Cause::loss_scale_never_applied};
+  Descent ahead = right;
+  Tensors zeros;
+  add_scaled(zeros, weights_before(rank, 0), 0);
+  ahead.update(zeros, zeros, 0);
+  if (updates_follow(job, rank, ahead)) return {Cause::optimizer_a_step_ahead};
   if (job.optimizer.first_layer_factor != 1) {
     Job one_group = job;
     one_group.optimizer.first_layer_factor = 1;
+    if (job.driver != Driver::accelerate && is_zero(job.layout) &&
+        updates_follow(job, rank, {one_group, decayed_tensors(one_group)}))
+      return {Cause::optimizer_replaced};
     if (updates_follow(job, rank, {one_group, decayed_tensors(job)})) return {Cause::groups_share_a_rate};
   }
   if (is_zero(job.layout) && job.optimizer.algorithm == Algorithm::sgd)

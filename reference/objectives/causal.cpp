@@ -11,7 +11,7 @@ namespace {
 Tensor next_token_logits(const Pass& pass, const Tokens&, const Tensor& hidden) {
   const Shape& shape = pass.job.shape;
   const Model& model = model_of(shape);
-  const Tensor logits = linear(pass, "lm_head", hidden, head_follows_embedding(pass.job) ? model.anatomy.embedding : "");
+  const Tensor logits = linear(pass, "lm_head", hidden, head_follows_embedding(pass.job) && !pass.misreading.unties ? model.anatomy.embedding : "");
   return model.finish_logits != nullptr && !pass.misreading.raw_logits ? model.finish_logits(shape, logits) : logits;
 }
 

@@ -34,6 +34,15 @@ Expression loader_of(const Job& job, const Expression& rows, bool shuffles) {
   return call("torch.utils.data.DataLoader", {rows}, loading);
 }
 
+Expression plain_schedule(const Job& job) {
+  if (job.sharding.own_schedule)
+    return call("accelerate.utils.DummyScheduler", {named("optimizer"), total_steps(job), job.optimizer.warmup});
+  // A prepared scheduler advances once for each process, unless batches are split.
+  const int pace = job.loader.split_batches ? 1 : ranks(job.layout);
+  return call("transformers.get_scheduler", {schedule_of(job.optimizer), named("optimizer"),
+                                             job.optimizer.warmup * pace, total_steps(job) * pace});
+}
+
 void add_run(const Job& job, Calls& calls) {
   if (job.task != Task::train) return calls.add(Stage::run, "result", call("trainer.predict"));
   Keywords run{{"clip", job.optimizer.clip}};
@@ -58,11 +67,7 @@ void add_plain_loop(const Job& job, Calls& calls) {
   std::vector<Expression> parts{named("accelerator"), named("model"), named("loader")};
   if (trains) {
     calls.add(Stage::trainer, "optimizer", own_optimizer(job));
-    // A prepared scheduler advances once for each process, unless batches are split.
-    const int pace = job.loader.split_batches ? 1 : ranks(job.layout);
-    calls.add(Stage::trainer, "schedule",
-              call("transformers.get_scheduler", {schedule_of(job.optimizer), named("optimizer"),
-                                                  job.optimizer.warmup * pace, total_steps(job) * pace}));
+    calls.add(Stage::trainer, "schedule", plain_schedule(job));
     parts.insert(parts.end(), {named("optimizer"), named("schedule")});
   }
   Keywords evaluation;

@@ -43,6 +43,7 @@ std::vector<WrittenRule> of_models_and_rows() {
     clash({"load-balancing", "accumulation strategy", "ragged labels rows"}, "it is a mean over micro-batches, which the reference has only where they are equal"),
     clash({experts, "all-linear method=qlora"}, "releases differ in whether experts are linear layers"),
     clash({experts, "precision"}, "rounding can send a token to another expert"),
+    clash({"dropout lora-dropout", "precision head labels load-balancing batch=1 " + virtual_tokens}, "under dropout only the gradients' size is judged, which takes fp32 and many labels"),
     clash({"tied", tied_models}, "the model is tied anyway"),
     needs("no-tied", tied_models, "the model is untied anyway"),
     needs("initialised-again", "added-tokens", "it follows a resize"),
@@ -105,6 +106,7 @@ std::vector<WrittenRule> of_adapters() {
     needs("follow-up=merge", "method=lora method=dora", "only LoRA over unquantised weights merges without loss"),
     clash({"method=qlora", "precision offload strategy=split strategy=data-parallel " + fsdp + deepspeed}, "bitsandbytes needs real GPUs for that"),
     clash({"method=qlora", "follow-up=reload evaluation-step"}, "outside training, bitsandbytes computes in bf16 on a CPU"),
+    clash({"method=qlora", "model=gpt2"}, "bitsandbytes quantises its layers transposed, and the reference does not"),
     clash({"method=qlora", sft}, "SFTTrainer then keeps the adapter in bf16"),
   };
 }
@@ -147,7 +149,7 @@ std::vector<WrittenRule> of_optimizers_and_strategies() {
 std::vector<WrittenRule> of_drivers() {
   return {
     clash({plain_loop, "label-smoothing average-tokens no-average-tokens watch=logs cache by-launcher"}, "it is a setting of Trainer"),
-    clash({plain_loop, "strategy=data-parallel deepspeed-optimizer deepspeed-schedule no-original-parameters"}, "a plain loop would be written otherwise for that"),
+    clash({plain_loop, "strategy=data-parallel deepspeed-optimizer no-original-parameters"}, "a plain loop would be written otherwise for that"),
     {{plain_loop, "ragged labels=completion labels=scattered labels=one-row-empty", "accumulation strategy"}, "head", "a plain loop averages its micro-batches' means, which is right only if they are equal"},
     clash({plain_loop, "rows", "accumulation"}, "a plain loop divides a short step by the whole accumulation"),
     clash({plain_loop, "follow-up=resume", "dropout lora-dropout"}, "a plain loop's new iterator draws a random number"),
@@ -155,6 +157,8 @@ std::vector<WrittenRule> of_drivers() {
     clash({"cache", "packing edge-case=packed checkpointing " + sft}, "transformers needs the cache off for that"),
     needs("dataset max-length end-token-added packing=packed packing=split packing=wrapped", sft, "it is a setting of SFTTrainer"),
     clash({sft, "head edge-case padding pad-to random-collator"}, "SFTTrainer makes its own rows and batches"),
+    clash({sft, "strategy=data-parallel adapted-tables=head adapted-tables=both"}, "SFTTrainer refuses it"),
+    clash({sft, "label-smoothing"}, "SFTTrainer then runs the model twice on each batch, and tunefork cannot tell which run counts"),
     clash({sft, "first-layer-rate", "method"}, "SFTTrainer adds the adapter after the optimizer is built"),
     clash({sft, "iterable", "strategy"}, "SFTTrainer chooses how a stream is shared out"),
     clash({sft, "labels=all labels=one-row-empty"}, "the data set's format says which tokens train"),
@@ -190,6 +194,7 @@ std::vector<WrittenRule> known_crashes() {
     clash({"label-smoothing", "method=prompt", "head=causal"}, "smoothing-ignores-prompt"),
     clash({"method=prefix", "checkpointing"}, "checkpointing-drops-prefix"),
     {{"iterable dispatch", launched, "ragged"}, "no-dispatch pad-to", "dispatch-joins-unequal-batches"},
+    {{"checkpointing=reentrant", "strategy=ddp", low_rank}, plain_loop, "ddp-counts-gradient-twice"},
     clash({"wrap=by-size", "strategy=fsdp2"}, "wraps-a-container"),
     clash({virtual_tokens, fsdp + "strategy=zero3", "follow-up save-step"}, "prompt-saved-on-one-rank"),
     clash({"head", "strategy=split", "model=falcon-7b model=falcon2-11b " + learned_positions}, "labels-on-another-device"),

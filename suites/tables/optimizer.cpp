@@ -57,7 +57,7 @@ Suite optimizer() {
        cases(adam, llama, {full}, {single, ddp(2)}), cases(clipping, llama, {full}, {single, ddp(2)}),
        cases(adafactors, llama, {full}, {single}), cases({adafactors[0]}, llama, {lora}, {single, ddp(2)}),
        cases(in_plain_loop({adafactors[0], decay, groups}), llama, {full}, {single}),
-       cases({groups}, llama, {full}, {single}), cases({groups_in_deepspeed}, llama, {full}, {zero2(2)}),
+       cases({groups}, llama, {full}, {single}), cases({groups, in_plain_loop({groups_in_deepspeed})[0]}, llama, {full}, {zero2(2)}),
        cases({clipping[0], norm}, llama, {lora}, {single}), cases({norm}, llama, {full}, {single, ddp(2)}),
        cases(schedules, llama, {full}, {single, ddp(2)}), cases({schedules[1]}, llama, {full}, {ddp(3)}),
        cases(in_plain_loop({clipping[1], schedules[1], schedules[3]}), llama, {full}, {single, ddp(2)})},
