@@ -168,5 +168,10 @@ class Effects:
             self._whole_weight = module.weight.untyped_storage()
 
     def _random_digest(self) -> str:
-        state = torch.get_rng_state() if self._job.devices == "cpu" else torch.cuda.get_rng_state()
+        if self._job.devices == "cpu":
+            state = torch.get_rng_state()
+        elif self._job.layout.strategy == "split":
+            state = torch.cat(torch.cuda.get_rng_state_all())
+        else:
+            state = torch.cuda.get_rng_state()
         return hashlib.sha256(bytes(state.tolist())).hexdigest()[:16]

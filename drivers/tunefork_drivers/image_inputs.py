@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from typing import Any, Callable
 
-MOST_TOKENS = 80
+MOST_TOKENS = 32
 
 
 def fit(model: Any, image: dict[str, Any], run: Callable[[], object]) -> None:

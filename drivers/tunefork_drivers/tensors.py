@@ -114,7 +114,7 @@ class Tensors:
             gradient = safe_get_full_grad(parameter)
             if gradient is None or not self.wrapped.fp16_enabled():
                 return gradient
-            return gradient.float() / self.wrapped.optimizer.cur_scale  # which its step takes out
+            return gradient.float() / self.wrapped.optimizer.loss_scale  # which its step takes out
         return _whole(parameter.grad)
 
 

@@ -93,6 +93,7 @@ const char* title_of(Cause cause) {
     case resume_loses_schedule: return "a resumed run does not continue the learning-rate schedule";
     case resume_loses_optimizer_state: return "a resumed run does not continue from the optimizer's state";
     case resume_loses_random_state: return "a resumed run draws other dropout masks than the uninterrupted run";
+    case resume_loses_loss_scale: return "after resuming, fp16's loss scale starts again, so other steps are skipped";
     case saved_weights_wrong: return "the saved model or adapter is empty, partial or not what was trained";
     case merge_wrong: return "the merged model computes something else than the base with its adapter";
 
@@ -114,6 +115,8 @@ const char* title_of(Cause cause) {
     case prompt_saved_on_one_rank: return "saving a sharded prompt crashes or hangs, because only the first GPU takes part";
     case no_sync_under_zero: return "Trainer accumulates inside no_sync, which DeepSpeed forbids";
     case wraps_a_container: return "FSDP2 crashes, because the wrap policy hands it a list of layers";
+    case sharded_twice: return "FSDP2 crashes, because an embedding is sharded on its own and again with the module around it";
+    case dora_reads_sharded_weight: return "DoRA crashes under FSDP1, because it reads LoRA's matrices while they are sharded";
     case ddp_counts_gradient_twice: return "with reentrant gradient checkpointing, DDP crashes as it looks for unused parameters";
     case sharded_meets_whole: return "an operation crashes on a mix of sharded and whole tensors";
     case reads_partitioned_weight: return "a sharded embedding table is read without being gathered, and that crashes";
@@ -126,6 +129,7 @@ const char* title_of(Cause cause) {
     case zero3_counter_missing: return "ZeRO 3 crashes on a module that peft wraps";
     case schedule_misfits_groups: return "the learning-rate schedule crashes, because it has more parameter groups than the optimizer";
     case four_bit_repacked: return "on this CPU, never on a GPU, evaluating repacks 4-bit weights for a kernel that cannot train";
+    case new_head_quantised: return "QLoRA crashes, because the classifier's new head is quantised with the rest";
     case device_side_assert: return "a CUDA kernel met an index or a value out of range";
     case out_of_memory: return "the job ran out of memory";
     case collective_never_completes: return "training hangs, because one GPU waits for another that never joins it";

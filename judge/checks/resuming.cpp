@@ -137,6 +137,13 @@ class ResumedRank {
   }
 
   void compare_step(int step) {
+    if (resumed_.steps[step].overflowed != original(step).overflowed) {
+      alike_ = false;
+      return findings_.fault(
+          fmt::format("Step {} overflows in only one of the resumed and the uninterrupted run.", number(step)),
+          {Cause::resume_loses_loss_scale});
+    }
+    if (original(step).overflowed) return;
     const Comparison gradients =
         compare(gradients_in(resumed_.steps[step]), gradients_in(original(step)), tolerances_of(job_));
     if (!agrees("gradients", gradients, number(step))) {

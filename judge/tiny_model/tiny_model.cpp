@@ -85,6 +85,8 @@ Reason tiny_model_lacks(const Job& job) {
   const TinyLimits limits = tiny_limits(job);
   if (!limits.no_model.empty() && job.shape.config.empty())
     return Unsupported{Obstacle::no_tiny_model, limits.no_model};
+  if (limits.no_image_inputs)
+    return Unsupported{Obstacle::unfit_tiny_model, "cannot be given an image, whose form tunefork does not know"};
   if (limits.no_linear_layers && uses_lora(job.adapter))
     return Unsupported{Obstacle::unfit_tiny_model, "has no linear layer for LoRA"};
   if (limits.too_uneven && job.model.mapping != Mapping::none)
@@ -109,6 +111,7 @@ std::optional<Verdict> TinyModel::listed_failure(const RankTrace& built, std::st
                                                  std::string_view real_size) const {
   std::optional<Verdict> failure = tiny_model_failure(with_role(plan_, role).job, built);
   if (!failure || !is_failure(failure->outcome)) return failure;
+  if (built.phase == "being given an image") return in_doubt(*failure, "tunefork may have made the image wrongly");
   if (asks_for_a_package(built))
     return in_doubt(*failure, "the model asks for a package that the stack may never have had");
   if (misses_a_config_value(built))
