@@ -29,7 +29,8 @@ struct Misreading {
   bool raw_logits = false;         // what the model does to its head's output is left out
   bool unties = false;             // the head keeps the pretrained table, while a copy of that trains
   bool recomputed = false;         // the stack's own model runs with the job's gradient checkpointing
-  bool cached = false;             // or with its cache on
+  bool bypasses_adapter = false;   // LoRA does nothing on a layer whose weight the model reads without calling it
+  bool cached = false;             // the stack's own model runs with its cache on
 
   auto operator<=>(const Misreading&) const = default;
 };

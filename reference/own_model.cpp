@@ -38,12 +38,13 @@ std::uint64_t checksum_of(const Tensor& tensor) {
 }
 
 // The model's weights that depend on what trains. It never sees an adapter, only weights with theirs added.
-std::map<std::string, Tensor> merged_weights(const Pass& pass) {
+std::map<std::string, Tensor> merged_weights(const Pass& pass, const OwnAnswer& answer) {
   std::map<std::string, Tensor> weights;
   for (const Parameter& parameter : pass.job.shape.parameters) {
     if (pass.trainable.contains(parameter.name)) weights[parameter.name] = pass[parameter.name];
   }
   for (const LoraTarget& target : uses_lora(pass.job.adapter) ? lora_targets_of(pass.job) : std::vector<LoraTarget>{}) {
+    if (pass.misreading.bypasses_adapter && answer.checksums.contains(target.weight)) continue;
     const Tensor branch = lora_product(pass, target.module, target.experts);
     const bool upright = target.role == Role::linear || target.role == Role::experts;
     weights[target.weight] = pass[target.weight] + (upright ? branch : branch.transpose(-1, -2));
@@ -107,7 +108,7 @@ Score score_through(const OwnModel& model, const Pass& pass, const std::vector<R
   const Job& job = pass.job;
   const Misreading& misreading = pass.misreading;
   const OwnAnswer& answer = model(misreading);
-  const std::map<std::string, Tensor> weights = merged_weights(pass);
+  const std::map<std::string, Tensor> weights = merged_weights(pass, answer);
   require_same_weights(answer, pass, weights);
 
   Score score;

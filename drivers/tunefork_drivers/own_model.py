@@ -68,7 +68,8 @@ def consult(job: Job, calls: Calls, trace: Trace) -> None:
     transformers.set_seed(job.seed)
     model = load_model(calls).train()
     named = dict(model.named_parameters())
-    merged = _merge_adapter(job, calls["roles"], named)
+    left_out = _never_called(job, calls, model) if job.adapter.excludes_module else set()
+    merged = _merge_adapter(job, {n: role for n, role in calls["roles"].items() if n not in left_out}, named)
     weights = {
         name: p.requires_grad_()
         for name, p in named.items()
@@ -114,6 +115,16 @@ def _write_modules(job: Job, calls: Calls, model: Any, trace: Trace) -> None:
         trace.write("batch", rows=[row["input_ids"]], width=0, replica=0, label_dtype="", largest_label=0)
         [logits] = forward(job, calls, model, [row]).logits
         logits.backward(_loss_gradient(job, logits, row))
+
+
+def _never_called(job: Job, calls: Calls, model: Any) -> set[str]:
+    """The weights of the modules that a forward pass does not call, although it may read them."""
+    idle = {f"{name}.weight" for name, _ in model.named_modules()}
+    with contextlib.ExitStack() as hooks, torch.no_grad():
+        for name, module in model.named_modules():
+            hooks.enter_context(module.register_forward_hook(lambda *_, own=name: idle.discard(f"{own}.weight")))
+        forward(job, calls, model, calls["rows"])
+    return idle
 
 
 def _merge_adapter(job: Job, roles: dict[str, str], named: dict[str, Any]) -> list[str]:

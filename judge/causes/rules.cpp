@@ -37,6 +37,7 @@ Cause cause_of(Rule rule) {
     case Rule::raw_logits: return Cause::logits_not_transformed;
     case Rule::tie_ignored: return Cause::tie_broken;
     case Rule::recomputed: return Cause::checkpointing_changes_gradients;
+    case Rule::adapter_bypassed: return Cause::adapter_bypassed;
     case Rule::cached: return Cause::cache_changes_results;
     case Rule::balance_not_divided: return Cause::balance_not_divided;
     case Rule::balance_times_ranks: return Cause::balance_times_ranks;
@@ -84,6 +85,7 @@ bool could_matter(const Job& job, Rule rule) {
       return job.driver == Driver::trl && (has_own_oracle(job) || model_of(job.shape).finish_logits != nullptr);
     case tie_ignored: return job.adapter.keeps_tie;
     case recomputed: return has_own_oracle(job) && job.model.checkpointing != Checkpointing::off;
+    case adapter_bypassed: return job.adapter.every_layer;
     case cached: return has_own_oracle(job) && job.model.cache;
     case balance_not_divided: return job.objective.load_balancing > 0 && job.accumulation > 1;
     case balance_times_ranks: return job.objective.load_balancing > 0 && replicas(job.layout) > 1;
@@ -165,6 +167,7 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
                         .raw_logits = rules.contains(Rule::raw_logits),
                         .unties = rules.contains(Rule::tie_ignored),
                         .recomputed = rules.contains(Rule::recomputed),
+                        .bypasses_adapter = rules.contains(Rule::adapter_bypassed),
                         .cached = rules.contains(Rule::cached)};
   if (rules.contains(Rule::balance_not_divided)) misreading.load_balancing_factor *= job.accumulation;
   if (rules.contains(Rule::balance_times_ranks)) misreading.load_balancing_factor *= replicas(job.layout);

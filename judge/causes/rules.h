@@ -46,6 +46,7 @@ enum class Rule {
   raw_logits,
   tie_ignored,
   recomputed,
+  adapter_bypassed,
   cached,
 };
 

@@ -35,6 +35,7 @@ const char* title_of(Cause cause) {
     case logits_not_transformed: return "the trainer computes its own logits, and leaves out the scaling or soft cap that the model puts on them";
     case checkpointing_changes_gradients: return "gradient checkpointing changes the model's gradients";
     case cache_changes_results: return "the model computes other gradients with its cache on than off";
+    case adapter_bypassed: return "LoRA has no effect on a layer whose weight the model reads directly, until it is merged";
     case batch_changes_rows: return "the model's output for a row depends on its padding or on the other rows of its batch";
     case random_without_dropout: return "the model gives one row different logits each time, although every dropout rate is 0";
     case kernels_disagree: return "the model's default attention computes something else than its eager attention";
@@ -116,6 +117,8 @@ const char* title_of(Cause cause) {
     case no_sync_under_zero: return "Trainer accumulates inside no_sync, which DeepSpeed forbids";
     case wraps_a_container: return "FSDP2 crashes, because the wrap policy hands it a list of layers";
     case sharded_twice: return "FSDP2 crashes, because an embedding is sharded on its own and again with the module around it";
+    case cache_breaks_backward: return "with its cache on, the model overwrites a state that its backward pass needs";
+    case adapter_does_not_load: return "peft cannot load the adapter that it saved";
     case dora_reads_sharded_weight: return "DoRA crashes under FSDP1, because it reads LoRA's matrices while they are sharded";
     case ddp_counts_gradient_twice: return "with reentrant gradient checkpointing, DDP crashes as it looks for unused parameters";
     case sharded_meets_whole: return "an operation crashes on a mix of sharded and whole tensors";

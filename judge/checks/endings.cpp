@@ -66,6 +66,8 @@ Cause cause_of(const Job& job, const RankTrace& rank) {
       {Cause::sharded_twice, {"value was None", "should not be"}, {"_init_sharding_spec_tp"}},
       {Cause::dora_reads_sharded_weight, {"IndexError", "size"}, {"lora/dora.py"}, is_fsdp(job.layout)},
       {Cause::new_head_quantised, {"AssertionError"}, {"fix_4bit_weight_quant_state"}, is_new_head(job.objective.head)},
+      {Cause::cache_breaks_backward, {"modified by an inplace operation"}, {""}, job.model.cache},
+      {Cause::adapter_does_not_load, {"in loading state_dict for Peft"}, {"load_adapter"}},
       {Cause::sharded_meets_whole, {"mixed torch.Tensor and DTensor"}},
       {Cause::reads_partitioned_weight, {"'weight' must be 2-D"}},
       {Cause::checkpointing_drops_prefix,

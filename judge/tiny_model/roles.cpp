@@ -12,6 +12,7 @@ std::string oracle_role(const Misreading& misreading) {
                                         {misreading.documents_attend, "-packed"},
                                         {misreading.raw_logits, "-raw-logits"},
                                         {misreading.recomputed, "-checkpointed"},
+                                        {misreading.bypasses_adapter, "-bypassed"},
                                         {misreading.cached, "-cached"}}) {
     if (applies) role += suffix;
   }

@@ -59,9 +59,10 @@ Keywords packing_arguments(const Job& job) {
     case Packing::wrapped: return {{"packing", true}, {"packing_strategy", "wrapped"}, {"max_length", longest}};
     case Packing::packed: break;
   }
-  // However ragged rows are packed, the job's one micro-batch holds them all.
-  if (job.rows.ragged) return {{"packing", true}, {"max_length", longest}};
-  // Each pack of equal rows is one micro-batch.
+  // However ragged rows are packed, the job's one micro-batch holds them all. The stack's own model can
+  // show a leak only if they are in one pack.
+  if (job.rows.ragged && !has_own_oracle(job)) return {{"packing", true}, {"max_length", longest}};
+  // Each pack is one micro-batch.
   return {{"packing", true}, {"per_device_train_batch_size", 1}, {"max_length", job.batch * longest}};
 }
 
