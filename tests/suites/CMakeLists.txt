@@ -1,1 +1,1 @@
-target_sources(unit_test PRIVATE profiles_test.cpp)
+target_sources(unit_test PRIVATE profiles_test.cpp space_test.cpp)
