@@ -16,8 +16,11 @@ constexpr int usual_timeout_seconds = 45;
 
 Exploration search_for(const RunOptions& options, const Limits& limits) {
   if (options.selection.profile) throw BadInput("explore draws its own jobs, and so takes no --profile");
-  Exploration search{.seed = options.seed, .jobs = limits.jobs, .globs = options.selection.cases};
-  if (limits.minutes || !limits.jobs) search.time = std::chrono::duration<double>(60 * limits.minutes.value_or(usual_minutes));
+  Exploration search{.seed = options.seed, .jobs = limits.jobs};
+  for (const std::string& glob : options.selection.cases)
+    space::is_id_of_a_point(glob) ? search.given.push_back(space::point_named(glob)) : search.globs.push_back(glob);
+  const bool draws = search.given.empty() || !search.globs.empty();
+  if (limits.minutes || (draws && !limits.jobs)) search.time = std::chrono::duration<double>(60 * limits.minutes.value_or(usual_minutes));
   return search;
 }
 

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t groups_kept = 32;
 constexpr int most_rules = 3;
+constexpr const char* head = "lm_head.weight";
 
 bool identical(const Tensors& a, const Tensors& b) {
   return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
@@ -48,6 +49,19 @@ Expected Replay::at(int step, const Tensors& weights, const Rules& rules, int re
     for (std::size_t owner = 0; owner < scores[round].size(); ++owner) {
       expected.loss += factors[round][owner] * scores[round][owner].loss;
       add_scaled(expected.gradients, scores[round][owner].gradients, factors[round][owner]);
+    }
+  }
+  if (rules.contains(Rule::head_not_synchronised) && weights.contains(head)) {
+    // FSDP2 gives each rank as many rows as the first, while they last.
+    Rules alone = rules;
+    alone.erase(Rule::head_not_synchronised);
+    alone.insert(Rule::never_synchronised);
+    Values& mixed = expected.gradients.at(head);
+    const int copies = replicas(job_.layout);
+    const std::size_t shard = static_cast<std::size_t>((vocabulary(job_) + copies - 1) / copies) * job_.shape.hidden;
+    for (int owner = 0; owner < copies; ++owner) {
+      const std::slice part(owner * shard, std::min(shard, mixed.size() - owner * shard), 1);
+      mixed[part] = Values(at(step, weights, alone, owner).gradients.at(head)[part]);
     }
   }
   return expected;

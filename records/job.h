@@ -250,6 +250,9 @@ struct ObjectiveSettings {
   bool operator==(const ObjectiveSettings&) const = default;
 };
 
+// Of 2, for the loss scale with which DeepSpeed starts in fp16.
+inline constexpr int deepspeed_scale_power = 8;
+
 struct Numerics {
   Precision precision = Precision::fp32;
   bool autocast_too = false;  // over bf16 weights

@@ -47,7 +47,7 @@ class Observer:
         self.tensors = Tensors(job, model)
         self.evaluating = False  # between the steps of training
         self._each_step = job.watch != "final_weights"
-        self._in_step = False
+        self._in_step = self._overflowed = False
         self._optimized: list[tuple[float, list[torch.Tensor]]] = []
         model.register_forward_pre_hook(self._on_batch, with_kwargs=True)
         if job.watch == "logits":
@@ -91,7 +91,7 @@ class Observer:
     def step_ends(self, overflowed: bool) -> None:
         self._in_step = False
         self._effects.step_ends()
-        if overflowed:
+        if overflowed or self._overflowed:
             self.trace.write("overflow")
         self.trace.write("step", self.tensors.weights() if self._each_step else {})
 
@@ -127,12 +127,16 @@ class Observer:
     def _on_optimizer_step(self, optimizer: Any, *_: Any) -> None:
         if not self._in_step:  # to save an optimizer that has no state, torch steps it at a rate of 0
             return
+        # GradScaler leaves it to a fused optimizer to take the loss scale out, and to skip a step.
+        self._overflowed = bool(getattr(optimizer, "found_inf", False))
+        if self._overflowed:
+            return
         groups = optimizer.param_groups
         self._optimized += [
             (float(group["lr"]), list(group["params"])) for group in groups if group["params"]
         ]
         if not is_deepspeed(self.tensors.wrapped):
-            self._write_gradients()
+            self._write_gradients(getattr(optimizer, "grad_scale", None))
             self._write_update()
         self._effects.optimizer_begins()
 
@@ -149,9 +153,9 @@ class Observer:
 
         engine.step = watched_step
 
-    def _write_gradients(self) -> None:
+    def _write_gradients(self, loss_scale: Any = None) -> None:
         if self._each_step:
-            self.trace.write("gradients", self.tensors.gradients())
+            self.trace.write("gradients", self.tensors.gradients(loss_scale))
 
     def _write_update(self) -> None:
         if not self._optimized:

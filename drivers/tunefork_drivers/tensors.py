@@ -72,10 +72,16 @@ class Tensors:
                         arrays[f"{name}.absmax"] = array(state.absmax)
         return self._as_stored(arrays)
 
-    def gradients(self) -> dict[str, Array]:
+    def gradients(self, loss_scale: Any = None) -> dict[str, Array]:
         with self._summoned(with_grads=True):
             found = {name: self._gradient(p) for name, p in self.named() if name in self._training}
-            return self._as_stored({name: array(own) for name, own in found.items() if own is not None})
+            return self._as_stored(
+                {
+                    name: array(own if loss_scale is None else own / float(loss_scale))
+                    for name, own in found.items()
+                    if own is not None
+                }
+            )
 
     def _as_stored(self, arrays: dict[str, Array]) -> dict[str, Array]:
         stored: dict[str, Array] = {}

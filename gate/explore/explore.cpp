@@ -34,6 +34,7 @@ class Explorer {
     space::Draws sample(search_.seed);
     std::vector<Case> cases(draws_planned_for);
     std::ranges::generate(cases, [&] { return explored(sample.next()); });
+    std::ranges::transform(search_.given, std::back_inserter(cases), explored);
     engine_.plan_for(cases);
     start_ = Clock::now();
     in_lanes(engine_.lanes(), engine_.lanes(), [&](std::size_t) {
@@ -52,10 +53,12 @@ class Explorer {
     const std::scoped_lock lock(drawing_);
     for (int in_vain = 0; in_vain < most_draws_in_vain; ++in_vain) {
       if (drawn_ >= search_.jobs.value_or(INT_MAX) || interrupted() || (drawn_ > 0 && is_late({}))) break;
-      const space::Point point = draws_.next();
+      const bool is_given = taken_ < search_.given.size();
+      if (!is_given && !search_.given.empty() && search_.globs.empty()) break;
+      const space::Point point = is_given ? search_.given[taken_++] : draws_.next();
       const Case entry = explored(point);
       const auto matches = [&](const std::string& glob) { return glob_matches(glob, entry.id); };
-      if (!search_.globs.empty() && std::ranges::none_of(search_.globs, matches)) continue;
+      if (!is_given && !search_.globs.empty() && std::ranges::none_of(search_.globs, matches)) continue;
       if (const std::optional<Verdict> lacking = engine_.lacks(entry.job)) {
         ++unsupported_;
         if (reasons_.insert(lacking->summary).second) report(engine_.run_case(entry));
@@ -129,6 +132,7 @@ class Explorer {
 
   std::mutex drawing_;
   space::Draws draws_;
+  std::size_t taken_ = 0;  // of those that are given
   int drawn_ = 0;
   int on_several_ranks_ = 0;
   int unsupported_ = 0;

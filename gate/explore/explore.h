@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "suites/space/space.h"
 
 namespace tunefork {
 
@@ -9,7 +10,8 @@ struct Exploration {
   std::uint64_t seed = 0;  // of the draws; the jobs themselves keep the engine's
   std::optional<int> jobs;
   std::optional<std::chrono::duration<double>> time;
-  std::vector<std::string> globs;  // if there are any, a job must match one
+  std::vector<space::Point> given;  // these run before any is drawn
+  std::vector<std::string> globs;   // if there are any, a job that is drawn must match one
   fs::path plugin;
   std::vector<Waiver> waivers;
   // Neither is called by two threads at once. The first gets each drawn job as it ends, with its number.

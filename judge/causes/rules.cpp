@@ -36,6 +36,8 @@ Cause cause_of(Rule rule) {
     case Rule::header_trained: return Cause::header_trained_on;
     case Rule::raw_logits: return Cause::logits_not_transformed;
     case Rule::tie_ignored: return Cause::tie_broken;
+    case Rule::head_not_synchronised: return Cause::head_not_synchronised;
+    case Rule::loss_not_scaled: return Cause::loss_scale_never_applied;
     case Rule::recomputed: return Cause::checkpointing_changes_gradients;
     case Rule::adapter_bypassed: return Cause::adapter_bypassed;
     case Rule::cached: return Cause::cache_changes_results;
@@ -84,6 +86,8 @@ bool could_matter(const Job& job, Rule rule) {
     case raw_logits:
       return job.driver == Driver::trl && (has_own_oracle(job) || model_of(job.shape).finish_logits != nullptr);
     case tie_ignored: return job.adapter.keeps_tie;
+    case head_not_synchronised: return job.driver == Driver::trl && job.layout.strategy == Strategy::fsdp2;
+    case loss_not_scaled: return is_zero(job.layout) && job.numerics.precision == Precision::fp16_autocast;
     case recomputed: return has_own_oracle(job) && job.model.checkpointing != Checkpointing::off;
     case adapter_bypassed: return job.adapter.every_layer;
     case cached: return has_own_oracle(job) && job.model.cache;
@@ -183,6 +187,7 @@ std::vector<std::vector<double>> shares(const Job& job, const Group& group, cons
   double factor = 1;
   if (rules.contains(Rule::times_ranks)) factor *= copies;
   if (rules.contains(Rule::divided_by_ranks)) factor /= copies;
+  if (rules.contains(Rule::loss_not_scaled)) factor /= 1 << deepspeed_scale_power;
   if (rules.contains(Rule::divided_twice)) factor /= job.accumulation;
   if (rules.contains(Rule::short_window)) factor *= static_cast<double>(group.size()) / job.accumulation;
 

@@ -45,6 +45,8 @@ enum class Rule {
   default_attention,
   raw_logits,
   tie_ignored,
+  loss_not_scaled,
+  head_not_synchronised,
   recomputed,
   adapter_bypassed,
   cached,

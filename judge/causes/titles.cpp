@@ -19,6 +19,7 @@ const char* title_of(Cause cause) {
     case first_label_not_counted: return "with prompt tuning, gradients are too large, because the loss is divided by too few tokens";
     case count_from_another_window: return "a micro-batch's loss is divided by the token count of another optimizer step";
     case ranks_not_synchronised: return "GPUs do not average their gradients, so each trains its own model";
+    case head_not_synchronised: return "under FSDP2, each GPU trains its part of the output head on its own rows alone";
     case last_micro_batch_only: return "gradients do not accumulate: each micro-batch overwrites those of the one before";
     case stale_gradients: return "gradients are not cleared between steps";
     case gradient_missing: return "a trainable tensor gets no gradient";
@@ -74,7 +75,7 @@ const char* title_of(Cause cause) {
     case weights_do_not_move: return "the optimizer's update never reaches the model";
     case updates_round_away: return "mixed precision keeps no fp32 weights, so small updates are lost to rounding";
     case loss_scale_never_applied: return "the update is divided by a loss scale that the loss was never multiplied by";
-    case tied_weights_in_two_units: return "FSDP2 crashes on tied embeddings, which it is asked to shard twice";
+    case tied_weights_in_two_units: return "FSDP crashes on tied embeddings, whose two users it puts in different units";
     case logged_loss_wrong: return "the logged loss is not the loss that was trained on";
     case logged_norm_wrong: return "the logged grad_norm is not that of the gradients before clipping";
 
@@ -117,6 +118,14 @@ const char* title_of(Cause cause) {
     case no_sync_under_zero: return "Trainer accumulates inside no_sync, which DeepSpeed forbids";
     case wraps_a_container: return "FSDP2 crashes, because the wrap policy hands it a list of layers";
     case sharded_twice: return "FSDP2 crashes, because an embedding is sharded on its own and again with the module around it";
+    case fused_head_reads_shard: return "SFTTrainer crashes under FSDP1, because it reads the output head's weight while that is sharded";
+    case fused_head_meets_wrapper: return "SFTTrainer crashes on the wrapper that peft puts around a tied head for trainable tokens";
+    case smoothing_misnames_model: return "with label smoothing, Trainer crashes as it looks for the model inside a tuned prefix or prompt";
+    case module_saved_on_one_rank: return "saving modules_to_save under FSDP1 crashes or hangs, because one rank alone gathers them";
+    case tying_meets_adapter: return "FSDP2 crashes as it ties the weights again, because peft has wrapped one of them";
+    case shards_do_not_load: return "FSDP1 cannot load the sharded checkpoint that it saved";
+    case replica_has_no_parameters: return "under DataParallel, the model crashes as it asks a replica for its parameters";
+    case host_tensor_in_nccl: return "a tensor on the host is handed to NCCL, which takes only those on a GPU";
     case cache_breaks_backward: return "with its cache on, the model overwrites a state that its backward pass needs";
     case adapter_does_not_load: return "peft cannot load the adapter that it saved";
     case dora_reads_sharded_weight: return "DoRA crashes under FSDP1, because it reads LoRA's matrices while they are sharded";

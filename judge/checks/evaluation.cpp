@@ -4,6 +4,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "judge/checks/checks.h"
+#include "judge/replay.h"
 
 namespace tunefork {
 namespace {
@@ -79,6 +80,19 @@ void check_predictions(const Job& job, const Array& logits, int rank, const Grou
                  {reordered ? Cause::predictions_out_of_order : Cause::unexplained});
 }
 
+// Batch by batch, since the load-balancing loss depends on which rows meet.
+double evaluation_loss(const Job& job, const Tensors& weights, const Misreading& misreading, const Oracle& oracle) {
+  const std::vector<Row>& rows = job.materials.evaluation_data;
+  const int batch = global_batch(job) / replicas(job.layout);
+  Score all;
+  for (auto first = rows.begin(); first != rows.end(); first += batch) {
+    const Score score = oracle.score(weights, {first, first + batch}, job.loader.pad_to, misreading);
+    all.loss += score.loss;
+    all.labels += score.labels;
+  }
+  return all.loss / all.labels;
+}
+
 }  // namespace
 
 Comparison compare_logits(const Job& job, const Array& logits, const std::vector<Row>& rows,
@@ -103,18 +117,22 @@ void check_last_evaluation(const Job& job, const Trace& trace, const Oracle& ora
   const RankTrace& rank = trace.ranks.front();
   if (!rank.evaluation_loss || rank.evaluated_after != std::ssize(rank.steps))
     throw CannotJudge("no evaluation was recorded after the last step");
-  const Score score =
-      oracle.score(trainable_among(rank, final_weights_of(rank)), job.materials.evaluation_data);
-  const double expected = score.loss / score.labels;
-  const auto is = [&](double loss) {
-    return std::abs(*rank.evaluation_loss - loss) <= tolerances_of(job).scale * loss;
+  const Tensors weights = trainable_among(rank, final_weights_of(rank));
+  std::map<Misreading, double> losses;
+  const auto expected = [&](const Rules& rules) {
+    const auto [loss, is_new] = losses.try_emplace(misreading_of(job, rules));
+    if (is_new) loss->second = evaluation_loss(job, weights, loss->first, oracle);
+    return loss->second * (rules.contains(Rule::times_ranks) ? replicas(job.layout) : 1);
+  };
+  const auto fits = [&](const Rules& rules) {
+    return std::abs(*rank.evaluation_loss - expected(rules)) <= tolerances_of(job).scale * expected(rules);
   };
   findings.count(1);
-  if (is(expected)) return;
-  findings.measure(std::abs(*rank.evaluation_loss / expected - 1));
-  findings.fault(fmt::format("The evaluation loss is {:.6g}, and the mean over all labels is {:.6g}.",
-                             *rank.evaluation_loss, expected),
-                 {is(replicas(job.layout) * expected) ? Cause::times_ranks : Cause::unexplained});
+  if (fits({})) return;
+  findings.measure(std::abs(*rank.evaluation_loss / expected({}) - 1));
+  const std::string sentence = fmt::format("The evaluation loss is {:.6g}, and the mean over all labels is {:.6g}.",
+                                           *rank.evaluation_loss, expected({}));
+  if (!explain(job, sentence, fits, findings)) findings.fault(sentence, {});
 }
 
 void check_evaluation(const Job& job, const Trace& trace, const Oracle& oracle, Findings& findings) {

@@ -6,6 +6,7 @@
 #include "judge/replay.h"
 #include "reference/descent.h"
 #include "reference/parameters.h"
+#include "judge/causes/descents.h"
 
 namespace tunefork {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 class FreeReplay {
  public:
   FreeReplay(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle)
-      : job_(job), trace_(trace), replay_(job, row_log, oracle) {
+      : job_(job), trace_(trace), replay_(job, row_log, oracle), descent_(std::in_place, job, decayed_tensors(job)) {
     for (const Parameter& parameter : job_parameters(job)) {
       if (!parameter.trainable) continue;
       const bool from_text = job.adapter.start == Start::from_text && !oracle.stores(parameter.name);
@@ -32,6 +33,8 @@ class FreeReplay {
     return skipping.agrees() ? skipping : comparison;
   }
 
+  void update_with(const Descent& descent) { descent_.emplace(descent); }
+
   bool moved(int index) const {
     const RankTrace& rank = trace_.ranks[index];
     return !compare(trainable_among(rank, final_weights_of(rank)), start_, exactly).agrees();
@@ -40,7 +43,7 @@ class FreeReplay {
  private:
   Comparison replayed(const Rules& rules, int index, bool skips_idle) {
     const RankTrace& rank = trace_.ranks[index];
-    Descent descent(job_, decayed_tensors(job_));
+    Descent descent = descent_.value();
     Tensors weights = start_;
     Tensors slack = storage_slack(rank.final, static_cast<double>(rank.steps.size()));
     Tensors observed = trainable_among(rank, final_weights_of(rank));
@@ -67,6 +70,7 @@ class FreeReplay {
   const Job& job_;
   const Trace& trace_;
   Replay replay_;
+  std::optional<Descent> descent_;  // before its first step
   Tensors start_;
   double elements_ = 0;
 };
@@ -94,7 +98,12 @@ void check_final_weights(const Job& job, const Trace& trace, const RowLog& row_l
     }
     return true;
   };
-  if (!explain(job, sentence, fits, findings)) findings.fault(sentence, {});
+  if (explain(job, sentence, fits, findings)) return;
+  for (const auto& [cause, descent] : wrong_descents(job)) {
+    replay.update_with(descent);
+    if (fits({}) || explain(job, sentence, fits, findings)) return findings.fault(sentence, {cause});
+  }
+  findings.fault(sentence, {});
 }
 
 }  // namespace tunefork

@@ -8,6 +8,7 @@
 #include "judge/checks/checks.h"
 #include "reference/descent.h"
 #include "reference/parameters.h"
+#include "judge/causes/descents.h"
 
 namespace tunefork {
 namespace {
@@ -132,33 +133,12 @@ Causes causes_of(const Job& job, const RankTrace& rank, const std::vector<Compar
   if (job.numerics.precision != Precision::fp32 && std::isfinite(power) && power <= -7 &&
       fits({.factor = std::exp2(power)}))
     return {Cause::loss_scale_never_applied};
-  Descent ahead = right;
-  Tensors zeros;
-  add_scaled(zeros, weights_before(rank, 0), 0);
-  ahead.update(zeros, zeros, 0);
-  if (updates_follow(job, rank, ahead)) return {Cause::optimizer_a_step_ahead};
-  if (job.optimizer.first_layer_factor != 1) {
-    Job one_group = job;
-    one_group.optimizer.first_layer_factor = 1;
-    if (job.driver != Driver::accelerate && is_zero(job.layout) &&
-        updates_follow(job, rank, {one_group, decayed_tensors(one_group)}))
-      return {Cause::optimizer_replaced};
-    if (updates_follow(job, rank, {one_group, decayed_tensors(job)})) return {Cause::groups_share_a_rate};
+  for (const auto& [cause, descent] : wrong_descents(job)) {
+    if (updates_follow(job, rank, descent)) return {cause};
   }
   if (is_zero(job.layout) && job.optimizer.algorithm == Algorithm::sgd)
     return job.optimizer.clip > 0 ? causes_in_zero(job, rank, updates) : Causes{};
 
-  const auto fits_decaying = [&](const auto& chosen) {
-    std::set<std::string> names;
-    for (const Parameter& parameter : job_parameters(job)) {
-      if (chosen(parameter)) names.insert(parameter.name);
-    }
-    return updates_follow(job, rank, {job, names});
-  };
-  if (fits_decaying([](const Parameter&) { return false; })) return {Cause::no_weight_decay};
-  if (fits_decaying([](const Parameter& tensor) { return tensor.role != Role::bias; }))
-    return {Cause::norms_decayed};
-  if (fits_decaying([](const Parameter&) { return true; })) return {Cause::everything_decayed};
   // A rule that knows layers by their names can overlook a norm, or take another layer for one.
   for (const bool of_norms : {true, false}) {
     const auto is_open = [&](const Parameter& tensor) {

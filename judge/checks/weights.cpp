@@ -31,8 +31,9 @@ Comparison against_fixture(const Job& job, const Parameter& parameter, const Arr
 
   const Values observed = widened(weights.at(name));
   const std::int64_t count = elements(parameter);
-  if (const std::optional<Values> residual = oracle.replaced(name))
-    return one(observed, *residual, tolerances_of(job));
+  // At full rank nothing is left of a weight but the rounding of the whole.
+  if (const std::optional<Values> residual = oracle.replaced(name); residual && residual->size() == observed.size())
+    return one(observed - *residual + oracle.stored(name), oracle.stored(name), tolerances_of(job));
   if (!parameter.trainable)
     return one(observed, oracle.stored(name, count > whole_tensor_limit ? count / sample_size : 1));
   if (std::ssize(observed) != count) return {.flaw = Flaw::wrong_size, .tensor = name};

@@ -51,10 +51,14 @@ void add_reloading(const Job& job, Calls& calls) {
   if (!whole)
     calls.add(Stage::adapter, "model",
               call("peft.PeftModel.from_pretrained", {named("model"), named("restore")}));
-  if (job.follow_up != FollowUp::merge) return;
-  calls.add(Stage::merge, "model", call("model.merge_and_unload"));
-  calls.add(Stage::merge, "", call("model.save_pretrained", {named("merged")}));
-  add_model(job, Stage::merge, "merged", calls);
+  if (job.follow_up == FollowUp::merge) {
+    calls.add(Stage::merge, "model", call("model.merge_and_unload"));
+    calls.add(Stage::merge, "", call("model.save_pretrained", {named("merged")}));
+    add_model(job, Stage::merge, "merged", calls);
+  }
+  // With its cache on, a model does not look for the documents in a row.
+  if (job.rows.edge_case == RowEdgeCase::packed)
+    calls.add(job.follow_up == FollowUp::merge ? Stage::merge : Stage::model, "model.config.use_cache", false);
 }
 
 }  // namespace

@@ -78,9 +78,10 @@ Expression peft_config(const Job& job) {
 }
 
 void add_adapter(const Job& job, Calls& calls) {
-  if (job.adapter.method == Method::full) return;
   if (job.adapter.prepare_for_kbit)
     calls.add(Stage::adapter, "model", call("peft.prepare_model_for_kbit_training", {named("model")}));
+  if (job.driver == Driver::accelerate) switch_on_checkpointing(job, Stage::adapter, calls);
+  if (job.adapter.method == Method::full) return;
   calls.add(Stage::adapter, "config", peft_config(job));
   calls.add(Stage::adapter, "model", call("peft.get_peft_model", {named("model"), named("config")}));
 }

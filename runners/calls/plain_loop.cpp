@@ -60,7 +60,6 @@ void add_plain_loop(const Job& job, Calls& calls) {
   calls.add(Stage::setup, "accelerator",
             call("accelerate.Accelerator", {}, accelerator_arguments(job, calls)));
   calls.add(Stage::setup, "", call("accelerate.utils.set_seed", {named("seed")}));
-  switch_on_checkpointing(job, Stage::adapter, calls);
   add_adapter(job, calls);
 
   calls.add(Stage::trainer, "loader", loader_of(job, dataset_of(job), trains && !job.loader.iterable));

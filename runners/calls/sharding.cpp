@@ -128,7 +128,7 @@ OrderedJson deepspeed_config(const Job& job) {
       value(job.numerics.precision == Precision::bf16_autocast || job.numerics.autocast_too);
   if (sharding.fp32_accumulation) config["data_types"]["grad_accum_dtype"] = "fp32";
   if (job.numerics.precision == Precision::fp16_autocast)
-    config["fp16"] = {{"enabled", true}, {"initial_scale_power", 8}};
+    config["fp16"] = {{"enabled", true}, {"initial_scale_power", deepspeed_scale_power}};
   if (sharding.offload) config["zero_force_ds_cpu_optimizer"] = false;  // which would have to be compiled
   if (sharding.own_optimizer) {
     config["optimizer"] = {{"type", "AdamW"},

@@ -126,7 +126,7 @@ void add_sft_trainer(const Job& job, Calls& calls) {
   calls.add(Stage::setup, "", call("transformers.set_seed", {named("seed")}));
   calls.add(Stage::setup, "tokenizer",
             call("transformers.AutoTokenizer.from_pretrained", {named("tokenizer_folder")}));
-  calls.add(Stage::trainer, "arguments", call("trl.SFTConfig", {}, sft_arguments(job, calls)));
+  calls.add(job.sharding.zero_init ? Stage::setup : Stage::trainer, "arguments", call("trl.SFTConfig", {}, sft_arguments(job, calls)));
   const auto table_of = [](const char* examples) {
     return call("datasets.Dataset.from_list", {named(examples)});
   };

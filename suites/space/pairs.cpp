@@ -79,6 +79,7 @@ class Untested {
 // The draft with the choice that tests most new pairs, if any does and fits.
 std::optional<Draft> widened(const Draft& draft, const Untested& untested) {
   const Hindrance hindrance = hindrance_in(draft.point);
+  const Rule* crash = broken_rule(draft.point, Crashes::avoided);
   std::vector<std::pair<int, Choice>> ranked;
   for (int axis = 0; axis < std::ssize(axes()); ++axis) {
     for (int value = 1; !draft.settled[axis] && value < std::ssize(axes()[axis].values); ++value) {
@@ -88,8 +89,10 @@ std::optional<Draft> widened(const Draft& draft, const Untested& untested) {
   }
   std::ranges::sort(ranked);
   for (const auto& [gain, choice] : ranked) {
-    std::optional<Draft> wider = with(draft, {choice}, Crashes::avoided);
-    if (wider && hindrance_in(wider->point) == hindrance && has_short_id(wider->point)) return wider;
+    std::optional<Draft> wider = with(draft, {choice}, crash == nullptr ? Crashes::avoided : Crashes::allowed);
+    if (wider && hindrance_in(wider->point) == hindrance && has_short_id(wider->point) &&
+        broken_rule(wider->point, Crashes::avoided) == crash)
+      return wider;
   }
   return std::nullopt;
 }
@@ -132,7 +135,7 @@ std::vector<Point> further_points(const std::vector<Point>& earlier) {
   for (const Pair& pair : all_pairs()) {
     if (!untested.would_test(pair.first, pair.second, Hindrance::none)) continue;
     Draft draft = simplest_with(pair).value();
-    while (const std::optional<Draft> wider = crashes(draft.point) ? std::nullopt : widened(draft, untested))
+    while (const std::optional<Draft> wider = widened(draft, untested))
       draft = *wider;
     untested.remove_those_of(points.emplace_back(draft.point));
   }

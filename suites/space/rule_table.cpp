@@ -19,6 +19,7 @@ const std::string adam = "optimizer=adamw optimizer=adamw-fused ";
 const std::string plain_loop = "driver=accelerate ";
 const std::string sft = "driver=trl ";
 const std::string tied_models = "model=qwen3-4b model=falcon-7b model=granite-20b model=gpt2 model=gemma-2-27b ";
+const std::string tied = "tied " + tied_models;
 const std::string learned_positions = "model=granite-20b model=gpt2 model=bert-base ";
 const std::string biased_attention = "model=qwen2.5-14b " + learned_positions;
 const std::string encoder = "model=bert-base ";
@@ -52,6 +53,9 @@ std::vector<WrittenRule> of_models_and_rows() {
     needs("added-tokens", "method=full", "the new rows would be frozen at random values"),
     clash({"added-tokens", sft + "watch=final-weights zero-init load-on-first-rank"}, "the new rows are the library's to choose, and must be seen whole"),
     clash({"edge-case=packed", "ragged padding pad-to labels packing " + virtual_tokens}, "rows that come packed are equally long, and have no mask"),
+    clash({"labels=all", "padding=left"}, "the padding would predict a row's first label"),
+    clash({"method=prompt", "model=gemma-2-27b"}, "releases differ in whether a prompt is scaled as Gemma's embeddings are"),
+    clash({"dropout lora-dropout", "strategy=data-parallel"}, "the replicas are threads, whose draws cannot be told apart"),
     clash({"longest-row", "pad-to"}, "the rows are longer than that"),
     clash({"edge-case=pad-inside", "pad-token"}, "that is another edge case"),
     clash({"labels=one-row-empty", "batch=1"}, "a micro-batch without labels has no mean"),
@@ -101,7 +105,7 @@ std::vector<WrittenRule> of_adapters() {
     clash({"adapted-tables", "saved-tables trainable-tokens"}, "a table trains in one way"),
     clash({"saved-tables", "trainable-tokens"}, "a table trains in one way"),
     needs("ensure-tying", "saved-tables", "the reference ties only tables that train whole"),
-    needs("ensure-tying", "tied " + tied_models, "there is no tie to keep"),
+    needs("ensure-tying", tied, "there is no tie to keep"),
     clash({"ensure-tying", "no-tied"}, "there is no tie to keep"),
     clash({"first-layer-rate", virtual_tokens}, "nothing in the layers trains"),
     clash({virtual_tokens, "packing"}, "only the first document would get the virtual tokens"),
@@ -135,6 +139,11 @@ std::vector<WrittenRule> of_optimizers_and_strategies() {
     needs("no-auto-values bucket deepspeed-optimizer deepspeed-schedule fp32-accumulation", deepspeed, "it is a setting of DeepSpeed"),
     needs("zero-init no-gather-to-save", "strategy=zero3", "it is a setting of ZeRO 3"),
     needs("no-gather-to-save", "follow-up=reload follow-up=merge", "it is about saving"),
+    clash({"no-gather-to-save", plain_loop}, "accelerate refuses to gather the weights then"),
+    needs("fp32-accumulation", zero, "DeepSpeed refuses it without ZeRO"),
+    clash({"no-auto-values", "packing=packed"}, "the stated batch sizes count rows, not packs"),
+    clash({"no-original-parameters", "adapted-tables=embedding adapted-tables=both trainable-tokens bias"}, "FSDP1 refuses a flat parameter that is partly frozen"),
+    {{"wrap", "strategy=fsdp1", "method"}, plain_loop, "Trainer wraps an adapter's model by peft's own policy"},
     needs("no-gather-to-save", low_rank, "the whole model is then saved only in shards"),
     clash({"no-auto-values", "split-batches"}, "the stated batch sizes are for each rank"),
     needs("deepspeed-optimizer", "optimizer=adamw", "DeepSpeed's is AdamW"),
@@ -170,7 +179,7 @@ std::vector<WrittenRule> of_drivers() {
     clash({"dataset=chat", "labels=scattered", "longest-row " + learned_positions}, "with so many headers, the rows outgrow the positions"),
     needs("end-token-added", "dataset=prompt-and-completion dataset=text dataset=formatted", "a template or the user's ids end those rows"),
     clash({"max-length", "labels=completion labels=last-three"}, "a row could be left with no label"),
-    clash({"max-length", "packing=flattened packing=split packing=wrapped"}, "that way of packing cuts no row off"),
+    clash({"max-length", "packing"}, "with packing it is the length of a pack"),
     needs("packing=split packing=wrapped", "dataset=text dataset=formatted", "the pieces of a document have no roles"),
     clash({"packing=packed packing=split packing=wrapped", "ragged rows iterable split-batches strategy=data-parallel evaluation-step"}, "it would not be known how many rows each step has"),
     clash({"packing=packed", "dataset=chat", "labels=scattered"}, "it would not be known how many rows each step has"),
@@ -202,6 +211,18 @@ std::vector<WrittenRule> known_crashes() {
     clash({encoder, "strategy=fsdp2"}, "sharded-twice"),
     clash({encoder, "method=qlora"}, "new-head-quantised"),
     clash({sft, "strategy=split"}, "tensors-on-two-devices"),
+    clash({"device-map=out-of-order", "packing edge-case=packed adapted-tables=embedding adapted-tables=both"}, "tensors-on-two-devices"),
+    {{"strategy=split", tied, "ensure-tying trainable-tokens adapted-tables=head adapted-tables=both"}, "no-tied", "tensors-on-two-devices"},
+    clash({"device-map=out-of-order", "head", "method=prompt"}, "tensors-on-two-devices"),
+    clash({sft, "strategy=fsdp1", "wrap=by-size saved-tables=head saved-tables=both"}, "fused-head-reads-shard"),
+    {{sft, "trainable-tokens", tied}, "no-tied", "fused-head-meets-wrapper"},
+    {{sft, "trainable-tokens", "strategy=zero3"}, "zero-init", "host-tensor-in-nccl"},
+    clash({"label-smoothing", "method=prefix", "model=falcon-7b model=falcon2-11b model=granite-20b model=gpt2"}, "smoothing-misnames-model"),
+    {{"saved-tables head", low_rank, "strategy=fsdp1", "follow-up save-step"}, plain_loop + "sharded-checkpoint", "module-saved-on-one-rank"},
+    {{"wrap=by-size", tied}, "no-tied", "tied-weights-in-two-units"},
+    {{"strategy=fsdp2", "load-on-first-rank", "adapted-tables trainable-tokens", tied}, "no-tied", "tying-meets-adapter"},
+    clash({"strategy=fsdp2", "sharded-checkpoint", "follow-up=resume", "adapted-tables"}, "sharded-meets-whole"),
+    clash({"method=prefix", "strategy=data-parallel"}, "replica-has-no-parameters"),
     clash({"wrap=by-size", "strategy=fsdp2"}, "wraps-a-container"),
     clash({virtual_tokens, fsdp + "strategy=zero3", "follow-up save-step"}, "prompt-saved-on-one-rank"),
     clash({"head", "strategy=split", "model=falcon-7b model=falcon2-11b " + learned_positions}, "labels-on-another-device"),

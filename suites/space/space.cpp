@@ -76,6 +76,7 @@ Job completed(Job job) {
   if (job.loader.iterable && job.max_steps == 0) job.max_steps = total_steps(job);
   if (resumes(job) && job.save_step == 0) job.save_step = 1;
   if (optimizer_of(job.optimizer).has_moments) job.optimizer.rate /= 10;  // its steps are the rate itself
+  if (job.objective.head == Head::regression) job.optimizer.rate /= 10;      // or it diverges
   if (job.adapter.start == Start::orthogonal) job.adapter.rank += job.adapter.rank % 2;
   if (job.driver == Driver::trl) job.rows.edge_case = RowEdgeCase::ends_with_eos;
   if (trains_whole_text(job.sft.format)) job.rows.labels = Labels::all;
