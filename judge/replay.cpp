@@ -10,7 +10,6 @@ namespace tunefork {
 namespace {
 
 constexpr std::size_t groups_kept = 32;
-constexpr int most_rules = 3;
 constexpr const char* head = "lm_head.weight";
 
 bool identical(const Tensors& a, const Tensors& b) {
@@ -67,19 +66,21 @@ Expected Replay::at(int step, const Tensors& weights, const Rules& rules, int re
   return expected;
 }
 
-std::optional<Rules> explain(const Job& job, const std::string& sentence,
-                             const std::function<bool(const Rules&)>& fits, Findings& findings) {
+std::optional<Rules> explain_by(int size, const Job& job, const std::string& sentence, const Fits& fits, Findings& findings) {
+  std::vector<Rules> fitting = suspects(job, size);
+  std::erase_if(fitting, [&](const Rules& rules) { return !fits(rules); });
+  if (fitting.empty()) return std::nullopt;
+  findings.explained(sentence, causes_of(fitting.front()));
+  for (const Rules& other : fitting) {
+    if (causes_of(other) != causes_of(fitting.front()))
+      findings.note(fmt::format("This case cannot tell that from: {}.", fmt::join(names(causes_of(other)), " with ")));
+  }
+  return fitting.front();
+}
+
+std::optional<Rules> explain(const Job& job, const std::string& sentence, const Fits& fits, Findings& findings) {
   for (int size = 1; size <= most_rules; ++size) {
-    std::vector<Rules> fitting = suspects(job, size);
-    std::erase_if(fitting, [&](const Rules& rules) { return !fits(rules); });
-    if (fitting.empty()) continue;
-    findings.explained(sentence, causes_of(fitting.front()));
-    for (const Rules& other : fitting) {
-      if (causes_of(other) != causes_of(fitting.front()))
-        findings.note(fmt::format("This case cannot tell that from: {}.",
-                                  fmt::join(names(causes_of(other)), " with ")));
-    }
-    return fitting.front();
+    if (std::optional<Rules> rules = explain_by(size, job, sentence, fits, findings)) return rules;
   }
   return std::nullopt;
 }

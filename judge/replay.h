@@ -39,9 +39,13 @@ class Replay {
   std::list<Scored> kept_;
 };
 
-// Reports the mismatch in `sentence` with the fewest rules, up to three, under which `fits` holds, and
-// returns them. If there are none it reports nothing.
-std::optional<Rules> explain(const Job& job, const std::string& sentence,
-                             const std::function<bool(const Rules&)>& fits, Findings& findings);
+using Fits = std::function<bool(const Rules&)>;
+inline constexpr int most_rules = 4;
+
+// Reports the mismatch in `sentence` with that many rules under which `fits` holds, and returns them. If there are
+// none it reports nothing.
+std::optional<Rules> explain_by(int size, const Job& job, const std::string& sentence, const Fits& fits, Findings& findings);
+// The same with as few rules as will do.
+std::optional<Rules> explain(const Job& job, const std::string& sentence, const Fits& fits, Findings& findings);
 
 }  // namespace tunefork

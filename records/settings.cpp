@@ -177,7 +177,7 @@ std::vector<JobSetting> declare_all() {
     declared("alpha-pattern",       "adapter/other_alpha",         OF(adapter.other_alpha),          {2.0}, for_alpha_pattern),
     declared("bias",                "adapter/biases",              OF(adapter.biases)),
     declared("lora-bias",           "adapter/own_bias",            OF(adapter.own_bias),             {}, for_lora_bias),
-    declared("lora-dropout",        "adapter/dropout",             OF(adapter.dropout),              {0.1}),
+    declared("lora-dropout",        "adapter/dropout",             OF(adapter.dropout),              {0.02}),
 
     declared("optimizer",           "optimizer/algorithm",         OF(optimizer.algorithm)),
     declared("rate",                "optimizer/rate",              OF(optimizer.rate),               {0.01}),
@@ -198,7 +198,7 @@ std::vector<JobSetting> declare_all() {
     declared("sdpa-kernel",         "sdpa_kernel",                 OF(model.sdpa_kernel),            {}, for_sdpa_kernel),
     declared("hub-kernels",         "hub_kernels",                 OF(model.hub_kernels),            {}, for_hub_kernels),
     declared("checkpointing",       "checkpointing",               OF(model.checkpointing)),
-    declared("dropout",             "dropout",                     OF(model.dropout),                {0.1}),
+    declared("dropout",             "dropout",                     OF(model.dropout),                {0.02}),
     declared("added-tokens",        "added_tokens",                OF(model.added_tokens),           {3}),
     declared("initialised-again",   "initialised_again",           OF(model.initialised_again)),
     declared("layers",              "layers",                      OF(model.layers),                 {1, 3}),

@@ -95,7 +95,12 @@ Tensor by_head_size(const Pass& pass, const Tensor& products) {
 Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, Tensor values, int window,
               Scoring scoring) {
   const std::int64_t tokens = queries.size(1);
-  Tensor allowed = window > 0 ? pass.allowed.triu(1 - window) : pass.allowed;
+  Tensor allowed = pass.allowed;
+  if (window > 0) {
+    // Packed documents that attend to each other have no positions in common to go by.
+    const Tensor places = pass.misreading.documents_attend ? at::arange(tokens) : pass.positions;
+    allowed = allowed & (places.unsqueeze(1) - places < window);
+  }
   if (const auto prefix_of = adapter_of(pass.job.adapter).prefix) {
     const Tensor prefix = prefix_of(pass, layer);
     keys = at::cat({split_heads(pass, prefix.select(1, 0)), keys}, 1);

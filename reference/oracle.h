@@ -28,6 +28,7 @@ struct Misreading {
   bool trains_header = false;      // the header of the assistant's turn counts as part of the answer
   bool raw_logits = false;         // what the model does to its head's output is left out
   bool unties = false;             // the head keeps the pretrained table, while a copy of that trains
+  bool ties = false;               // the head follows that copy, although nobody asked it to
   bool recomputed = false;         // the stack's own model runs with the job's gradient checkpointing
   bool bypasses_adapter = false;   // LoRA does nothing on a layer whose weight the model reads without calling it
   bool cached = false;             // the stack's own model runs with its cache on

@@ -48,8 +48,10 @@ def tables_of(model: Any, roles: dict[str, str], with_head: bool) -> list[str]:
         owners[id(parameter)].append(name)
     tables = [model.get_input_embeddings(), model.get_output_embeddings() if with_head else None]
     names = [owners[id(getattr(table, "weight", None))] for table in tables]
-    return [
+    modules = [
         own[0].removesuffix(".weight")
         for own in names
         if len(own) == 1 and roles[own[0]] in ("embedding", "linear")
     ]
+    # peft would take such a name for that of every module which ends so.
+    return [own for own in modules if not any(name.endswith(f".{own}") for name, _ in model.named_modules())]

@@ -34,21 +34,23 @@ class Outputs(NamedTuple):
 def forward(job: Job, calls: Calls, model: Any, rows: list[Any]) -> Outputs:
     model.config.use_cache = job.cache
     batch = inputs_of(job, calls, rows)
-    with _head_outputs(model) as raw:
+    with _head_outputs(model) if job.watch == "logits" else contextlib.nullcontext([]) as raw:
         result = model(**batch)
-    logits = raw[-1] if job.watch == "logits" and raw else result.logits
+    logits = raw[-1] if raw else result.logits
     balance = result.get("aux_loss")
     return Outputs(_by_row(job, logits, batch, rows), balance.reshape(()) if torch.is_tensor(balance) else None)
 
 
 @contextlib.contextmanager
 def _head_outputs(model: Any) -> Iterator[list[torch.Tensor]]:
-    """The logits before the model scales or caps them."""
+    """The logits of a trainer that multiplies the body's output by the head's weight, and does nothing else."""
     seen: list[torch.Tensor] = []
     head = model.get_output_embeddings()
-    with contextlib.ExitStack() as hooks:
-        if isinstance(head, torch.nn.Linear):
-            hooks.enter_context(head.register_forward_hook(lambda _, __, output: seen.append(output.clone())))
+
+    def apply_head(_: Any, __: Any, outputs: Any) -> None:
+        seen.append(torch.nn.functional.linear(outputs[0], head.weight, head.bias))
+
+    with model.base_model.register_forward_hook(apply_head):
         yield seen
 
 
@@ -135,7 +137,7 @@ def _merge_adapter(job: Job, roles: dict[str, str], named: dict[str, Any]) -> li
     scale = adapter.alpha / adapter.rank ** (0.5 if adapter.rank_stabilised else 1)
     merged = []
     for name, role in roles.items():
-        module = name.removesuffix(".weight")
+        module = name if role.endswith("experts") else name.removesuffix(".weight")
         parts = f"{module}.lora_embedding_{{}}" if role == "embedding" else f"{module}.lora_{{}}.weight"
         if parts.format("A") not in seeded:
             continue

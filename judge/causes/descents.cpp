@@ -14,10 +14,11 @@ std::vector<std::pair<Cause, Descent>> wrong_descents(const Job& job) {
     everything.insert(parameter.name);
     if (parameter.role != Role::bias) but_biases.insert(parameter.name);
   }
-  Descent ahead(job, decayed_tensors(job));
-  ahead.update(zeros, zeros, 0);
-  all.emplace_back(Cause::optimizer_a_step_ahead, ahead);
-
+  if (optimizer_of(job.optimizer).has_moments) {
+    Descent ahead(job, decayed_tensors(job));
+    ahead.update(zeros, zeros, 0);
+    all.emplace_back(Cause::optimizer_a_step_ahead, ahead);
+  }
   if (job.optimizer.first_layer_factor != 1) {
     Job one_group = job;
     one_group.optimizer.first_layer_factor = 1;

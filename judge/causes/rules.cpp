@@ -38,6 +38,7 @@ Cause cause_of(Rule rule) {
     case Rule::tie_ignored: return Cause::tie_broken;
     case Rule::head_not_synchronised: return Cause::head_not_synchronised;
     case Rule::loss_not_scaled: return Cause::loss_scale_never_applied;
+    case Rule::tied_again: return Cause::head_tied_again;
     case Rule::recomputed: return Cause::checkpointing_changes_gradients;
     case Rule::adapter_bypassed: return Cause::adapter_bypassed;
     case Rule::cached: return Cause::cache_changes_results;
@@ -88,6 +89,7 @@ bool could_matter(const Job& job, Rule rule) {
     case tie_ignored: return job.adapter.keeps_tie;
     case head_not_synchronised: return job.driver == Driver::trl && job.layout.strategy == Strategy::fsdp2;
     case loss_not_scaled: return is_zero(job.layout) && job.numerics.precision == Precision::fp16_autocast;
+    case tied_again: return job.shape.tied && job.adapter.saved_tables == Tables::embedding && !job.adapter.keeps_tie;
     case recomputed: return has_own_oracle(job) && job.model.checkpointing != Checkpointing::off;
     case adapter_bypassed: return job.adapter.every_layer;
     case cached: return has_own_oracle(job) && job.model.cache;
@@ -155,6 +157,9 @@ std::vector<Rules> suspects(const Job& job, int size) {
         sets.emplace_back(smaller).insert(next);
     }
   }
+  // One defect gives these two, and without them there are too many sets to try.
+  if (size > 3)
+    std::erase_if(sets, [](const Rules& rules) { return !rules.contains(Rule::not_divided) || !rules.contains(Rule::times_ranks); });
   return sets;
 }
 
@@ -170,6 +175,7 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
                         .trains_header = rules.contains(Rule::header_trained),
                         .raw_logits = rules.contains(Rule::raw_logits),
                         .unties = rules.contains(Rule::tie_ignored),
+                        .ties = rules.contains(Rule::tied_again),
                         .recomputed = rules.contains(Rule::recomputed),
                         .bypasses_adapter = rules.contains(Rule::adapter_bypassed),
                         .cached = rules.contains(Rule::cached)};

@@ -45,6 +45,7 @@ enum class Rule {
   default_attention,
   raw_logits,
   tie_ignored,
+  tied_again,
   loss_not_scaled,
   head_not_synchronised,
   recomputed,

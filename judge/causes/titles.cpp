@@ -33,7 +33,7 @@ const char* title_of(Cause cause) {
     case end_token_masked: return "where the end token also pads, real ends are left out of the loss";
     case prompt_trained_on: return "the prompt or the user's turns count in a loss that should leave them out";
     case header_trained_on: return "the header of the assistant's turn is trained on as if it were part of the answer";
-    case logits_not_transformed: return "the trainer computes its own logits, and leaves out the scaling or soft cap that the model puts on them";
+    case logits_not_transformed: return "the trainer computes its own logits, and leaves out a scaling, a soft cap or a layer that the model has there";
     case checkpointing_changes_gradients: return "gradient checkpointing changes the model's gradients";
     case cache_changes_results: return "the model computes other gradients with its cache on than off";
     case adapter_bypassed: return "LoRA has no effect on a layer whose weight the model reads directly, until it is merged";
@@ -72,6 +72,7 @@ const char* title_of(Cause cause) {
     case clipped_to_wrong_norm: return "gradients are clipped, but not to max_grad_norm";
     case clipped_by_shard: return "each GPU clips by the norm of its own shard, not by the global norm";
     case overflow_not_skipped: return "an fp16 step whose gradients overflowed changes the weights";
+    case overflow_advances_schedule: return "an fp16 step that is skipped for an overflow still advances the learning rate's schedule";
     case weights_do_not_move: return "the optimizer's update never reaches the model";
     case updates_round_away: return "mixed precision keeps no fp32 weights, so small updates are lost to rounding";
     case loss_scale_never_applied: return "the update is divided by a loss scale that the loss was never multiplied by";
@@ -83,6 +84,7 @@ const char* title_of(Cause cause) {
     case wrong_tensors_train: return "other weights train than those that were asked for";
     case frozen_weights_moved: return "a frozen weight changes";
     case tie_broken: return "tied embeddings become two tensors";
+    case head_tied_again: return "the output head trains with the embedding's copy, and loses that when the adapter is saved";
     case ranks_drift_apart: return "GPUs end with different weights";
     case strategy_not_engaged: return "another parallelism or device placement runs than was asked for, with no warning";
     case sharding_mode_ignored: return "FSDP shards fully although another mode was asked for";
@@ -127,6 +129,9 @@ const char* title_of(Cause cause) {
     case replica_has_no_parameters: return "under DataParallel, the model crashes as it asks a replica for its parameters";
     case host_tensor_in_nccl: return "a tensor on the host is handed to NCCL, which takes only those on a GPU";
     case cache_breaks_backward: return "with its cache on, the model overwrites a state that its backward pass needs";
+    case saved_model_does_not_load: return "the model that was saved cannot be loaded by the class that loaded the original";
+    case cache_cannot_be_built: return "with its cache on, the model crashes as it builds that cache";
+    case resume_rejects_config: return "Trainer cannot resume, because it reads the checkpoint's config as that of no particular model";
     case adapter_does_not_load: return "peft cannot load the adapter that it saved";
     case dora_reads_sharded_weight: return "DoRA crashes under FSDP1, because it reads LoRA's matrices while they are sharded";
     case ddp_counts_gradient_twice: return "with reentrant gradient checkpointing, DDP crashes as it looks for unused parameters";

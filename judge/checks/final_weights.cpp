@@ -98,10 +98,15 @@ void check_final_weights(const Job& job, const Trace& trace, const RowLog& row_l
     }
     return true;
   };
-  if (explain(job, sentence, fits, findings)) return;
-  for (const auto& [cause, descent] : wrong_descents(job)) {
-    replay.update_with(descent);
-    if (fits({}) || explain(job, sentence, fits, findings)) return findings.fault(sentence, {cause});
+  for (int size = 1; size <= most_rules; ++size) {
+    replay.update_with({job, decayed_tensors(job)});
+    if (explain_by(size, job, sentence, fits, findings)) return;
+    if (size == most_rules) break;  // each try trains the whole run again
+    for (const auto& [cause, descent] : wrong_descents(job)) {
+      replay.update_with(descent);
+      if (size == 1 ? fits({}) : explain_by(size - 1, job, sentence, fits, findings).has_value())
+        return findings.fault(sentence, {cause});
+    }
   }
   findings.fault(sentence, {});
 }

@@ -16,9 +16,11 @@ double due_rate(const Job& job, double updates) {
 }
 
 // The first step whose rate is not that of a schedule which advances `pace` times an update.
-std::optional<int> first_wrong_rate(const Job& job, const RankTrace& rank, double pace) {
+std::optional<int> first_wrong_rate(const Job& job, const RankTrace& rank, double pace,
+                                    bool counts_overflows = false) {
   int updates = 0;
   for (int step = 0; step < std::ssize(rank.steps); ++step) {
+    if (counts_overflows && rank.steps[step].overflowed) ++updates;
     if (!makes_update(rank.steps[step])) continue;
     if (!(std::abs(rank.steps[step].rate - due_rate(job, pace * updates++)) <=
           rate_relative * job.optimizer.rate))
@@ -38,7 +40,8 @@ void check_rates(const Job& job, const RankTrace& rank, Findings& findings) {
   findings.measure(std::abs(rank.steps[*step].rate - due) / job.optimizer.rate);
   findings.fault(fmt::format("Step {} has a learning rate of {:.6g}, and should have {:.6g}.", *step + 1,
                              rank.steps[*step].rate, due),
-                 {too_fast   ? Cause::schedule_too_fast
+                 {!first_wrong_rate(job, rank, 1, true) ? Cause::overflow_advances_schedule
+ : too_fast   ? Cause::schedule_too_fast
                   : too_slow ? Cause::schedule_too_slow
                              : Cause::schedule_wrong});
 }

@@ -106,7 +106,10 @@ void check_checkpointing(const Job& job, const Trace& trace, Findings& findings)
         return fmt::format("does not recompute layer {}, although checkpointing is on", block);
     }
     // The reentrant kind builds a graph only as it recomputes.
-    const bool reentrant = !std::ranges::all_of(projections, &Projection::builds_graph);
+    const bool reentrant = std::ranges::any_of(projections, [&](const Projection& one) {
+      const auto recomputes_it = [&](const Projection& other) { return other.builds_graph && other.module == one.module; };
+      return !one.builds_graph && std::ranges::any_of(projections, recomputes_it);
+    });
     if (job.model.checkpointing == Checkpointing::by_default ||
         reentrant == (job.model.checkpointing == Checkpointing::reentrant))
       return "";

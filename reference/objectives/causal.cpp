@@ -11,7 +11,8 @@ namespace {
 Tensor next_token_logits(const Pass& pass, const Tokens&, const Tensor& hidden) {
   const Shape& shape = pass.job.shape;
   const Model& model = model_of(shape);
-  const Tensor logits = linear(pass, "lm_head", hidden, head_follows_embedding(pass.job) && !pass.misreading.unties ? model.anatomy.embedding : "");
+  const bool tied = (head_follows_embedding(pass.job) && !pass.misreading.unties) || pass.misreading.ties;
+  const Tensor logits = linear(pass, "lm_head", hidden, tied ? model.anatomy.embedding : "");
   return model.finish_logits != nullptr && !pass.misreading.raw_logits ? model.finish_logits(shape, logits) : logits;
 }
 

@@ -56,8 +56,8 @@ void add_reloading(const Job& job, Calls& calls) {
     calls.add(Stage::merge, "", call("model.save_pretrained", {named("merged")}));
     add_model(job, Stage::merge, "merged", calls);
   }
-  // With its cache on, a model does not look for the documents in a row.
-  if (job.rows.edge_case == RowEdgeCase::packed)
+  // As in training. With its cache on, a model does not look for the documents in a row.
+  if (job.rows.edge_case == RowEdgeCase::packed || has_own_oracle(job))
     calls.add(job.follow_up == FollowUp::merge ? Stage::merge : Stage::model, "model.config.use_cache", false);
 }
 
