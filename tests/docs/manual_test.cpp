@@ -4,6 +4,8 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "base/enums.h"
 #include "base/files.h"
@@ -11,6 +13,7 @@
 #include "judge/causes/causes.h"
 #include "records/results.h"
 #include "suites/case.h"
+#include "suites/space/space.h"
 
 namespace tunefork {
 namespace {
@@ -27,6 +30,16 @@ TEST(Manual, ExplainsEveryCause) {
 TEST(Manual, StatesEveryRequirement) {
   for (const Case& entry : all_cases())
     ASSERT_TRUE(has_entry("requirements.md", entry.requirement)) << entry.id;
+}
+
+TEST(Manual, ListsEverySettingOfTheSpace) {
+  const std::string page = read_file(TUNEFORK_TESTS "/../docs/exploring.md");
+  const std::set<std::string> in_other_segments{"model", "method", "strategy", "devices"};
+  for (const space::Axis& axis : space::axes()) {
+    if (in_other_segments.contains(axis.name)) continue;
+    for (const space::Value& value : axis.values | std::views::drop(1))
+      EXPECT_NE(page.find("`" + value.id + "`"), std::string::npos) << value.id;
+  }
 }
 
 TEST(Requirements, EachHaveATitle) {

@@ -31,7 +31,7 @@ class ATinyModel : public testing::Test {
   void SetUp() override {
     for (const std::string layer : {"0", "1", "2", "3", "4"}) {
       built.initial["model." + layer + ".q_proj.weight"] = numbers({1, 2});
-      facts["linear"]["model." + layer + ".q_proj.weight"] = "Linear";
+      facts["roles"]["model." + layer + ".q_proj.weight"] = "linear";
       facts["lora_targets"].push_back("model." + layer + ".q_proj");
     }
     for (const char* output : {"logits/0", "logits/1", "largest_gradient"})
@@ -71,6 +71,7 @@ class ATinyModel : public testing::Test {
                        {"head", nlohmann::json::array()},
                        {"takes_positions", true},
                        {"splits", true},
+                       {"recomputes", true},
                        {"offers_balance", false},
                        {"buffers", nlohmann::json::object()}};
   RankTrace built{.ending = Ending::finished};

@@ -76,7 +76,7 @@ TEST(DefectLog, FindsANewDefectInAJobThatAlsoHasAKnownOne) {
   const Point known = job_with("accumulation=2+head=single-label");
   const Point unknown = job_with("clip=0.05");
   PretendedStack stack{{{known, {"not-divided"}}, {unknown, wrong_gradients}}};
-  DefectLog log(std::ref(stack), {{.causes = {"not-divided"}, .cases = {space::case_at("explore", known).id}}});
+  DefectLog log(std::ref(stack), {{.cases = {space::case_at("explore", known).id}, .causes = {"not-divided"}}});
   const Point both = job_with("accumulation=2+clip=0.05+head=single-label");
   EXPECT_THAT(log.account_for(both, stack(both)), UnorderedElementsAre(known, unknown));
 }
@@ -85,7 +85,7 @@ TEST(DefectLog, DoesNotTakeAWaiverForAJobThatOnlyHasTheSameCause) {
   const Point waived = job_with("accumulation=2+head=single-label");
   const Point other = job_with("accumulation=2+label-smoothing=0.1");
   PretendedStack stack{{{waived, {"not-divided"}}, {other, {"not-divided"}}}};
-  DefectLog log(std::ref(stack), {{.causes = {"not-divided"}, .cases = {space::case_at("explore", waived).id}}});
+  DefectLog log(std::ref(stack), {{.cases = {space::case_at("explore", waived).id}, .causes = {"not-divided"}}});
   const Point drawn = job_with("accumulation=2+epochs=2+label-smoothing=0.1");
   EXPECT_THAT(log.account_for(drawn, stack(drawn)), ElementsAre(other));
 }
