@@ -92,6 +92,7 @@ Job oracle_job(const Job& job, const Misreading& misreading) {
   oracle.model.attention = misreading.default_attention ? Attention::by_default : Attention::eager;
   if (misreading.recomputed) oracle.model.checkpointing = job.model.checkpointing;
   oracle.adapter.excludes_module = misreading.bypasses_adapter;  // each that the model never calls
+  if (misreading.adapts_after_embedding) oracle.adapter.adapted_tables = Tables::embedding;  // apart from its module
   oracle.model.cache = misreading.cached;
   if (misreading.raw_logits) oracle.watch = Watch::logits;  // those of the head's own module
   if (job.watch == Watch::modules) oracle.watch = Watch::modules;

@@ -31,6 +31,7 @@ struct Misreading {
   bool ties = false;               // the head follows that copy, although nobody asked it to
   bool recomputed = false;         // the stack's own model runs with the job's gradient checkpointing
   bool bypasses_adapter = false;   // LoRA does nothing on a layer whose weight the model reads without calling it
+  bool adapts_after_embedding = false;  // LoRA's rows miss what an embedding does to those it looks up
   bool cached = false;             // the stack's own model runs with its cache on
 
   auto operator<=>(const Misreading&) const = default;

@@ -6,6 +6,7 @@ reference/oracle.h names the tensors of its answer. The judge checks the weights
 from __future__ import annotations
 
 import contextlib
+import copy
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -71,6 +72,8 @@ def consult(job: Job, calls: Calls, trace: Trace) -> None:
     model = load_model(calls).train()
     named = dict(model.named_parameters())
     left_out = _never_called(job, calls, model) if job.adapter.excludes_module else set()
+    if job.adapter.adapted_tables == "embedding":
+        _add_changes_afterwards(model.get_input_embeddings())
     merged = _merge_adapter(job, {n: role for n, role in calls["roles"].items() if n not in left_out}, named)
     weights = {
         name: p.requires_grad_()
@@ -127,6 +130,12 @@ def _never_called(job: Job, calls: Calls, model: Any) -> set[str]:
             hooks.enter_context(module.register_forward_hook(lambda *_, own=name: idle.discard(f"{own}.weight")))
         forward(job, calls, model, calls["rows"])
     return idle
+
+
+def _add_changes_afterwards(table: Any) -> None:
+    """From now on, what is added to the table's weight is looked up apart, and added to the module's output."""
+    unchanged = copy.deepcopy(table)
+    table.forward = lambda ids: unchanged(ids) + (table.weight - unchanged.weight)[ids]
 
 
 def _merge_adapter(job: Job, roles: dict[str, str], named: dict[str, Any]) -> list[str]:

@@ -41,6 +41,7 @@ Cause cause_of(Rule rule) {
     case Rule::tied_again: return Cause::head_tied_again;
     case Rule::recomputed: return Cause::checkpointing_changes_gradients;
     case Rule::adapter_bypassed: return Cause::adapter_bypassed;
+    case Rule::adapter_after_embedding: return Cause::adapter_after_embedding;
     case Rule::cached: return Cause::cache_changes_results;
     case Rule::balance_not_divided: return Cause::balance_not_divided;
     case Rule::balance_times_ranks: return Cause::balance_times_ranks;
@@ -91,7 +92,8 @@ bool could_matter(const Job& job, Rule rule) {
     case loss_not_scaled: return is_zero(job.layout) && job.numerics.precision == Precision::fp16_autocast;
     case tied_again: return job.shape.tied && job.adapter.saved_tables == Tables::embedding && !job.adapter.keeps_tie;
     case recomputed: return has_own_oracle(job) && job.model.checkpointing != Checkpointing::off;
-    case adapter_bypassed: return job.adapter.every_layer;
+    case adapter_bypassed:
+    case adapter_after_embedding: return job.adapter.every_layer;
     case cached: return has_own_oracle(job) && job.model.cache;
     case balance_not_divided: return job.objective.load_balancing > 0 && job.accumulation > 1;
     case balance_times_ranks: return job.objective.load_balancing > 0 && replicas(job.layout) > 1;
@@ -178,6 +180,7 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
                         .ties = rules.contains(Rule::tied_again),
                         .recomputed = rules.contains(Rule::recomputed),
                         .bypasses_adapter = rules.contains(Rule::adapter_bypassed),
+                        .adapts_after_embedding = rules.contains(Rule::adapter_after_embedding),
                         .cached = rules.contains(Rule::cached)};
   if (rules.contains(Rule::balance_not_divided)) misreading.load_balancing_factor *= job.accumulation;
   if (rules.contains(Rule::balance_times_ranks)) misreading.load_balancing_factor *= replicas(job.layout);

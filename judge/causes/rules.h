@@ -50,6 +50,7 @@ enum class Rule {
   head_not_synchronised,
   recomputed,
   adapter_bypassed,
+  adapter_after_embedding,
   cached,
 };
 

@@ -37,6 +37,7 @@ const char* title_of(Cause cause) {
     case checkpointing_changes_gradients: return "gradient checkpointing changes the model's gradients";
     case cache_changes_results: return "the model computes other gradients with its cache on than off";
     case adapter_bypassed: return "LoRA has no effect on a layer whose weight the model reads directly, until it is merged";
+    case adapter_after_embedding: return "LoRA is added after an embedding's own scale or norm while it trains, and before it once it is merged";
     case batch_changes_rows: return "the model's output for a row depends on its padding or on the other rows of its batch";
     case random_without_dropout: return "the model gives one row different logits each time, although every dropout rate is 0";
     case kernels_disagree: return "the model's default attention computes something else than its eager attention";
@@ -122,6 +123,7 @@ const char* title_of(Cause cause) {
     case sharded_twice: return "FSDP2 crashes, because an embedding is sharded on its own and again with the module around it";
     case fused_head_reads_shard: return "SFTTrainer crashes under FSDP1, because it reads the output head's weight while that is sharded";
     case fused_head_meets_wrapper: return "SFTTrainer crashes on the wrapper that peft puts around a tied head for trainable tokens";
+    case fused_head_misses_body: return "SFTTrainer takes the whole model for its body, and finds no hidden states";
     case smoothing_misnames_model: return "with label smoothing, Trainer crashes as it looks for the model inside a tuned prefix or prompt";
     case module_saved_on_one_rank: return "saving modules_to_save under FSDP1 crashes or hangs, because one rank alone gathers them";
     case tying_meets_adapter: return "FSDP2 crashes as it ties the weights again, because peft has wrapped one of them";

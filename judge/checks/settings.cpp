@@ -106,10 +106,19 @@ void check_checkpointing(const Job& job, const Trace& trace, Findings& findings)
         return fmt::format("does not recompute layer {}, although checkpointing is on", block);
     }
     // The reentrant kind builds a graph only as it recomputes.
-    const bool reentrant = std::ranges::any_of(projections, [&](const Projection& one) {
-      const auto recomputes_it = [&](const Projection& other) { return other.builds_graph && other.module == one.module; };
-      return !one.builds_graph && std::ranges::any_of(projections, recomputes_it);
-    });
+    const auto is_ever_run = [&](const Projection& one, bool with_graph) {
+      return std::ranges::any_of(projections, [&](const Projection& other) {
+        return other.module == one.module && other.builds_graph == with_graph;
+      });
+    };
+    bool reentrant = std::ranges::any_of(
+        projections, [&](const Projection& one) { return !one.builds_graph && is_ever_run(one, true); });
+    // A recurrent model may run some of its layers without a graph by itself.
+    if (has_own_oracle(job) && job.model.checkpointing == Checkpointing::non_reentrant) {
+      reentrant = reentrant && std::ranges::none_of(projections, [&](const Projection& one) {
+                    return is_recomputed(one) && !is_ever_run(one, false);
+                  });
+    }
     if (job.model.checkpointing == Checkpointing::by_default ||
         reentrant == (job.model.checkpointing == Checkpointing::reentrant))
       return "";

@@ -13,7 +13,8 @@ std::string oracle_role(const Misreading& misreading) {
                                         {misreading.raw_logits, "-raw-logits"},
                                         {misreading.recomputed, "-checkpointed"},
                                         {misreading.bypasses_adapter, "-bypassed"},
-                                        {misreading.cached, "-cached"}}) {
+                                        {misreading.adapts_after_embedding, "-after-embedding"},
+{misreading.cached, "-cached"}}) {
     if (applies) role += suffix;
   }
   return role;
