@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import re
 from typing import Any
 
@@ -46,7 +47,9 @@ def tables_of(model: Any, roles: dict[str, str], with_head: bool) -> list[str]:
     owners = collections.defaultdict(list)
     for name, parameter in model.named_parameters(remove_duplicate=False):
         owners[id(parameter)].append(name)
-    tables = [model.get_input_embeddings(), model.get_output_embeddings() if with_head else None]
+    tables = [model.get_output_embeddings()] if with_head else []
+    with contextlib.suppress(NotImplementedError):  # by a model that embeds in several tables
+        tables.insert(0, model.get_input_embeddings())
     names = [owners[id(getattr(table, "weight", None))] for table in tables]
     modules = [
         own[0].removesuffix(".weight")

@@ -8,7 +8,6 @@ from __future__ import annotations
 import contextlib
 import copy
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,24 +34,16 @@ class Outputs(NamedTuple):
 def forward(job: Job, calls: Calls, model: Any, rows: list[Any]) -> Outputs:
     model.config.use_cache = job.cache
     batch = inputs_of(job, calls, rows)
-    with _head_outputs(model) if job.watch == "logits" else contextlib.nullcontext([]) as raw:
-        result = model(**batch)
-    logits = raw[-1] if raw else result.logits
+    result = model(**batch)
+    logits = _bare_logits(model, batch) if job.watch == "logits" else result.logits
     balance = result.get("aux_loss")
     return Outputs(_by_row(job, logits, batch, rows), balance.reshape(()) if torch.is_tensor(balance) else None)
 
 
-@contextlib.contextmanager
-def _head_outputs(model: Any) -> Iterator[list[torch.Tensor]]:
-    """The logits of a trainer that multiplies the body's output by the head's weight, and does nothing else."""
-    seen: list[torch.Tensor] = []
+def _bare_logits(model: Any, batch: dict[str, Any]) -> torch.Tensor:
+    """Those of a trainer that multiplies the body's output by the head's weight, and does nothing else."""
     head = model.get_output_embeddings()
-
-    def apply_head(_: Any, __: Any, outputs: Any) -> None:
-        seen.append(torch.nn.functional.linear(outputs[0], head.weight, head.bias))
-
-    with model.base_model.register_forward_hook(apply_head):
-        yield seen
+    return torch.nn.functional.linear(model.base_model(**batch)[0], head.weight, head.bias)
 
 
 def _by_row(job: Job, logits: torch.Tensor, batch: dict[str, Any], rows: list[Any]) -> list[torch.Tensor]:

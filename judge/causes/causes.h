@@ -128,6 +128,7 @@ enum class Cause {
   no_sync_under_zero,
   wraps_a_container,
   sharded_twice,
+  embedding_not_found,
   fused_head_reads_shard,
   fused_head_meets_wrapper,
   fused_head_misses_body,

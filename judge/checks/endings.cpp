@@ -78,6 +78,7 @@ Cause cause_of(const Job& job, const RankTrace& rank) {
       {Cause::smoothing_misnames_model, {"has no attribute 'model'"}, {"base_model.model._get_name()"}},
       {Cause::fused_head_meets_wrapper, {"'TrainableTokensWrapper' object has no attribute"}, {"trl/"}},
       {Cause::fused_head_misses_body, {"has no attribute 'last_hidden_state'"}, {"trl/"}},
+      {Cause::embedding_not_found, {"`get_input_embeddings` not"}, {"accelerate/"}},
       {Cause::fused_head_reads_shard, {"mat2 must be a matrix", "is a view and its base", "storage of size 0"}, {"_fused_forward"}, is_fsdp(job.layout)},
       {Cause::resume_rejects_config, {"validat"}, {"_load_from_checkpoint"}},
       {Cause::cache_cannot_be_built, {"Error"}, {"cache_utils.py"}, job.model.cache},
