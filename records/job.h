@@ -114,6 +114,7 @@ struct Loader {
   bool split_batches = false;
   bool even_batches = true;
   std::optional<bool> dispatch;  // unset leaves the choice to accelerate
+  bool by_length = false;        // group_by_length
   bool draws = false;            // the collator takes from the global random generator, as masking does
   int pad_to = 0;                // 0 pads each batch to its longest row
   Side padding = Side::right;
@@ -158,6 +159,7 @@ struct Sharding {
   bool fp32_accumulation = false;  // of DeepSpeed's bf16 gradients
   bool log_warmup = false;         // of that schedule
   bool gather_to_save = true;      // under ZeRO 3
+  bool checkpoints = false;        // FSDP's activation checkpointing, in place of the model's
   bool by_launcher = false;        // FSDP's mode is also in the environment, as `accelerate launch` puts it
   std::string deepspeed_config;    // a user's own, as JSON; the other fields then only describe it
 

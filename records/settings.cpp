@@ -149,6 +149,7 @@ std::vector<JobSetting> declare_all() {
     declared("split-batches",       "loader/split_batches",        OF(loader.split_batches),         {}, for_batching),
     declared("even-batches",        "loader/even_batches",         OF(loader.even_batches),          {}, for_batching),
     declared("dispatch",            "loader/dispatch",             OF(loader.dispatch),              {}, for_batching),
+    declared("group-by-length",     "loader/by_length",            OF(loader.by_length)),
     declared("random-collator",     "loader/draws",                OF(loader.draws)),
     declared("pad-to",              "loader/pad_to",               OF(loader.pad_to),                {24}),
     declared("padding",             "padding",                     OF(loader.padding)),
@@ -229,6 +230,7 @@ std::vector<JobSetting> declare_all() {
     declared("fp32-accumulation",   "sharding/fp32_accumulation",  OF(sharding.fp32_accumulation)),
     declared("log-warm-up",         "sharding/log_warmup",         OF(sharding.log_warmup)),
     declared("gather-to-save",      "sharding/gather_to_save",     OF(sharding.gather_to_save)),
+    declared("fsdp-checkpointing",  "sharding/checkpoints",        OF(sharding.checkpoints)),
     declared("by-launcher",         "sharding/by_launcher",        OF(sharding.by_launcher)),
     declared("deepspeed-config",    "sharding/deepspeed_config",   OF(sharding.deepspeed_config)),
 

@@ -100,6 +100,8 @@ Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, T
     // Packed documents that attend to each other have no positions in common to go by.
     const Tensor places = pass.misreading.documents_attend ? at::arange(tokens) : pass.positions;
     allowed = allowed & (places.unsqueeze(1) - places < window);
+    // Padding that a misreading follows may have no token in its window.
+    allowed = allowed | (at::eye(tokens, at::kBool) & ~allowed.any(-1, true));
   }
   if (const auto prefix_of = adapter_of(pass.job.adapter).prefix) {
     const Tensor prefix = prefix_of(pass, layer);

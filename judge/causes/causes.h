@@ -112,6 +112,7 @@ enum class Cause {
   rows_not_scored_once,
   predictions_out_of_order,
   evaluation_counts_repeats,
+  evaluation_drops_ranks,
   evaluation_mean_of_means,
 
   labels_on_another_device,
@@ -121,7 +122,9 @@ enum class Cause {
   tensors_on_two_devices,
   dispatch_joins_unequal_batches,
   unsharded_gradient,
+  recomputes_freed_weights,
   checkpointing_cuts_gradients,
+  checkpointing_shares_graph,
   checkpointing_drops_prefix,
   smoothing_ignores_prompt,
   prompt_saved_on_one_rank,

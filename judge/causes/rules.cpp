@@ -42,6 +42,7 @@ Cause cause_of(Rule rule) {
     case Rule::recomputed: return Cause::checkpointing_changes_gradients;
     case Rule::adapter_bypassed: return Cause::adapter_bypassed;
     case Rule::adapter_after_embedding: return Cause::adapter_after_embedding;
+    case Rule::evaluation_drops_ranks: return Cause::evaluation_drops_ranks;
     case Rule::cached: return Cause::cache_changes_results;
     case Rule::balance_not_divided: return Cause::balance_not_divided;
     case Rule::balance_times_ranks: return Cause::balance_times_ranks;
@@ -94,6 +95,7 @@ bool could_matter(const Job& job, Rule rule) {
     case recomputed: return has_own_oracle(job) && job.model.checkpointing != Checkpointing::off;
     case adapter_bypassed:
     case adapter_after_embedding: return job.adapter.every_layer;
+    case evaluation_drops_ranks: return job.evaluation_step > 0 && job.loader.split_batches;
     case cached: return has_own_oracle(job) && job.model.cache;
     case balance_not_divided: return job.objective.load_balancing > 0 && job.accumulation > 1;
     case balance_times_ranks: return job.objective.load_balancing > 0 && replicas(job.layout) > 1;
@@ -181,7 +183,8 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
                         .recomputed = rules.contains(Rule::recomputed),
                         .bypasses_adapter = rules.contains(Rule::adapter_bypassed),
                         .adapts_after_embedding = rules.contains(Rule::adapter_after_embedding),
-                        .cached = rules.contains(Rule::cached)};
+                        .cached = rules.contains(Rule::cached),
+.evaluation_drops_ranks = rules.contains(Rule::evaluation_drops_ranks)};
   if (rules.contains(Rule::balance_not_divided)) misreading.load_balancing_factor *= job.accumulation;
   if (rules.contains(Rule::balance_times_ranks)) misreading.load_balancing_factor *= replicas(job.layout);
   if (rules.contains(Rule::balance_twice)) misreading.load_balancing_factor *= 2;

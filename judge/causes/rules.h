@@ -52,6 +52,7 @@ enum class Rule {
   adapter_bypassed,
   adapter_after_embedding,
   cached,
+  evaluation_drops_ranks,
 };
 
 using Rules = std::set<Rule>;  // none is the right way

@@ -105,6 +105,7 @@ const char* title_of(Cause cause) {
     case rows_not_scored_once: return "evaluation drops rows, or returns those that it repeated to fill a batch";
     case predictions_out_of_order: return "predictions are not in the order of the rows";
     case evaluation_counts_repeats: return "rows that are repeated to fill the last batch count in the evaluation loss";
+    case evaluation_drops_ranks: return "of the last batch, the evaluation loss counts only the first rank's rows";
     case evaluation_mean_of_means: return "the evaluation loss weighs batches by their rows, not by their labels";
 
     case labels_on_another_device: return "the loss gets logits and labels from different devices";
@@ -114,7 +115,9 @@ const char* title_of(Cause cause) {
     case tensors_on_two_devices: return "a layer of a split model gets tensors from different devices";
     case dispatch_joins_unequal_batches: return "accelerate crashes as it joins batches that were padded to different lengths";
     case unsharded_gradient: return "the optimizer crashes on a gradient that FSDP never reduced and sharded";
+    case recomputes_freed_weights: return "with reentrant checkpointing, FSDP1 frees frozen weights that a layer still needs";
     case checkpointing_cuts_gradients: return "with reentrant gradient checkpointing and frozen embeddings, the loss has no gradient";
+    case checkpointing_shares_graph: return "with reentrant checkpointing, several layers go backward through one tensor that was made outside them";
     case checkpointing_drops_prefix: return "prefix tuning crashes with gradient checkpointing, which switches off the cache that holds the prefix";
     case smoothing_ignores_prompt: return "prompt tuning crashes with label smoothing, which forgets the virtual tokens";
     case prompt_saved_on_one_rank: return "saving a sharded prompt crashes or hangs, because only the first GPU takes part";

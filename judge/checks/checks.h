@@ -112,7 +112,7 @@ Tensors storage_slack(const Arrays& weights, double times = 1);
 
 // Compares padded logits, [rows, ...], with the reference's for those rows.
 Comparison compare_logits(const Job& job, const Array& logits, const std::vector<Row>& rows,
-                          const Tensors& weights, const Oracle& oracle);
+                          const Tensors& weights, const Oracle& oracle, const Misreading& misreading = {});
 
 // The cause, if `observed` is what a wrong way of clipping to `limit` makes of `unclipped`.
 Causes clipping_causes(const Job& job, const Tensors& observed, const Tensors& unclipped, double limit);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "judge/checks/checks.h"
 #include "judge/replay.h"
+#include "reference/adapter.h"
 
 namespace tunefork {
 namespace {
@@ -82,8 +83,9 @@ void check_predictions(const Job& job, const Array& logits, int rank, const Grou
 
 // Batch by batch, since the load-balancing loss depends on which rows meet.
 double evaluation_loss(const Job& job, const Tensors& weights, const Misreading& misreading, const Oracle& oracle) {
-  const std::vector<Row>& rows = job.materials.evaluation_data;
+  std::vector<Row> rows = job.materials.evaluation_data;
   const int batch = global_batch(job) / replicas(job.layout);
+  if (misreading.evaluation_drops_ranks) rows.resize(rows.size() - (global_batch(job) - batch));
   Score all;
   for (auto first = rows.begin(); first != rows.end(); first += batch) {
     const Score score = oracle.score(weights, {first, first + batch}, job.loader.pad_to, misreading);
@@ -96,19 +98,24 @@ double evaluation_loss(const Job& job, const Tensors& weights, const Misreading&
 }  // namespace
 
 Comparison compare_logits(const Job& job, const Array& logits, const std::vector<Row>& rows,
-                          const Tensors& weights, const Oracle& oracle) {
+                          const Tensors& weights, const Oracle& oracle, const Misreading& misreading) {
   if (logits.shape.empty() || logits.shape.front() != std::ssize(rows))
     return {.flaw = Flaw::wrong_size, .tensor = "the batch"};
   const Values all = widened(logits);
   const std::size_t padded = all.size() / rows.size();
+  std::int64_t width = job.loader.pad_to;
+  for (const Row& row : rows) width = std::max(width, std::ssize(row.tokens));
+  // Left padding comes after a prompt's positions.
+  const std::size_t prompt = classifies_rows(job.objective.head) ? 0 : prompt_length(job.adapter) * logits.shape.back();
   Tensors observed;
   Tensors expected;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::string name = fmt::format("row {}", i);
-    expected[name] = oracle.logits(weights, rows[i]);
+    expected[name] = oracle.logits(weights, rows[i], width - std::ssize(rows[i].tokens), misreading);
     const std::size_t size = std::min(padded, expected[name].size());
     observed[name] =
         all[std::slice(i * padded + (job.loader.padding == Side::left ? padded - size : 0), size, 1)];
+    if (prompt <= size) observed[name][std::slice(0, prompt, 1)] = all[std::slice(i * padded, prompt, 1)];
   }
   return compare(observed, expected, tolerances_of(job));
 }

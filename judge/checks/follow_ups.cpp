@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "judge/checks/checks.h"
 #include "reference/parameters.h"
+#include "judge/replay.h"
 
 namespace tunefork {
 void check_reshuffled(const Job& job, const Trace& first, const Trace& second, Findings& findings) {
@@ -55,11 +56,17 @@ void check_reloaded(const Job& job, const Trace& trained, const Trace& reloaded,
           ? compare(widened(rank.outputs), widened(trainer.outputs), tolerances_of(job))
           : compare_logits(job, rank.outputs.at("logits"), job.materials.data, weights, oracle);
   findings.weigh(logits, "logits", 0, 0);
+  if (logits.agrees()) return;
   const bool merged = job.follow_up == FollowUp::merge;
-  if (!logits.agrees())
-    findings.fault(
-        mismatch(merged ? "The merged model's logits" : "The reloaded model's logits", logits, 0, 0),
-        {merged ? Cause::merge_wrong : Cause::unexplained});
+  const std::string sentence =
+      mismatch(merged ? "The merged model's logits" : "The reloaded model's logits", logits, 0, 0);
+  const auto fits = [&](const Rules& rules) {
+    const Misreading misreading = misreading_of(job, rules);
+    return misreading != Misreading{} &&
+           compare_logits(job, rank.outputs.at("logits"), job.materials.data, weights, oracle, misreading).agrees();
+  };
+  if (has_own_oracle(job) || !explain_by(1, job, sentence, fits, findings))
+    findings.fault(sentence, {merged ? Cause::merge_wrong : Cause::unexplained});
 }
 
 }  // namespace tunefork

@@ -74,6 +74,7 @@ Keywords fsdp_arguments(const Job& job, Calls& calls) {
       {"cpu_ram_efficient_loading", sharding.load_on_first_rank},
       {"use_orig_params", as_word(sharding.original_parameters)},
       {"sync_module_states", as_word(job.devices != Devices::cpu)}};  // FSDP1 refuses to on a CPU
+  if (sharding.checkpoints) config["activation_checkpointing"] = true;
 
   // Older releases take these only as `accelerate launch` passes them.
   calls.set_variable("FSDP_VERSION", std::to_string(version));
@@ -82,6 +83,7 @@ Keywords fsdp_arguments(const Job& job, Calls& calls) {
     config["state_dict_type"] = kind;
     calls.set_variable("FSDP_STATE_DICT_TYPE", kind);
   }
+  if (sharding.checkpoints) calls.set_variable("FSDP_ACTIVATION_CHECKPOINTING", "true");
   if (version == 2) calls.set_variable("FSDP_RESHARD_AFTER_FORWARD", as_word(reshards));
   if (job.workaround == Workaround::strategy_variable || (sharding.by_launcher && version == 1))
     calls.set_variable("FSDP_SHARDING_STRATEGY", mode_of(sharding.shard));

@@ -35,7 +35,7 @@ Keywords training_arguments(const Job& job, Calls& calls) {
     arguments.set("average_tokens_across_devices", *averages);
   if (const char* precision = switch_for(job.numerics.precision)) arguments.set(precision, true);
   arguments.set_if(job.numerics.autocast_too, "bf16", true);
-  const Checkpointing checkpointing = job.model.checkpointing;
+  const Checkpointing checkpointing = job.sharding.checkpoints ? Checkpointing::off : job.model.checkpointing;
   arguments.set_if(checkpointing != Checkpointing::off, "gradient_checkpointing", true);
   arguments.set_if(checkpointing == Checkpointing::reentrant || checkpointing == Checkpointing::non_reentrant,
                    "gradient_checkpointing_kwargs",
@@ -94,6 +94,10 @@ Keywords optimizer_part(const Job& job) {
 
 void add_training(const Job& job, Calls& calls) {
   if (job.model.cache) calls.add(Stage::trainer, "trainer.model.config.use_cache", true);
+  if (job.loader.by_length) {  // no constructor takes both the older name and the newer
+    calls.add(Stage::trainer, "trainer.args.group_by_length", true);
+    calls.add(Stage::trainer, "trainer.args.train_sampling_strategy", "group_by_length");
+  }
   Keywords resuming;
   resuming.set_if(!job.paths.restore.empty(), "resume_from_checkpoint", named("restore"));
   calls.add(Stage::run, "", call("trainer.train", {}, resuming));
