@@ -81,12 +81,16 @@ class Observer:
         self.trace.write("initial", weights, trainable=sorted(self.tensors.trainable))
         self.trace.phase("training")
         register_optimizer_step_pre_hook(self._on_optimizer_step)
-        register_optimizer_step_post_hook(lambda *_: self._effects.optimizer_ends() if self._in_step else None)
+        register_optimizer_step_post_hook(lambda *_: self._optimizer_ends())
         if is_deepspeed(self.tensors.wrapped):
             self._watch_engine(self.tensors.wrapped)
             self._effects.watch_backward_passes()
         elif scaler:
             self._effects.watch_scaler(scaler)
+
+    def _optimizer_ends(self) -> None:
+        if self._in_step and not self._overflowed:
+            self._effects.optimizer_ends()
 
     def step_ends(self, overflowed: bool) -> None:
         self._in_step = False

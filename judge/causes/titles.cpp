@@ -124,6 +124,7 @@ const char* title_of(Cause cause) {
     case no_sync_under_zero: return "Trainer accumulates inside no_sync, which DeepSpeed forbids";
     case wraps_a_container: return "FSDP2 crashes, because the wrap policy hands it a list of layers";
     case sharded_twice: return "FSDP2 crashes, because an embedding is sharded on its own and again with the module around it";
+    case unit_mixes_dtypes: return "FSDP1 is given fp32 and half-precision tensors in one unit";
     case embedding_not_found: return "FSDP2 asks for the input embedding of a model that has none";
     case fused_head_reads_shard: return "SFTTrainer crashes under FSDP1, because it reads the output head's weight while that is sharded";
     case fused_head_meets_wrapper: return "SFTTrainer crashes on the wrapper that peft puts around a tied head for trainable tokens";
@@ -132,7 +133,9 @@ const char* title_of(Cause cause) {
     case module_saved_on_one_rank: return "saving modules_to_save under FSDP1 crashes or hangs, because one rank alone gathers them";
     case tying_meets_adapter: return "FSDP2 crashes as it ties the weights again, because peft has wrapped one of them";
     case shards_do_not_load: return "FSDP1 cannot load the sharded checkpoint that it saved";
+    case empty_state_does_not_load: return "FSDP2 cannot resume an optimizer that has no state, such as plain SGD";
     case replica_has_no_parameters: return "under DataParallel, the model crashes as it asks a replica for its parameters";
+    case outputs_cannot_be_gathered: return "DataParallel cannot join its replicas' caches or router outputs";
     case host_tensor_in_nccl: return "a tensor on the host is handed to NCCL, which takes only those on a GPU";
     case cache_breaks_backward: return "with its cache on, the model overwrites a state that its backward pass needs";
     case saved_model_does_not_load: return "the model that was saved cannot be loaded by the class that loaded the original";
