@@ -14,6 +14,7 @@
 #include "reference/oracle.h"
 #include "runners/gpu_check.h"
 #include "judge/claims.h"
+#include "judge/chance.h"
 
 namespace tunefork {
 namespace {
@@ -235,6 +236,19 @@ Verdict Engine::run_and_judge(const Job& recipe, const fs::path& plugin, std::st
   return with_plan(recipe, plugin, log, judge_plan);
 }
 
+Verdict Engine::unless_by_chance(Job job, const fs::path& plugin, const Verdict& first, std::string& log) {
+  constexpr int other_seeds = 2;
+  Verdict other;
+  for (int tries = 0; tries < other_seeds; ++tries) {
+    job.seed += 1000;
+    log += "=== with another seed\n";
+    other = run_and_judge(job, plugin, log);
+    if (!is_explained(other)) return first;
+  }
+  other.notes.push_back("This is with another seed. The first gave what two others did not, which is taken for chance: " + first.summary);
+  return other;
+}
+
 void Engine::locate(Job job, const fs::path& plugin, Verdict& verdict, std::string& log) {
   const auto is_open = [](const JudgedClaim& claim) {
     return claim.outcome == Outcome::fail && std::ranges::count(claim.causes, unexplained) > 0 &&
@@ -287,6 +301,7 @@ RanCase Engine::run_case(const Case& entry, const fs::path& plugin, Inquiry inqu
     start = std::chrono::steady_clock::now();  // the ranks have started by now
     note_devices(job, ran.result);
     verdict = early ? *early : run_and_judge(job, plugin, ran.log);
+    if (could_be_chance(job, verdict)) verdict = unless_by_chance(job, plugin, verdict, ran.log);
     if (!has_run(verdict.outcome)) {
       ran.result.devices = "none";
       ran.result.shared_gpu.clear();

@@ -193,6 +193,7 @@ std::vector<JobSetting> declare_all() {
 
     declared("precision",           "precision",                   OF(numerics.precision),           {}, for_precision),
     declared("autocast-too",        "autocast_too",                OF(numerics.autocast_too)),
+    declared("low-loss-scale",      "low_loss_scale",              OF(numerics.low_loss_scale)),
     declared("overflow",            "overflow",                    OF(numerics.overflow)),
 
     declared("attention",           "attention",                   OF(model.attention),              {}, for_attention),

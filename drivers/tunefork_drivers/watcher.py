@@ -8,9 +8,6 @@ import transformers
 
 from .observer import Observer
 
-CALM_LOSS_SCALE = 256.0
-OVERFLOWING_LOSS_SCALE = 2.0**40
-
 
 class Watcher(transformers.TrainerCallback):
     def __init__(self, trainer: Any, observer: Observer) -> None:
@@ -19,12 +16,6 @@ class Watcher(transformers.TrainerCallback):
     def on_train_begin(self, *_: Any, **__: Any) -> None:
         self.observer.engaged(self.trainer.model_wrapped, self.trainer.accelerator.num_processes)
         self.observer.training_begins(self.trainer.accelerator.scaler)
-        if self.job.overflow:
-            scaler = self.trainer.accelerator.scaler
-            factor = CALM_LOSS_SCALE / OVERFLOWING_LOSS_SCALE
-            scaler.load_state_dict(
-                {**scaler.state_dict(), "scale": OVERFLOWING_LOSS_SCALE, "backoff_factor": factor}
-            )
 
     def step_ends(self) -> None:
         self.observer.step_ends(bool(self.trainer.accelerator.optimizer_step_was_skipped))

@@ -73,7 +73,7 @@ bool could_matter(const Job& job, Rule rule) {
     case last_round_only: return job.accumulation > 1;
     case first_label_counted: return job.rows.labels == Labels::all && prompt_length(job.adapter) == 0;
     case first_label_not_counted:
-      return head == Head::seq2seq || (job.rows.labels == Labels::all && prompt_length(job.adapter) > 0);
+      return head == Head::seq2seq || (job.rows.labels == Labels::all && (prompt_length(job.adapter) > 0 || job.objective.label_smoothing > 0));
     case pools_before_first_pad:
       return classifies_rows(head) && job.rows.edge_case == RowEdgeCase::pad_inside;
     case pools_last_position: return classifies_rows(head) && !has_own_oracle(job);

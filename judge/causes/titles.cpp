@@ -147,6 +147,7 @@ const char* title_of(Cause cause) {
     case sharded_meets_whole: return "an operation crashes on a mix of sharded and whole tensors";
     case reads_partitioned_weight: return "a sharded embedding table is read without being gathered, and that crashes";
     case prefix_misfits_cache: return "prefix tuning crashes, because the prefix has another shape than the model's keys and values";
+    case prefix_has_another_dtype: return "under FSDP2's mixed precision, the prefix stays in fp32 and attention refuses it";
     case prefix_is_no_cache: return "prefix tuning crashes, because peft hands the model tuples where it takes a Cache";
     case prompt_classifier_not_built: return "peft cannot put a prompt on a classifier";
     case labels_column_dropped: return "the model's signature lacks `labels`, so Trainer drops them and gets no loss";
@@ -156,6 +157,7 @@ const char* title_of(Cause cause) {
     case schedule_misfits_groups: return "the learning-rate schedule crashes, because it has more parameter groups than the optimizer";
     case four_bit_repacked: return "on this CPU, never on a GPU, evaluating repacks 4-bit weights for a kernel that cannot train";
     case new_head_quantised: return "QLoRA crashes, because the classifier's new head is quantised with the rest";
+    case four_bit_state_does_not_load: return "accelerate's load_state refuses the quantisation tables that its save_state wrote";
     case device_side_assert: return "a CUDA kernel met an index or a value out of range";
     case out_of_memory: return "the job ran out of memory";
     case collective_never_completes: return "training hangs, because one GPU waits for another that never joins it";

@@ -78,6 +78,7 @@ Job completed(Job job) {
   if (optimizer_of(job.optimizer).has_moments) job.optimizer.rate /= 10;  // its steps are the rate itself
   if (job.objective.head == Head::regression) job.optimizer.rate /= 10;      // or it diverges
   if (job.adapter.start == Start::orthogonal) job.adapter.rank += job.adapter.rank % 2;
+  job.numerics.low_loss_scale = job.numerics.precision == Precision::fp16_autocast;  // or every step may be skipped
   if (job.driver == Driver::trl) job.rows.edge_case = RowEdgeCase::ends_with_eos;
   if (trains_whole_text(job.sft.format)) job.rows.labels = Labels::all;
   return job;

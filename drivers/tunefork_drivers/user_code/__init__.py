@@ -10,6 +10,7 @@ from .cpu_sharding import shard_without_gpus
 from .dropout import switch_off_dropout
 from .groups import alone, two_groups
 from .images import WithImages
+from .loss_scale import set_loss_scale
 from .plain_loop import PlainLoop, trainable
 from .stream import Stream
 from .trained_look import make_like_trained
@@ -23,6 +24,7 @@ __all__ = [
     "make_like_trained",
     "run_deepspeed_uncompiled",
     "save_without_offloading",
+    "set_loss_scale",
     "shard_without_gpus",
     "switch_off_dropout",
     "trainable",
