@@ -237,16 +237,17 @@ Verdict Engine::run_and_judge(const Job& recipe, const fs::path& plugin, std::st
 }
 
 Verdict Engine::unless_by_chance(Job job, const fs::path& plugin, const Verdict& first, std::string& log) {
-  constexpr int other_seeds = 2;
-  Verdict other;
+  constexpr int other_seeds = 3;
   for (int tries = 0; tries < other_seeds; ++tries) {
     job.seed += 1000;
     log += "=== with another seed\n";
-    other = run_and_judge(job, plugin, log);
-    if (!is_explained(other)) return first;
+    Verdict other = run_and_judge(job, plugin, log);
+    if (could_be_chance(job, other)) continue;
+    if (!is_explained(other)) break;
+    other.notes.push_back("This is with another seed. With the first, and so by chance: " + first.summary);
+    return other;
   }
-  other.notes.push_back("This is with another seed. The first gave what two others did not, which is taken for chance: " + first.summary);
-  return other;
+  return first;
 }
 
 void Engine::locate(Job job, const fs::path& plugin, Verdict& verdict, std::string& log) {

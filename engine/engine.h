@@ -95,7 +95,7 @@ class Engine {
   template <class Judge>
   auto with_plan(const Job& recipe, const fs::path& plugin, std::string& log, Judge judge);
   Verdict run_and_judge(const Job& recipe, const fs::path& plugin, std::string& log);
-  // The verdict for another seed, if two others leave nothing unexplained. Otherwise `first`.
+  // The verdict for another seed that leaves nothing unexplained, or else `first`.
   Verdict unless_by_chance(Job job, const fs::path& plugin, const Verdict& first, std::string& log);
   // If no cause explains the wrong gradients, notes the first module that differs.
   void locate(Job job, const fs::path& plugin, Verdict& verdict, std::string& log);

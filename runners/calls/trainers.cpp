@@ -74,7 +74,7 @@ Keywords sft_arguments(const Job& job, Calls& calls) {
   switch_off("bf16");
   // Where it is reentrant it drops the load-balancing loss, and would hide what else is wrong.
   // Each architecture has cases of its own for checkpointing, and a prefix cannot have it.
-  if (job.objective.load_balancing > 0 || has_own_oracle(job) || job.adapter.method == Method::prefix)
+  if (job.objective.load_balancing > 0 || has_own_oracle(job) || job.adapter.method == Method::prefix || job.sharding.checkpoints)
     switch_off("gradient_checkpointing");
   const DatasetFormat format = job.sft.format;
   arguments.set_if(format == DatasetFormat::conversation || format == DatasetFormat::chat,

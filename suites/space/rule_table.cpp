@@ -48,6 +48,7 @@ std::vector<WrittenRule> of_models_and_rows() {
     clash({experts, "precision"}, "rounding can send a token to another expert"),
     clash({"dropout lora-dropout", "precision head labels load-balancing batch=1 " + virtual_tokens}, "under dropout only the gradients' size is judged, which takes fp32 and many labels"),
     clash({"dropout lora-dropout", "adapted-tables"}, "such embeddings make attention so sharp that one mask changes the gradients' size"),
+    clash({"method=dora", "adapted-tables", "precision"}, "such embeddings make attention so sharp that it magnifies rounding"),
     clash({"lora-dropout", "method=dora"}, "it also drops inputs of the pretrained weight, and so changes the gradients' size"),
     clash({"head=regression", "precision adapter-start=pissa"}, "a prediction near its target magnifies rounding without bound"),
     clash({"tied", tied_models}, "the model is tied anyway"),
