@@ -6,6 +6,7 @@
 #include "cli/recorder.h"
 #include "engine/run.h"
 #include "reports/wording.h"
+#include <cmath>
 
 namespace tunefork {
 namespace {
@@ -16,6 +17,7 @@ constexpr int usual_timeout_seconds = 45;
 
 Exploration search_for(const RunOptions& options, const Limits& limits) {
   if (options.selection.profile) throw BadInput("explore draws its own jobs, and so takes no --profile");
+  if (limits.minutes && std::isnan(*limits.minutes)) throw BadInput("--minutes needs a number");
   Exploration search{.seed = options.seed, .jobs = limits.jobs};
   for (const std::string& glob : options.selection.cases)
     space::is_id_of_a_point(glob) ? search.given.push_back(space::point_named(glob)) : search.globs.push_back(glob);

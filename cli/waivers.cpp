@@ -65,7 +65,10 @@ void check_waivers(const std::vector<Waiver>& waivers) {
     }
     try {
       for (const std::string& entry : waiver.cases) {
-        if (!ids.contains(entry) && !names_own_cases(entry)) select_cases(Profile::full, {entry});
+        if (ids.contains(entry) || names_own_cases(entry)) continue;
+        const std::string id = select_cases(Profile::full, {entry}).at(0).id;
+        if (space::is_id_of_a_point(entry) && id != entry)
+          throw BadInput(fmt::format("'{}' must be written as reports write it: {}", entry, id));
       }
     } catch (const BadInput& error) {
       throw BadInput(std::string("in a waiver, ") + error.what());

@@ -8,8 +8,9 @@
 namespace tunefork {
 namespace {
 
+// At a low rate, dropout may also happen to drop nothing that matters.
 bool is_open(const JudgedClaim& claim) {
-  return claim.outcome == Outcome::error || std::ranges::count(claim.causes, unexplained) > 0;
+  return claim.outcome == Outcome::error || (claim.id == name(Claim::dropout) && claim.outcome == Outcome::fail) || std::ranges::count(claim.causes, unexplained) > 0;
 }
 
 }  // namespace

@@ -128,7 +128,7 @@ std::vector<Case> select_cases(Profile profile, const std::vector<std::string>& 
   for (const std::string& glob : globs) {
     if (std::ranges::any_of(chosen, [&](const Case& entry) { return glob_matches(glob, entry.id); })) continue;
     if (space::is_id_of_a_point(glob)) {
-      chosen.emplace_back(space::case_at("", space::point_named(glob))).id = glob;
+      chosen.push_back(space::case_at(glob.substr(0, glob.find('/')), space::point_named(glob)));
       continue;
     }
     throw BadInput("no case matches '" + glob +

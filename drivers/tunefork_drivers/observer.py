@@ -100,6 +100,8 @@ class Observer:
         self.trace.write("step", self.tensors.weights() if self._each_step else {})
 
     def training_ends(self) -> None:
+        if self.job.evaluation_step:
+            self.tensors.reshard()
         self.trace.write("final", self.tensors.weights(frozen_too=True))
 
     def _write_pass(self, event: str, arrays: dict[str, Array] | None = None, **fields: Any) -> None:

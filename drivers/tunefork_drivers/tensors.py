@@ -72,6 +72,12 @@ class Tensors:
                         arrays[f"{name}.absmax"] = array(state.absmax)
         return self._as_stored(arrays)
 
+    def reshard(self) -> None:
+        """After evaluating, FSDP2 leaves gathered copies in the place of some weights, perhaps in half precision."""
+        for module in self.wrapped.modules():
+            if hasattr(type(module), "reshard"):
+                module.reshard()
+
     def gradients(self, loss_scale: Any = None) -> dict[str, Array]:
         with self._summoned(with_grads=True):
             found = {name: self._gradient(p) for name, p in self.named() if name in self._training}

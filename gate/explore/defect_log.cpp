@@ -74,11 +74,11 @@ std::vector<Point> DefectLog::account_for(const Point& point, const std::set<Sym
   for (const Symptom& symptom : symptoms) {
     const Point smallest = smallest_for(point, symptom);
     found.insert(smallest);
-    // Two failures that nothing explains may look alike, so the job is asked again without the first.
-    const std::vector<space::Choice> needed = space::choices_in(smallest);
-    if (symptom.cause != unexplained || needed.empty()) continue;
-    const Point rest = space::without(point, needed.back().axis);
-    if (shows(rest, symptom)) found.insert(smallest_for(rest, symptom));
+    // A second defect may look the same, so the job is asked again without each thing that the first needs.
+    for (const space::Choice& needed : space::choices_in(smallest)) {
+      const Point rest = space::without(point, needed.axis);
+      if (rest != point && smallest != point && shows(rest, symptom)) found.insert(smallest_for(rest, symptom));
+    }
   }
   std::vector<Point> unseen;
   const std::scoped_lock lock(mutex_);

@@ -41,7 +41,7 @@ class Explorer {
       while (const std::optional<space::Point> point = next()) try_out(*point);
     });
     if (drawn_ == 0 && unsupported_ == 0 && !search_.globs.empty() && !interrupted() && !is_late({}))
-      throw BadInput(fmt::format("no job that explore draws matches '{}'. Its ids are explore/SETTINGS/model/method/layout",
+      throw BadInput(fmt::format("no job that explore draws matches '{}'. Its ids are explore/SETTINGS/model/method/layout, and docs/exploring.md lists the values",
                                  fmt::join(search_.globs, "' or '")));
     return account();
   }
@@ -114,13 +114,17 @@ class Explorer {
       searched.notes[explored(smallest).id] =
           fmt::format("{} came down to this one. The first was {}.", counted(jobs, "explored job"), explored(example).id);
     }
-    searched.summary = fmt::format(
-        "Explored {} with seed {} in {:.1f} minutes, {} of them on several ranks, in which {} of settings met. ",
-        counted(ended_, "job"), search_.seed, std::chrono::duration<double>(Clock::now() - start_).count() / 60,
-        on_several_ranks_, counted(draws_.triples(), "triple"));
-    searched.summary += failed_ == 0 ? "All passed."
-                                     : fmt::format("{} did not pass, and the report has the {} that they came down to.",
-                                                   failed_, counted(std::ssize(entries), "smallest job"));
+    searched.summary = fmt::format("Explored {} with seed {} in {:.1f} minutes, {} of them on several ranks.",
+                                   counted(ended_, "job"), search_.seed,
+                                   std::chrono::duration<double>(Clock::now() - start_).count() / 60, on_several_ranks_);
+    if (search_.given.empty() && search_.globs.empty() && !interrupted())
+      searched.summary += fmt::format(" In them, {} of settings met.", counted(draws_.triples(), "triple"));
+    if (failed_ > 0) {
+      searched.summary += fmt::format(" {} did not pass, and the report has the {} that they came down to.", failed_,
+                                      counted(std::ssize(entries), "smallest job"));
+    } else if (ended_ > 0) {
+      searched.summary += " All passed.";
+    }
     if (unsupported_ > 0) searched.summary += fmt::format(" {} more were drawn that cannot run here.", unsupported_);
     if (cut_short_) searched.summary += " The time ran out before the last were as small as they can be.";
     return searched;

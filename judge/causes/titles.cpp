@@ -89,7 +89,7 @@ const char* title_of(Cause cause) {
     case ranks_drift_apart: return "GPUs end with different weights";
     case strategy_not_engaged: return "another parallelism or device placement runs than was asked for, with no warning";
     case sharding_mode_ignored: return "FSDP shards fully although another mode was asked for";
-    case setting_ignored: return "the precision, attention or checkpointing that was asked for does not run";
+    case setting_ignored: return "a setting that was asked for, such as the precision, attention, checkpointing or dropout, has no effect";
     case bad_id_accepted: return "a token id beyond the vocabulary trains without an error";
 
     case resume_changes_rows: return "a resumed run feeds other rows than the uninterrupted run";

@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "judge/checks/checks.h"
+#include <re2/re2.h>
 
 namespace tunefork {
 namespace {
@@ -88,6 +89,29 @@ void check_attention(const Job& job, const Trace& trace, Findings& findings) {
   });
 }
 
+namespace {
+
+// A numbered layer that builds a graph and is not recomputed, although others in its list are.
+std::string left_out_of_its_stack(const std::vector<Projection>& projections,
+                                  const std::function<bool(const Projection&)>& is_recomputed) {
+  static const RE2 numbered(R"(^((.*?)\.\d+)\.)");
+  std::map<std::string, std::map<std::string, bool>> lists;
+  for (const Projection& projection : projections) {
+    std::string layer;
+    std::string list;
+    if (projection.builds_graph && RE2::PartialMatch(projection.module, numbered, &layer, &list))
+      lists[list][layer] |= is_recomputed(projection);
+  }
+  for (const auto& [list, layers] : lists) {
+    const auto idle = std::ranges::find(layers, false, [](const auto& entry) { return entry.second; });
+    if (idle != layers.end() && std::ranges::any_of(layers, [](const auto& entry) { return entry.second; }))
+      return idle->first;
+  }
+  return "";
+}
+
+}  // namespace
+
 void check_checkpointing(const Job& job, const Trace& trace, Findings& findings) {
   check_each_step(job, trace, findings, [&](const Step& step) -> std::string {
     const std::vector<Projection>& projections = projections_in(step);
@@ -98,6 +122,8 @@ void check_checkpointing(const Job& job, const Trace& trace, Findings& findings)
     // It is not known which layers an `other` architecture has.
     if (has_own_oracle(job) && std::ranges::none_of(projections, is_recomputed))
       return "recomputes no layer, although checkpointing is on";
+    if (const std::string layer = has_own_oracle(job) ? left_out_of_its_stack(projections, is_recomputed) : ""; !layer.empty())
+      return fmt::format("does not recompute {}, although checkpointing is on", layer);
     for (int block = 0; block < job.shape.layers; ++block) {
       // Recomputing may stop before a block's end, and never before its first linear layer.
       const auto first = std::ranges::find(projections, block, &Projection::block);

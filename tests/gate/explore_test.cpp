@@ -58,7 +58,7 @@ TEST(DefectLog, CountsJobsThatFailForOneReasonAsOneDefect) {
   const std::set<Symptom> symptoms = stack(second);
   stack.runs = 0;
   EXPECT_THAT(log.account_for(second, symptoms), IsEmpty());
-  EXPECT_EQ(stack.runs, 0);
+  EXPECT_EQ(stack.runs, 2) << "one without each of the two settings";
   ASSERT_EQ(log.entries().size(), 1);
   EXPECT_EQ(log.entries()[0].jobs, 2);
 }
@@ -79,6 +79,15 @@ TEST(DefectLog, FindsANewDefectInAJobThatAlsoHasAKnownOne) {
   DefectLog log(std::ref(stack), {{.cases = {space::case_at("explore", known).id}, .causes = {"not-divided"}}});
   const Point both = job_with("accumulation=2+clip=0.05+head=single-label");
   EXPECT_THAT(log.account_for(both, stack(both)), UnorderedElementsAre(known, unknown));
+}
+
+TEST(DefectLog, FindsASecondDefectWithTheCauseOfAWaivedOneInTheSameJob) {
+  const Point waived = job_with("clip=0.05+epochs=2");
+  const Point other = job_with("checkpointing=reentrant+clip=0.05");
+  PretendedStack stack{{{waived, {"not-clipped"}}, {other, {"not-clipped"}}}};
+  DefectLog log(std::ref(stack), {{.cases = {space::case_at("explore", waived).id}, .causes = {"not-clipped"}}});
+  const Point both = job_with("checkpointing=reentrant+clip=0.05+epochs=2");
+  EXPECT_THAT(log.account_for(both, stack(both)), UnorderedElementsAre(waived, other));
 }
 
 TEST(DefectLog, DoesNotTakeAWaiverForAJobThatOnlyHasTheSameCause) {
