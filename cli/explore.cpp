@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include "cli/options.h"
 #include "cli/recorder.h"
 #include "engine/run.h"
 #include "reports/wording.h"
-#include <cmath>
 
 namespace tunefork {
 namespace {
@@ -20,9 +20,11 @@ Exploration search_for(const RunOptions& options, const Limits& limits) {
   if (limits.minutes && std::isnan(*limits.minutes)) throw BadInput("--minutes needs a number");
   Exploration search{.seed = options.seed, .jobs = limits.jobs};
   for (const std::string& glob : options.selection.cases)
-    space::is_id_of_a_point(glob) ? search.given.push_back(space::point_named(glob)) : search.globs.push_back(glob);
+    space::is_id_of_a_point(glob) ? search.given.push_back(space::point_named(glob))
+                                  : search.globs.push_back(glob);
   const bool draws = search.given.empty() || !search.globs.empty();
-  if (limits.minutes || (draws && !limits.jobs)) search.time = std::chrono::duration<double>(60 * limits.minutes.value_or(usual_minutes));
+  if (limits.minutes || (draws && !limits.jobs))
+    search.time = std::chrono::duration<double>(60 * limits.minutes.value_or(usual_minutes));
   return search;
 }
 
@@ -37,7 +39,8 @@ int explore_verb(RunOptions options, const Limits& limits) {
   Recorder recorder(options);
   search.plugin = recorder.plugin;
   search.on_job = [&](RanCase& ran, int number) {
-    const std::string count = limits.jobs ? fmt::format("[{}/{}] ", number, *limits.jobs) : fmt::format("[{}] ", number);
+    const std::string count =
+        limits.jobs ? fmt::format("[{}/{}] ", number, *limits.jobs) : fmt::format("[{}] ", number);
     if (ran.result.verdict.outcome != Outcome::pass)
       return tell(fmt::format("{}{:<5} {}", count, label_of(ran.result), ran.result.id));
     ran.log.clear();

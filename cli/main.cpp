@@ -143,10 +143,13 @@ class Verbs {
   }
 
   void add_explore() {
-    CLI::App& explore = verb("explore", "Try random combinations of settings, and shrink those that fail",
-                             "--stack .venv --minutes 30", [this] { return explore_verb(options_, limits_); });
+    CLI::App& explore =
+        verb("explore", "Try random combinations of settings, and shrink those that fail",
+             "--stack .venv --minutes 30", [this] { return explore_verb(options_, limits_); });
     add_stack(explore, options_, "The stack to search");
-    explore.add_option("--jobs", limits_.jobs, "Stop after this many jobs")->check(CLI::Range(1, most))->type_name("N");
+    explore.add_option("--jobs", limits_.jobs, "Stop after this many jobs")
+        ->check(CLI::Range(1, most))
+        ->type_name("N");
     explore.add_option("--minutes", limits_.minutes, "Stop after this long; 5 if --jobs is not given either")
         ->check(CLI::Range(0.001, double{most}))
         ->type_name("M");

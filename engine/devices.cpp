@@ -30,7 +30,8 @@ std::optional<std::string> only_on_gpus(const Job& job) {
   if (job.numerics.precision == Precision::fp16_autocast) return "fp16 loss scaling";
   if ((is_fsdp(job.layout) || is_zero(job.layout)) && job.numerics.precision != Precision::fp32)
     return "sharding in half precision";
-  if (job.adapter.trains_tokens && job.layout.strategy == Strategy::zero3) return "trainable tokens under ZeRO 3";
+  if (job.adapter.trains_tokens && job.layout.strategy == Strategy::zero3)
+    return "trainable tokens under ZeRO 3";
   if (job.sharding.offload) return "offloading to the CPU";
   if (is_fsdp(job.layout) && (job.sharding.load_on_first_rank || job.sharding.shard == Shard::hybrid))
     return "this setting of FSDP";

@@ -9,12 +9,12 @@
 #include "engine/devices.h"
 #include "engine/job_plan.h"
 #include "judge/causes/causes.h"
+#include "judge/chance.h"
+#include "judge/claims.h"
 #include "judge/whole_case.h"
 #include "records/refusal.h"
 #include "reference/oracle.h"
 #include "runners/gpu_check.h"
-#include "judge/claims.h"
-#include "judge/chance.h"
 
 namespace tunefork {
 namespace {
@@ -253,10 +253,12 @@ Verdict Engine::unless_by_chance(Job job, const fs::path& plugin, const Verdict&
 void Engine::locate(Job job, const fs::path& plugin, Verdict& verdict, std::string& log) {
   const auto is_open = [](const JudgedClaim& claim) {
     return claim.outcome == Outcome::fail && std::ranges::count(claim.causes, unexplained) > 0 &&
-           (claim.id == name(Claim::gradients) || claim.id == name(Claim::logits) || claim.id == name(Claim::final_weights));
+           (claim.id == name(Claim::gradients) || claim.id == name(Claim::logits) ||
+            claim.id == name(Claim::final_weights));
   };
   // DataParallel's threads would record in no order.
-  if (std::ranges::none_of(verdict.claims, is_open) || is_large(job) || job.layout.strategy == Strategy::data_parallel)
+  if (std::ranges::none_of(verdict.claims, is_open) || is_large(job) ||
+      job.layout.strategy == Strategy::data_parallel)
     return;
   job.watch = Watch::modules;
   job.follow_up = FollowUp::none;

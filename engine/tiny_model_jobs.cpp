@@ -46,7 +46,10 @@ Job build_job(const Job& job, const fs::path& folder) {
   write_file(folder / "source/config.json",
              config.empty() ? nlohmann::json{{"model_type", job.shape.id}}.dump() : config);
   write_file(folder / "source/shrinking.json", shrinking_rules(job));
-  write_file(folder / "source/lora_targets.json", nlohmann::json{{"usual", lora_target_patterns}, {"every", every_layer_pattern}, {"refused", refused_layer_pattern}}.dump());
+  write_file(folder / "source/lora_targets.json", nlohmann::json{{"usual", lora_target_patterns},
+                                                                 {"every", every_layer_pattern},
+                                                                 {"refused", refused_layer_pattern}}
+                                                      .dump());
   return build;
 }
 
@@ -92,12 +95,14 @@ Job oracle_job(const Job& job, const Misreading& misreading) {
   oracle.model.attention = misreading.default_attention ? Attention::by_default : Attention::eager;
   if (misreading.recomputed) oracle.model.checkpointing = job.model.checkpointing;
   oracle.adapter.excludes_module = misreading.bypasses_adapter;  // each that the model never calls
-  if (misreading.adapts_after_embedding) oracle.adapter.adapted_tables = Tables::embedding;  // apart from its module
+  if (misreading.adapts_after_embedding)
+    oracle.adapter.adapted_tables = Tables::embedding;  // apart from its module
   oracle.model.cache = misreading.cached;
   if (misreading.raw_logits) oracle.watch = Watch::logits;  // those of the head's own module
   if (job.watch == Watch::modules) oracle.watch = Watch::modules;
   const bool shifts = predicts_next_token(job.objective.head) && !misreading.labels_not_shifted;
-  for (const Row& row : job.materials.data) oracle.materials.data.push_back(shifts ? with_next_labels(row) : row);
+  for (const Row& row : job.materials.data)
+    oracle.materials.data.push_back(shifts ? with_next_labels(row) : row);
   if (misreading.documents_attend) oracle.sft.packing = Packing::flattened;
   oracle.paths.checkpoint = job.paths.checkpoint;
   if (uses_lora(job.adapter)) oracle.paths.seeded = job.paths.seeded;

@@ -10,7 +10,9 @@ namespace {
 
 // At a low rate, dropout may also happen to drop nothing that matters.
 bool is_open(const JudgedClaim& claim) {
-  return claim.outcome == Outcome::error || (claim.id == name(Claim::dropout) && claim.outcome == Outcome::fail) || std::ranges::count(claim.causes, unexplained) > 0;
+  return claim.outcome == Outcome::error ||
+         (claim.id == name(Claim::dropout) && claim.outcome == Outcome::fail) ||
+         std::ranges::count(claim.causes, unexplained) > 0;
 }
 
 }  // namespace
@@ -23,7 +25,8 @@ bool could_be_chance(const Job& job, const Verdict& verdict) {
             claim.error <= tolerances_of(job).relative);
   };
   return std::ranges::any_of(verdict.claims, is_open) &&
-         std::ranges::all_of(verdict.claims, [&](const JudgedClaim& claim) { return !is_open(claim) || is_chance(claim); });
+         std::ranges::all_of(verdict.claims,
+                             [&](const JudgedClaim& claim) { return !is_open(claim) || is_chance(claim); });
 }
 
 bool is_explained(const Verdict& verdict) {

@@ -7,7 +7,8 @@
 namespace tunefork {
 
 // Whether all that nothing explains is the effect of dropout, or a gradient in half precision whose
-// distance over all tensors is within the tolerance. A defect does that with other rows and weights too, and chance does not.
+// distance over all tensors is within the tolerance. A defect does that with other rows and weights too, and
+// chance does not.
 bool could_be_chance(const Job& job, const Verdict& verdict);
 
 // Whether every check was made, and each failure has a cause.

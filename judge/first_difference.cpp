@@ -21,7 +21,8 @@ void append(Tensors& all, const Tensors& more) {
   }
 }
 
-ModuleTensors of_batch(const Job& job, const MicroBatch& batch, const Tensors& weights, const ModulesOf& expected) {
+ModuleTensors of_batch(const Job& job, const MicroBatch& batch, const Tensors& weights,
+                       const ModulesOf& expected) {
   ModuleTensors all;
   for (const Tokens& tokens : batch.rows) {
     const auto row = std::ranges::find(job.materials.data, tokens, &Row::tokens);
@@ -64,9 +65,12 @@ std::optional<Difference> difference_in(const Job& job, const MicroBatch& batch,
 
 std::string in_words(const Difference& difference, bool backward, int step, int rank) {
   const std::string before =
-      difference.last_right.empty() ? "" : fmt::format(", and the last before it that is right is {}", difference.last_right);
+      difference.last_right.empty()
+          ? ""
+          : fmt::format(", and the last before it that is right is {}", difference.last_right);
   return fmt::format("{} is {} (step {}, rank {}, error {:.2g}){}.",
-                     backward ? "Every module's output is right. Going backward, the first module whose output gets a wrong gradient"
+                     backward ? "Every module's output is right. Going backward, the first module whose "
+                                "output gets a wrong gradient"
                               : "The first module whose output differs",
                      difference.module, step + 1, rank, difference.error, before);
 }

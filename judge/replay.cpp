@@ -57,7 +57,8 @@ Expected Replay::at(int step, const Tensors& weights, const Rules& rules, int re
     alone.insert(Rule::never_synchronised);
     Values& mixed = expected.gradients.at(head);
     const int copies = replicas(job_.layout);
-    const std::size_t shard = static_cast<std::size_t>((vocabulary(job_) + copies - 1) / copies) * job_.shape.hidden;
+    const std::size_t shard =
+        static_cast<std::size_t>((vocabulary(job_) + copies - 1) / copies) * job_.shape.hidden;
     for (int owner = 0; owner < copies; ++owner) {
       const std::slice part(owner * shard, std::min(shard, mixed.size() - owner * shard), 1);
       mixed[part] = Values(at(step, weights, alone, owner).gradients.at(head)[part]);
@@ -66,19 +67,22 @@ Expected Replay::at(int step, const Tensors& weights, const Rules& rules, int re
   return expected;
 }
 
-std::optional<Rules> explain_by(int size, const Job& job, const std::string& sentence, const Fits& fits, Findings& findings) {
+std::optional<Rules> explain_by(int size, const Job& job, const std::string& sentence, const Fits& fits,
+                                Findings& findings) {
   std::vector<Rules> fitting = suspects(job, size);
   std::erase_if(fitting, [&](const Rules& rules) { return !fits(rules); });
   if (fitting.empty()) return std::nullopt;
   findings.explained(sentence, causes_of(fitting.front()));
   for (const Rules& other : fitting) {
     if (causes_of(other) != causes_of(fitting.front()))
-      findings.note(fmt::format("This case cannot tell that from: {}.", fmt::join(names(causes_of(other)), " with ")));
+      findings.note(
+          fmt::format("This case cannot tell that from: {}.", fmt::join(names(causes_of(other)), " with ")));
   }
   return fitting.front();
 }
 
-std::optional<Rules> explain(const Job& job, const std::string& sentence, const Fits& fits, Findings& findings) {
+std::optional<Rules> explain(const Job& job, const std::string& sentence, const Fits& fits,
+                             Findings& findings) {
   for (int size = 1; size <= most_rules; ++size) {
     if (std::optional<Rules> rules = explain_by(size, job, sentence, fits, findings)) return rules;
   }

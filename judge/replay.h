@@ -42,10 +42,12 @@ class Replay {
 using Fits = std::function<bool(const Rules&)>;
 inline constexpr int most_rules = 4;
 
-// Reports the mismatch in `sentence` with that many rules under which `fits` holds, and returns them. If there are
-// none it reports nothing.
-std::optional<Rules> explain_by(int size, const Job& job, const std::string& sentence, const Fits& fits, Findings& findings);
+// Reports the mismatch in `sentence` with that many rules under which `fits` holds, and returns them. If
+// there are none it reports nothing.
+std::optional<Rules> explain_by(int size, const Job& job, const std::string& sentence, const Fits& fits,
+                                Findings& findings);
 // The same with as few rules as will do.
-std::optional<Rules> explain(const Job& job, const std::string& sentence, const Fits& fits, Findings& findings);
+std::optional<Rules> explain(const Job& job, const std::string& sentence, const Fits& fits,
+                             Findings& findings);
 
 }  // namespace tunefork

@@ -3,10 +3,10 @@
 #include "base/cache.h"
 #include "base/errors.h"
 #include "base/places.h"
-#include "judge/judge.h"
-#include "judge/tiny_model/tiny_model.h"
 #include "judge/first_difference.h"
+#include "judge/judge.h"
 #include "judge/tiny_model/roles.h"
+#include "judge/tiny_model/tiny_model.h"
 
 namespace tunefork {
 namespace {
@@ -45,13 +45,15 @@ std::string locate_in_plan(const JobPlan& plan, const TraceOf& trace_of) {
   if (has_own_oracle(planned.job)) {
     trace_of(with_role(plan, "build"));
     const Trace own = trace_of(with_role(plan, oracle_role({})));
-    return first_difference(planned.job, trace_of(planned),
-                            [&](const Tensors&, const Row& row) { return own_modules(own.ranks.at(0), row); });
+    return first_difference(planned.job, trace_of(planned), [&](const Tensors&, const Row& row) {
+      return own_modules(own.ranks.at(0), row);
+    });
   }
   const Trace trace = trace_of(planned);
   const Oracle oracle(planned.job, trace.ranks.at(0).initial);
-  return first_difference(planned.job, trace,
-                          [&](const Tensors& weights, const Row& row) { return oracle.modules(weights, row); });
+  return first_difference(planned.job, trace, [&](const Tensors& weights, const Row& row) {
+    return oracle.modules(weights, row);
+  });
 }
 
 Job resolved_job(const JobPlan& plan, const TraceOf& trace_of) {

@@ -257,9 +257,9 @@ inline constexpr int deepspeed_scale_power = 8;
 
 struct Numerics {
   Precision precision = Precision::fp32;
-  bool autocast_too = false;  // over bf16 weights
+  bool autocast_too = false;    // over bf16 weights
   bool low_loss_scale = false;  // fp16 starts from one that does not overflow
-  bool overflow = false;      // fp16 starts from a loss scale that cannot hold
+  bool overflow = false;        // fp16 starts from a loss scale that cannot hold
 
   bool operator==(const Numerics&) const = default;
 };

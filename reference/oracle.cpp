@@ -86,7 +86,8 @@ std::optional<Values> Oracle::replaced(const std::string& name) const {
   return checkpoint_->is_replaced(name) ? std::optional(values_of(checkpoint_->frozen(name))) : std::nullopt;
 }
 
-Values Oracle::logits(const Tensors& trainable, const Row& row, std::int64_t padding, const Misreading& misreading) const {
+Values Oracle::logits(const Tensors& trainable, const Row& row, std::int64_t padding,
+                      const Misreading& misreading) const {
   return values_of(row_logits({job_, *checkpoint_, leaves_of(job_, trainable), misreading}, row, padding));
 }
 

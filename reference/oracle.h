@@ -30,9 +30,10 @@ struct Misreading {
   bool unties = false;             // the head keeps the pretrained table, while a copy of that trains
   bool ties = false;               // the head follows that copy, although nobody asked it to
   bool recomputed = false;         // the stack's own model runs with the job's gradient checkpointing
-  bool bypasses_adapter = false;   // LoRA does nothing on a layer whose weight the model reads without calling it
+  bool bypasses_adapter =
+      false;  // LoRA does nothing on a layer whose weight the model reads without calling it
   bool adapts_after_embedding = false;  // LoRA's rows miss what an embedding does to those it looks up
-  bool cached = false;             // the stack's own model runs with its cache on
+  bool cached = false;                  // the stack's own model runs with its cache on
   bool evaluation_drops_ranks = false;  // of the last batch, only the first rank's rows are scored
 
   auto operator<=>(const Misreading&) const = default;
@@ -88,7 +89,8 @@ class Oracle {
 
   // In these, `trainable` takes the place of the stored tensors of the same names.
   // [virtual tokens + tokens, vocabulary] for a causal head, and [classes] for the others.
-  Values logits(const Tensors& trainable, const Row& row, std::int64_t padding = 0, const Misreading& misreading = {}) const;
+  Values logits(const Tensors& trainable, const Row& row, std::int64_t padding = 0,
+                const Misreading& misreading = {}) const;
   ModuleTensors modules(const Tensors& trainable, const Row& row) const;
   // The rows are one micro-batch, whose load-balancing loss counts once for each label.
   // `width` is that of the padded batch, and matters only to a misreading.

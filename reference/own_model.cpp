@@ -6,10 +6,10 @@
 #include <bit>
 
 #include "base/errors.h"
-#include "reference/adapters/lora.h"
-#include "reference/objective.h"
 #include "reference/adapter.h"
+#include "reference/adapters/lora.h"
 #include "reference/adapters/lora_targets.h"
+#include "reference/objective.h"
 
 namespace tunefork {
 namespace {
@@ -43,7 +43,8 @@ std::map<std::string, Tensor> merged_weights(const Pass& pass, const OwnAnswer& 
   for (const Parameter& parameter : pass.job.shape.parameters) {
     if (pass.trainable.contains(parameter.name)) weights[parameter.name] = pass[parameter.name];
   }
-  for (const LoraTarget& target : uses_lora(pass.job.adapter) ? lora_targets_of(pass.job) : std::vector<LoraTarget>{}) {
+  for (const LoraTarget& target :
+       uses_lora(pass.job.adapter) ? lora_targets_of(pass.job) : std::vector<LoraTarget>{}) {
     if (pass.misreading.bypasses_adapter && answer.checksums.contains(target.weight)) continue;
     const Tensor branch = lora_product(pass, target.module, target.experts);
     const bool upright = target.role == Role::linear || target.role == Role::experts;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "reference/objective.h"
 #include "reference/adapters/lora_targets.h"
+#include "reference/objective.h"
 
 namespace tunefork {
 namespace {

@@ -44,7 +44,8 @@ bool could_be_an_architecture_case(const std::string& id) {
   std::string type;
   if (!RE2::FullMatch(id, R"(architectures/[^/*]+/([^/*]+)/[^/*]+/[^/*]+)", &type)) return false;
   return std::ranges::any_of(listed_heads, [&](const ListedHead& listed) {
-    return std::ranges::count(suites::architecture_cases({{{listed.head, {type}}}, {type}}), id, &Case::id) > 0;
+    return std::ranges::count(suites::architecture_cases({{{listed.head, {type}}}, {type}}), id, &Case::id) >
+           0;
   });
 }
 

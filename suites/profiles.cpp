@@ -3,8 +3,8 @@
 
 #include "base/errors.h"
 #include "records/waiver.h"
-#include "suites/table.h"
 #include "suites/space/space.h"
+#include "suites/table.h"
 
 namespace tunefork {
 namespace {
@@ -66,26 +66,16 @@ std::vector<Case> chosen_among(const std::vector<Case>& cases, Profile profile,
 std::vector<suites::Suite> all_suites() {
   using namespace suites;
   // The fabric comes first: if it fails, nothing after it can be trusted.
-  return {fabric(),
-          models(),
-          loss(),
-          accumulation(),
-          data_parallel(),
-          low_rank_adapters(),
-          prompt_tuning(),
-          classification(),
-          last_batch(),
-          optimizer(),
-          precision(),
-          checkpoint(),
-          evaluation(),
-          suites::vocabulary(),
-          sharding(),
-          placement(),
-          incidents(),
-          pairs(),
-          architectures(),
-          trl()};
+  return {fabric(),        models(),
+          loss(),          accumulation(),
+          data_parallel(), low_rank_adapters(),
+          prompt_tuning(), classification(),
+          last_batch(),    optimizer(),
+          precision(),     checkpoint(),
+          evaluation(),    suites::vocabulary(),
+          sharding(),      placement(),
+          incidents(),     pairs(),
+          architectures(), trl()};
 }
 
 std::map<std::string, std::string> gather_titles() {
@@ -127,7 +117,8 @@ const std::map<std::string, std::string>& requirement_titles() {
 std::vector<Case> select_cases(Profile profile, const std::vector<std::string>& globs) {
   std::vector<Case> chosen = chosen_among(all_cases(), profile, globs);
   for (const std::string& glob : globs) {
-    if (std::ranges::any_of(chosen, [&](const Case& entry) { return glob_matches(glob, entry.id); })) continue;
+    if (std::ranges::any_of(chosen, [&](const Case& entry) { return glob_matches(glob, entry.id); }))
+      continue;
     if (space::is_id_of_a_point(glob)) {
       chosen.push_back(space::case_at(glob.substr(0, glob.find('/')), space::point_named(glob)));
       continue;

@@ -37,7 +37,9 @@ def forward(job: Job, calls: Calls, model: Any, rows: list[Any]) -> Outputs:
     result = model(**batch)
     logits = _bare_logits(model, batch) if job.watch == "logits" else result.logits
     balance = result.get("aux_loss")
-    return Outputs(_by_row(job, logits, batch, rows), balance.reshape(()) if torch.is_tensor(balance) else None)
+    return Outputs(
+        _by_row(job, logits, batch, rows), balance.reshape(()) if torch.is_tensor(balance) else None
+    )
 
 
 def _bare_logits(model: Any, batch: dict[str, Any]) -> torch.Tensor:
@@ -118,7 +120,9 @@ def _never_called(job: Job, calls: Calls, model: Any) -> set[str]:
     idle = {f"{name}.weight" for name, _ in model.named_modules()}
     with contextlib.ExitStack() as hooks, torch.no_grad():
         for name, module in model.named_modules():
-            hooks.enter_context(module.register_forward_hook(lambda *_, own=name: idle.discard(f"{own}.weight")))
+            hooks.enter_context(
+                module.register_forward_hook(lambda *_, own=name: idle.discard(f"{own}.weight"))
+            )
         forward(job, calls, model, calls["rows"])
     return idle
 

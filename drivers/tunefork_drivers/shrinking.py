@@ -11,7 +11,14 @@ Config = dict[str, Any]
 RANDOMNESS = re.compile("dropout|pdrop|layerdrop|drop_path|jitter|noise")
 TOKEN = re.compile("token_(id|index)$")
 NAMES_LAYERS = re.compile("(only|moe|attention|source|index)_layers$|indices|indexes|_idxs|layer_ids")
-SECTIONED = ("_vl_text", "_vl_moe_text", "glm4v_text", "glm4v_moe_text", "glm_ocr_text", "omni_text")  # by default
+SECTIONED = (
+    "_vl_text",
+    "_vl_moe_text",
+    "glm4v_text",
+    "glm4v_moe_text",
+    "glm_ocr_text",
+    "omni_text",
+)  # by default
 HEADS = ("num_attention_heads", "num_heads")
 
 

@@ -41,7 +41,9 @@ def instantiate(job: Job, calls: Calls, trace: Trace) -> None:
     trace.write("initial", {name: array(parameter) for name, parameter in named.items()}, trainable=trainable)
     if job.head == "image":
         trace.phase("being given an image")
-        image_inputs.fit(model, calls["image_inputs"], lambda: own_model.forward(job, calls, model, calls["rows"]))
+        image_inputs.fit(
+            model, calls["image_inputs"], lambda: own_model.forward(job, calls, model, calls["rows"])
+        )
     roles = layer_roles.roles_of(model)
     base = model.base_model_prefix
     has_own_head = job.head not in ("single_label", "token")

@@ -47,7 +47,8 @@ Point DefectLog::smallest_for(const Point& point, const Symptom& symptom) {
       if (known.small == known.smallest) likely.push_back(known.smallest);
     }
   }
-  for (auto [entry, end] = waived_.equal_range(symptom.cause); entry != end; ++entry) likely.push_back(entry->second);
+  for (auto [entry, end] = waived_.equal_range(symptom.cause); entry != end; ++entry)
+    likely.push_back(entry->second);
   const auto fails = [&](const Point& other) { return shows(other, symptom); };
   const auto is_waived = [&](const Point& other) {
     const auto [first, end] = waived_.equal_range(symptom.cause);
@@ -64,7 +65,9 @@ Point DefectLog::smallest_for(const Point& point, const Symptom& symptom) {
   Point smallest = is_waived(small) ? small : shrunk(small, fails);
   const std::scoped_lock lock(mutex_);
   if (small != point && small != smallest) shortcuts_.push_back({symptom, small, smallest});
-  const auto is_there = [&](const Shortcut& known) { return known.symptom == symptom && known.small == smallest; };
+  const auto is_there = [&](const Shortcut& known) {
+    return known.symptom == symptom && known.small == smallest;
+  };
   if (std::ranges::none_of(shortcuts_, is_there)) shortcuts_.push_back({symptom, smallest, smallest});
   return smallest;
 }
@@ -77,7 +80,8 @@ std::vector<Point> DefectLog::account_for(const Point& point, const std::set<Sym
     // A second defect may look the same, so the job is asked again without each thing that the first needs.
     for (const space::Choice& needed : space::choices_in(smallest)) {
       const Point rest = space::without(point, needed.axis);
-      if (rest != point && smallest != point && shows(rest, symptom)) found.insert(smallest_for(rest, symptom));
+      if (rest != point && smallest != point && shows(rest, symptom))
+        found.insert(smallest_for(rest, symptom));
     }
   }
   std::vector<Point> unseen;

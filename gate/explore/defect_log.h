@@ -24,7 +24,8 @@ class DefectLog {
     space::Point example;  // the first of them
   };
 
-  // Traces each symptom of a failed job to its smallest job, and returns those that no job came down to before.
+  // Traces each symptom of a failed job to its smallest job, and returns those that no job came down to
+  // before.
   std::vector<space::Point> account_for(const space::Point& point, const std::set<Symptom>& symptoms);
 
   std::vector<Entry> entries() const;

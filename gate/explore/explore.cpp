@@ -41,13 +41,17 @@ class Explorer {
       while (const std::optional<space::Point> point = next()) try_out(*point);
     });
     if (drawn_ == 0 && unsupported_ == 0 && !search_.globs.empty() && !interrupted() && !is_late({}))
-      throw BadInput(fmt::format("no job that explore draws matches '{}'. Its ids are explore/SETTINGS/model/method/layout, and docs/exploring.md lists the values",
-                                 fmt::join(search_.globs, "' or '")));
+      throw BadInput(
+          fmt::format("no job that explore draws matches '{}'. Its ids are "
+                      "explore/SETTINGS/model/method/layout, and docs/exploring.md lists the values",
+                      fmt::join(search_.globs, "' or '")));
     return account();
   }
 
  private:
-  bool is_late(Clock::duration grace) const { return search_.time && Clock::now() - start_ > *search_.time + grace; }
+  bool is_late(Clock::duration grace) const {
+    return search_.time && Clock::now() - start_ > *search_.time + grace;
+  }
 
   std::optional<space::Point> next() {
     const std::scoped_lock lock(drawing_);
@@ -100,8 +104,8 @@ class Explorer {
       // A failure that comes and goes must not end as a pass.
       if (symptoms_of(again.result.verdict).empty()) {
         again = ran;
-        again.result.verdict.notes.push_back(
-            fmt::format("{} failed like this once, and passed when it was run again.", explored(smallest).id));
+        again.result.verdict.notes.push_back(fmt::format(
+            "{} failed like this once, and passed when it was run again.", explored(smallest).id));
       }
       report(std::move(again));
     }
@@ -111,21 +115,22 @@ class Explorer {
     ExplorationNotes searched;
     const std::vector<DefectLog::Entry> entries = log_.entries();
     for (const auto& [smallest, jobs, example] : entries) {
-      searched.notes[explored(smallest).id] =
-          fmt::format("{} came down to this one. The first was {}.", counted(jobs, "explored job"), explored(example).id);
+      searched.notes[explored(smallest).id] = fmt::format(
+          "{} came down to this one. The first was {}.", counted(jobs, "explored job"), explored(example).id);
     }
-    searched.summary = fmt::format("Explored {} with seed {} in {:.1f} minutes, {} of them on several ranks.",
-                                   counted(ended_, "job"), search_.seed,
-                                   std::chrono::duration<double>(Clock::now() - start_).count() / 60, on_several_ranks_);
+    searched.summary = fmt::format(
+        "Explored {} with seed {} in {:.1f} minutes, {} of them on several ranks.", counted(ended_, "job"),
+        search_.seed, std::chrono::duration<double>(Clock::now() - start_).count() / 60, on_several_ranks_);
     if (search_.given.empty() && search_.globs.empty() && !interrupted())
       searched.summary += fmt::format(" In them, {} of settings met.", counted(draws_.triples(), "triple"));
     if (failed_ > 0) {
-      searched.summary += fmt::format(" {} did not pass, and the report has the {} that they came down to.", failed_,
-                                      counted(std::ssize(entries), "smallest job"));
+      searched.summary += fmt::format(" {} did not pass, and the report has the {} that they came down to.",
+                                      failed_, counted(std::ssize(entries), "smallest job"));
     } else if (ended_ > 0) {
       searched.summary += " All passed.";
     }
-    if (unsupported_ > 0) searched.summary += fmt::format(" {} more were drawn that cannot run here.", unsupported_);
+    if (unsupported_ > 0)
+      searched.summary += fmt::format(" {} more were drawn that cannot run here.", unsupported_);
     if (cut_short_) searched.summary += " The time ran out before the last were as small as they can be.";
     return searched;
   }

@@ -14,11 +14,14 @@ using space::Point;
 bool drop_choices(Point& point, const Fails& fails) {
   std::vector<space::Choice> choices = space::choices_in(point);
   std::ranges::stable_sort(choices, {}, [&](const space::Choice& choice) {
-    return choice.axis == space::axis_named("strategy") ? 0 : space::choices_in(space::without(point, choice.axis)).size();
+    return choice.axis == space::axis_named("strategy")
+               ? 0
+               : space::choices_in(space::without(point, choice.axis)).size();
   });
   const Point before = point;
   for (const space::Choice& choice : choices) {
-    if (const Point plainer = space::without(point, choice.axis); plainer != point && fails(plainer)) point = plainer;
+    if (const Point plainer = space::without(point, choice.axis); plainer != point && fails(plainer))
+      point = plainer;
   }
   return point != before;
 }

@@ -22,7 +22,8 @@ std::set<Symptom> symptoms_of(const Verdict& verdict) {
   for (const JudgedClaim& claim : verdict.claims) {
     for (const std::string& cause : claim.causes) {
       const bool is_open = cause == unexplained;
-      symptoms.insert({cause, !is_open ? "" : claim.id + (claim.outcome == Outcome::crash ? origin_of(verdict) : "")});
+      symptoms.insert(
+          {cause, !is_open ? "" : claim.id + (claim.outcome == Outcome::crash ? origin_of(verdict) : "")});
     }
     if (claim.outcome == Outcome::error && (verdict.outcome == Outcome::error || lacks_evidence(verdict)))
       symptoms.insert({"", claim.id});

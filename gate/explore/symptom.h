@@ -10,7 +10,8 @@ namespace tunefork {
 
 struct Symptom {
   std::string cause;  // empty for a claim that could not be judged
-  // Where the cause says too little: the claim, and for a crash the kind of exception and the line that raised it.
+  // Where the cause says too little: the claim, and for a crash the kind of exception and the line that
+  // raised it.
   std::string detail;
 
   auto operator<=>(const Symptom&) const = default;

@@ -7,13 +7,13 @@
 #include "fixtures/materials.h"
 #include "gate/repro/python.h"
 #include "gate/repro/repro.h"
+#include "judge/checks/deepspeed_rate.h"
 #include "records/refusal.h"
 #include "reference/adapter.h"
+#include "reference/descent.h"
 #include "reference/objective.h"
 #include "reference/optimizer.h"
 #include "runners/calls/calls_of.h"
-#include "reference/descent.h"
-#include "judge/checks/deepspeed_rate.h"
 
 namespace tunefork {
 namespace {
@@ -81,10 +81,12 @@ std::string facts_of(const Job& job) {
   std::vector<std::string> modules;
   std::vector<std::string> experts;
   for (const std::string& target : job.adapter.targets)
-    (std::ranges::count(job.shape.parameters, target, &Parameter::name) > 0 ? experts : modules).push_back(target);
+    (std::ranges::count(job.shape.parameters, target, &Parameter::name) > 0 ? experts : modules)
+        .push_back(target);
   lines += python_statement("lora_targets", modules);
   if (job.adapter.every_layer) lines += python_statement("expert_weights", experts);
-  return is_new_head(job.objective.head) ? lines + python_statement("head_modules", job.adapter.also_train) : lines;
+  return is_new_head(job.objective.head) ? lines + python_statement("head_modules", job.adapter.also_train)
+                                         : lines;
 }
 
 // The job's own calls, and those of the copy that says what to expect.

@@ -73,7 +73,8 @@ bool could_matter(const Job& job, Rule rule) {
     case last_round_only: return job.accumulation > 1;
     case first_label_counted: return job.rows.labels == Labels::all && prompt_length(job.adapter) == 0;
     case first_label_not_counted:
-      return head == Head::seq2seq || (job.rows.labels == Labels::all && (prompt_length(job.adapter) > 0 || job.objective.label_smoothing > 0));
+      return head == Head::seq2seq || (job.rows.labels == Labels::all &&
+                                       (prompt_length(job.adapter) > 0 || job.objective.label_smoothing > 0));
     case pools_before_first_pad:
       return classifies_rows(head) && job.rows.edge_case == RowEdgeCase::pad_inside;
     case pools_last_position: return classifies_rows(head) && !has_own_oracle(job);
@@ -87,11 +88,13 @@ bool could_matter(const Job& job, Rule rule) {
     case mask_ignored: return job.driver == Driver::trl && !has_own_oracle(job);
     case header_trained: return has_chat_headers(job);
     case raw_logits:
-      return job.driver == Driver::trl && (has_own_oracle(job) || model_of(job.shape).finish_logits != nullptr);
+      return job.driver == Driver::trl &&
+             (has_own_oracle(job) || model_of(job.shape).finish_logits != nullptr);
     case tie_ignored: return job.adapter.keeps_tie;
     case head_not_synchronised: return job.driver == Driver::trl && job.layout.strategy == Strategy::fsdp2;
     case loss_not_scaled: return is_zero(job.layout) && job.numerics.precision == Precision::fp16_autocast;
-    case tied_again: return job.shape.tied && job.adapter.saved_tables == Tables::embedding && !job.adapter.keeps_tie;
+    case tied_again:
+      return job.shape.tied && job.adapter.saved_tables == Tables::embedding && !job.adapter.keeps_tie;
     case recomputed: return has_own_oracle(job) && job.model.checkpointing != Checkpointing::off;
     case adapter_bypassed:
     case adapter_after_embedding: return job.adapter.every_layer;
@@ -115,7 +118,8 @@ bool could_matter(const Job& job, Rule rule) {
 // The labels that the divisor counts in one micro-batch.
 double labels_in(const Job& job, const Batch& batch, const Rules& rules) {
   if (classifies_rows(job.objective.head)) return static_cast<double>(batch.rows.size());
-  const bool first_is_predicted = !predicts_next_token(job.objective.head) || prompt_length(job.adapter) > 0 || rules.contains(Rule::labels_not_shifted);
+  const bool first_is_predicted = !predicts_next_token(job.objective.head) ||
+                                  prompt_length(job.adapter) > 0 || rules.contains(Rule::labels_not_shifted);
   const bool counts_first = first_is_predicted ? !rules.contains(Rule::first_label_not_counted)
                                                : rules.contains(Rule::first_label_counted);
   double count = 0;
@@ -163,7 +167,9 @@ std::vector<Rules> suspects(const Job& job, int size) {
   }
   // One defect gives these two, and without them there are too many sets to try.
   if (size > 3)
-    std::erase_if(sets, [](const Rules& rules) { return !rules.contains(Rule::not_divided) || !rules.contains(Rule::times_ranks); });
+    std::erase_if(sets, [](const Rules& rules) {
+      return !rules.contains(Rule::not_divided) || !rules.contains(Rule::times_ranks);
+    });
   return sets;
 }
 
@@ -184,7 +190,7 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
                         .bypasses_adapter = rules.contains(Rule::adapter_bypassed),
                         .adapts_after_embedding = rules.contains(Rule::adapter_after_embedding),
                         .cached = rules.contains(Rule::cached),
-.evaluation_drops_ranks = rules.contains(Rule::evaluation_drops_ranks)};
+                        .evaluation_drops_ranks = rules.contains(Rule::evaluation_drops_ranks)};
   if (rules.contains(Rule::balance_not_divided)) misreading.load_balancing_factor *= job.accumulation;
   if (rules.contains(Rule::balance_times_ranks)) misreading.load_balancing_factor *= replicas(job.layout);
   if (rules.contains(Rule::balance_twice)) misreading.load_balancing_factor *= 2;

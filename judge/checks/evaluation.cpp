@@ -82,7 +82,8 @@ void check_predictions(const Job& job, const Array& logits, int rank, const Grou
 }
 
 // Batch by batch, since the load-balancing loss depends on which rows meet.
-double evaluation_loss(const Job& job, const Tensors& weights, const Misreading& misreading, const Oracle& oracle) {
+double evaluation_loss(const Job& job, const Tensors& weights, const Misreading& misreading,
+                       const Oracle& oracle) {
   std::vector<Row> rows = job.materials.evaluation_data;
   const int batch = global_batch(job) / replicas(job.layout);
   if (misreading.evaluation_drops_ranks) rows.resize(rows.size() - (global_batch(job) - batch));
@@ -106,7 +107,8 @@ Comparison compare_logits(const Job& job, const Array& logits, const std::vector
   std::int64_t width = job.loader.pad_to;
   for (const Row& row : rows) width = std::max(width, std::ssize(row.tokens));
   // Left padding comes after a prompt's positions.
-  const std::size_t prompt = classifies_rows(job.objective.head) ? 0 : prompt_length(job.adapter) * logits.shape.back();
+  const std::size_t prompt =
+      classifies_rows(job.objective.head) ? 0 : prompt_length(job.adapter) * logits.shape.back();
   Tensors observed;
   Tensors expected;
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -137,8 +139,9 @@ void check_last_evaluation(const Job& job, const Trace& trace, const Oracle& ora
   findings.count(1);
   if (fits({})) return;
   findings.measure(std::abs(*rank.evaluation_loss / expected({}) - 1));
-  const std::string sentence = fmt::format("The evaluation loss is {:.6g}, and the mean over all labels is {:.6g}.",
-                                           *rank.evaluation_loss, expected({}));
+  const std::string sentence =
+      fmt::format("The evaluation loss is {:.6g}, and the mean over all labels is {:.6g}.",
+                  *rank.evaluation_loss, expected({}));
   if (!explain(job, sentence, fits, findings)) findings.fault(sentence, {});
 }
 

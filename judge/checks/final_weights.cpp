@@ -2,11 +2,11 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "judge/causes/descents.h"
 #include "judge/checks/checks.h"
 #include "judge/replay.h"
 #include "reference/descent.h"
 #include "reference/parameters.h"
-#include "judge/causes/descents.h"
 
 namespace tunefork {
 namespace {
@@ -14,7 +14,10 @@ namespace {
 class FreeReplay {
  public:
   FreeReplay(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle)
-      : job_(job), trace_(trace), replay_(job, row_log, oracle), descent_(std::in_place, job, decayed_tensors(job)) {
+      : job_(job),
+        trace_(trace),
+        replay_(job, row_log, oracle),
+        descent_(std::in_place, job, decayed_tensors(job)) {
     for (const Parameter& parameter : job_parameters(job)) {
       if (!parameter.trainable) continue;
       const bool from_text = job.adapter.start == Start::from_text && !oracle.stores(parameter.name);

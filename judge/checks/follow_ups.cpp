@@ -5,8 +5,8 @@
 
 #include "base/errors.h"
 #include "judge/checks/checks.h"
-#include "reference/parameters.h"
 #include "judge/replay.h"
+#include "reference/parameters.h"
 
 namespace tunefork {
 void check_reshuffled(const Job& job, const Trace& first, const Trace& second, Findings& findings) {
@@ -63,7 +63,8 @@ void check_reloaded(const Job& job, const Trace& trained, const Trace& reloaded,
   const auto fits = [&](const Rules& rules) {
     const Misreading misreading = misreading_of(job, rules);
     return misreading != Misreading{} &&
-           compare_logits(job, rank.outputs.at("logits"), job.materials.data, weights, oracle, misreading).agrees();
+           compare_logits(job, rank.outputs.at("logits"), job.materials.data, weights, oracle, misreading)
+               .agrees();
   };
   if (has_own_oracle(job) || !explain_by(1, job, sentence, fits, findings))
     findings.fault(sentence, {merged ? Cause::merge_wrong : Cause::unexplained});

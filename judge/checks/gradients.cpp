@@ -21,7 +21,8 @@ struct Place {
 // The stack's own model is asked before training, and so knows only the first step's weights.
 std::vector<Place> places_in(const Job& job, const Trace& trace) {
   std::vector<Place> places;
-  for (int step = 0; step < std::ssize(trace.ranks.front().steps) && (step == 0 || !has_own_oracle(job)); ++step) {
+  for (int step = 0; step < std::ssize(trace.ranks.front().steps) && (step == 0 || !has_own_oracle(job));
+       ++step) {
     for (int rank = 0; rank < std::ssize(trace.ranks); ++rank) {
       if (!std::isfinite(norm(weights_before(trace.ranks[rank], step)))) return places;
       const Step& taken = trace.ranks[rank].steps[step];

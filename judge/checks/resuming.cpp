@@ -140,7 +140,8 @@ class ResumedRank {
     if (resumed_.steps[step].overflowed != original(step).overflowed) {
       alike_ = false;
       return findings_.fault(
-          fmt::format("Step {} overflows in only one of the resumed and the uninterrupted run.", number(step)),
+          fmt::format("Step {} overflows in only one of the resumed and the uninterrupted run.",
+                      number(step)),
           {Cause::resume_loses_loss_scale});
     }
     if (original(step).overflowed) return;

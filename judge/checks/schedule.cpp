@@ -41,9 +41,9 @@ void check_rates(const Job& job, const RankTrace& rank, Findings& findings) {
   findings.fault(fmt::format("Step {} has a learning rate of {:.6g}, and should have {:.6g}.", *step + 1,
                              rank.steps[*step].rate, due),
                  {!first_wrong_rate(job, rank, 1, true) ? Cause::overflow_advances_schedule
- : too_fast   ? Cause::schedule_too_fast
-                  : too_slow ? Cause::schedule_too_slow
-                             : Cause::schedule_wrong});
+                  : too_fast                            ? Cause::schedule_too_fast
+                  : too_slow                            ? Cause::schedule_too_slow
+                                                        : Cause::schedule_wrong});
 }
 
 void check_update_counts(const Job& job, const RankTrace& rank, Findings& findings) {

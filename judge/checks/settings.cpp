@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
 #include "base/errors.h"
 #include "judge/checks/checks.h"
-#include <re2/re2.h>
 
 namespace tunefork {
 namespace {
@@ -122,7 +122,9 @@ void check_checkpointing(const Job& job, const Trace& trace, Findings& findings)
     // It is not known which layers an `other` architecture has.
     if (has_own_oracle(job) && std::ranges::none_of(projections, is_recomputed))
       return "recomputes no layer, although checkpointing is on";
-    if (const std::string layer = has_own_oracle(job) ? left_out_of_its_stack(projections, is_recomputed) : ""; !layer.empty())
+    if (const std::string layer =
+            has_own_oracle(job) ? left_out_of_its_stack(projections, is_recomputed) : "";
+        !layer.empty())
       return fmt::format("does not recompute {}, although checkpointing is on", layer);
     for (int block = 0; block < job.shape.layers; ++block) {
       // Recomputing may stop before a block's end, and never before its first linear layer.

@@ -66,7 +66,8 @@ Complaint not_sharded(const Job& job, const RankTrace& rank) {
       return fmt::format("it holds {} of the model's {} elements", seen.held, whole);
   }
   // Some architectures name no layer to wrap.
-  if (is_fsdp(job.layout) && !has_own_oracle(job) && (seen.units > 0) == (job.sharding.wrap == Wrap::whole_model))
+  if (is_fsdp(job.layout) && !has_own_oracle(job) &&
+      (seen.units > 0) == (job.sharding.wrap == Wrap::whole_model))
     return fmt::format("the wrap policy made {} within the layers", counted(seen.units, "unit"));
   if (is_zero(job.layout) && zero_stage(job.layout) > 0) {
     const std::int64_t optimized = *updating_steps(rank).back()->effects.optimized;

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "judge/causes/descents.h"
 #include "judge/checks/checks.h"
 #include "reference/descent.h"
 #include "reference/parameters.h"
-#include "judge/causes/descents.h"
 
 namespace tunefork {
 namespace {
@@ -100,7 +100,8 @@ bool may_or_may_not_decay(const Job& job, const Parameter& parameter) {
 
 std::set<std::string> due_to_decay(const Job& job, const RankTrace& rank) {
   if (!has_own_oracle(job)) return decayed_tensors(job);
-  return decaying(job, rank, [&](const Parameter& parameter) { return may_or_may_not_decay(job, parameter); });
+  return decaying(job, rank,
+                  [&](const Parameter& parameter) { return may_or_may_not_decay(job, parameter); });
 }
 
 // ZeRO clips inside its step, so with SGD the update shows how.
@@ -142,7 +143,8 @@ Causes causes_of(const Job& job, const RankTrace& rank, const std::vector<Compar
   // A rule that knows layers by their names can overlook a norm, or take another layer for one.
   for (const bool of_norms : {true, false}) {
     const auto is_open = [&](const Parameter& tensor) {
-      return may_or_may_not_decay(job, tensor) || (tensor.role != Role::bias && (tensor.role == Role::norm) == of_norms);
+      return may_or_may_not_decay(job, tensor) ||
+             (tensor.role != Role::bias && (tensor.role == Role::norm) == of_norms);
     };
     if (updates_follow(job, rank, {job, decaying(job, rank, is_open)}))
       return {of_norms ? Cause::norms_decayed : Cause::no_weight_decay};

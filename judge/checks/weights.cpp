@@ -32,7 +32,8 @@ Comparison against_fixture(const Job& job, const Parameter& parameter, const Arr
   const Values observed = widened(weights.at(name));
   const std::int64_t count = elements(parameter);
   // At full rank nothing is left of a weight but the rounding of the whole.
-  if (const std::optional<Values> residual = oracle.replaced(name); residual && residual->size() == observed.size())
+  if (const std::optional<Values> residual = oracle.replaced(name);
+      residual && residual->size() == observed.size())
     return one(observed - *residual + oracle.stored(name), oracle.stored(name), tolerances_of(job));
   if (!parameter.trainable)
     return one(observed, oracle.stored(name, count > whole_tensor_limit ? count / sample_size : 1));
@@ -67,8 +68,8 @@ bool check_trainable(const Job& job, const RankTrace& rank, Findings& findings) 
         parameter.name + (trains ? " trains, and should not." : " should train, and is frozen or missing."),
         {Cause::wrong_tensors_train});
   }
-  const bool untied =
-      head_follows_embedding(job) && (rank.final.contains("lm_head.weight") || rank.initial.contains("lm_head.weight"));
+  const bool untied = head_follows_embedding(job) &&
+                      (rank.final.contains("lm_head.weight") || rank.initial.contains("lm_head.weight"));
   if (untied) {
     findings.fault("The output head is no longer the embedding's tensor.", {Cause::tie_broken});
     unknown.erase("lm_head.weight");
@@ -99,9 +100,8 @@ void check_starts_unchanged(const Job& job, const RankTrace& rank, const Oracle&
   Job plain = job;
   plain.adapter = {};
   const Row& row = job.materials.data.at(0);
-  const Comparison comparison =
-      compare({{"logits", oracle.logits(weights_before(rank, 0), row)}},
-              {{"logits", Oracle(plain).logits({}, row)}}, tolerances_of(job));
+  const Comparison comparison = compare({{"logits", oracle.logits(weights_before(rank, 0), row)}},
+                                        {{"logits", Oracle(plain).logits({}, row)}}, tolerances_of(job));
   findings.weigh(comparison, "logits", 0, 0);
   if (!comparison.agrees())
     findings.fault("The adapter changes the model before any training.", {Cause::wrong_initial_weights});
@@ -129,7 +129,8 @@ bool check_start(const Job& job, const Trace& trace, const Oracle& oracle, Findi
                        {Cause::wrong_initial_weights});
     }
   }
-  if (watched && findings.holds(Claim::start)) check_starts_unchanged(job, trace.ranks.front(), oracle, findings);
+  if (watched && findings.holds(Claim::start))
+    check_starts_unchanged(job, trace.ranks.front(), oracle, findings);
   return same_model;
 }
 

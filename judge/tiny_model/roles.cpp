@@ -14,7 +14,7 @@ std::string oracle_role(const Misreading& misreading) {
                                         {misreading.recomputed, "-checkpointed"},
                                         {misreading.bypasses_adapter, "-bypassed"},
                                         {misreading.adapts_after_embedding, "-after-embedding"},
-{misreading.cached, "-cached"}}) {
+                                        {misreading.cached, "-cached"}}) {
     if (applies) role += suffix;
   }
   return role;

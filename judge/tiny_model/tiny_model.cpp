@@ -11,9 +11,9 @@
 #include "fixtures/model_types.h"
 #include "judge/tiny_model/faults.h"
 #include "judge/tiny_model/roles.h"
+#include "records/job_field.h"
 #include "records/safetensors.h"
 #include "reference/adapter.h"
-#include "records/job_field.h"
 
 namespace tunefork {
 namespace {
@@ -36,7 +36,8 @@ bool has_parameter(const Shape& shape, const char* pattern) {
 std::vector<std::string> every_layer(const Shape& shape, std::vector<std::string> tables) {
   for (const auto& [name, size, role, trainable] : shape.parameters) {
     if (!RE2::FullMatch(name, every_layer_pattern) || RE2::FullMatch(name, refused_layer_pattern)) continue;
-    if (role == Role::linear || role == Role::transposed_linear) tables.push_back(name.substr(0, name.rfind('.')));
+    if (role == Role::linear || role == Role::transposed_linear)
+      tables.push_back(name.substr(0, name.rfind('.')));
     if (role == Role::experts || role == Role::transposed_experts) tables.push_back(name);
   }
   return tables;
@@ -86,7 +87,8 @@ Reason tiny_model_lacks(const Job& job) {
   if (!limits.no_model.empty() && job.shape.config.empty())
     return Unsupported{Obstacle::no_tiny_model, limits.no_model};
   if (limits.no_image_inputs)
-    return Unsupported{Obstacle::unfit_tiny_model, "cannot be given an image, whose form tunefork does not know"};
+    return Unsupported{Obstacle::unfit_tiny_model,
+                       "cannot be given an image, whose form tunefork does not know"};
   if (limits.no_linear_layers && uses_lora(job.adapter))
     return Unsupported{Obstacle::unfit_tiny_model, "has no linear layer for LoRA"};
   if (limits.too_uneven && job.model.mapping != Mapping::none)
@@ -111,7 +113,8 @@ std::optional<Verdict> TinyModel::listed_failure(const RankTrace& built, std::st
                                                  std::string_view real_size) const {
   std::optional<Verdict> failure = tiny_model_failure(with_role(plan_, role).job, built);
   if (!failure || !is_failure(failure->outcome)) return failure;
-  if (built.phase == "being given an image") return in_doubt(*failure, "tunefork may have made the image wrongly");
+  if (built.phase == "being given an image")
+    return in_doubt(*failure, "tunefork may have made the image wrongly");
   if (asks_for_a_package(built))
     return in_doubt(*failure, "the model asks for a package that the stack may never have had");
   if (misses_a_config_value(built))

@@ -45,8 +45,8 @@ class TinyModel {
   std::optional<Verdict> failure_;
   Shape shape_;
   Arrays weights_;
-  std::vector<std::string> head_;  // the modules that a classifier adds to its base
-  bool later_jobs_agree_ = false;  // they were left the head and the LoRA targets that the judge works out
+  std::vector<std::string> head_;     // the modules that a classifier adds to its base
+  bool later_jobs_agree_ = false;     // they were left the head and the LoRA targets that the judge works out
   std::vector<std::string> targets_;  // of LoRA
   bool splits_ = false;
   bool recomputes_ = false;

@@ -26,12 +26,14 @@ Expression target_modules(const Job& job) {
 Keywords lora_config(const Job& job) {
   const AdapterSettings& adapter = job.adapter;
   const std::vector<std::string>& attention = model_of(job.shape).anatomy.attention;
-  Keywords config{{"r", adapter.rank}, {"lora_alpha", adapter.alpha}, {"target_modules", target_modules(job)}};
+  Keywords config{
+      {"r", adapter.rank}, {"lora_alpha", adapter.alpha}, {"target_modules", target_modules(job)}};
   config.set_if(adapter.every_layer, "target_parameters", named("expert_weights"));
   if (adapter.excludes_module) config.set("exclude_modules", std::vector{excluded_module(job)});
   config.set_if(adapter.last_layer_only, "layers_to_transform", std::vector{job.shape.layers - 1});
   config.set_if(adapter.other_rank > 0, "rank_pattern", OrderedJson{{attention.back(), adapter.other_rank}});
-  config.set_if(adapter.other_alpha > 0, "alpha_pattern", OrderedJson{{attention.front(), adapter.other_alpha}});
+  config.set_if(adapter.other_alpha > 0, "alpha_pattern",
+                OrderedJson{{attention.front(), adapter.other_alpha}});
   config.set_if(adapter.rank_stabilised, "use_rslora", true);
   config.set_if(adapter.dropout > 0, "lora_dropout", adapter.dropout);
   config.set_if(adapter.biases != Biases::none, "bias", adapter.biases == Biases::all ? "all" : "lora_only");
@@ -88,7 +90,8 @@ std::map<std::string, Tensor> lora_residuals(const Job& job, const Checkpoint& c
     // Both take the weight's projection on a few orthonormal columns.
     const bool principal = job.adapter.start == Start::pissa;
     const Tensor columns =
-        (principal ? std::get<0>(at::linalg_svd(weight)) : std::get<0>(at::linalg_qr(weight))).narrow(1, 0, rank);
+        (principal ? std::get<0>(at::linalg_svd(weight)) : std::get<0>(at::linalg_qr(weight)))
+            .narrow(1, 0, rank);
     const Tensor moved = columns.matmul(columns.t().matmul(weight));
     residuals[target.weight] = upright(weight - (principal ? 1 : lora_scale(job, target.module)) * moved);
   }

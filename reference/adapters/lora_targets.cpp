@@ -29,7 +29,8 @@ std::optional<LoraTarget> as_target(const Parameter& weight) {
     case Role::linear: return LoraTarget{module, weight.name, weight.role, size.at(1), size.at(0)};
     case Role::embedding:
     case Role::transposed_linear: return LoraTarget{module, weight.name, weight.role, size.at(0), size.at(1)};
-    case Role::experts: return LoraTarget{weight.name, weight.name, weight.role, size.at(2), size.at(1), size[0]};
+    case Role::experts:
+      return LoraTarget{weight.name, weight.name, weight.role, size.at(2), size.at(1), size[0]};
     case Role::transposed_experts:
       return LoraTarget{weight.name, weight.name, weight.role, size.at(1), size.at(2), size[0]};
     case Role::norm:
@@ -85,19 +86,22 @@ std::vector<LoraTarget> lora_targets_of(const Job& job) {
   const std::string excluded = job.adapter.excludes_module ? excluded_module(job) : "";
   const std::string last_layer = numbered(model_of(job.shape).anatomy.layers, job.shape.layers - 1);
   std::erase_if(targets, [&](const LoraTarget& target) {
-    return target.module == excluded || (job.adapter.last_layer_only && !target.module.starts_with(last_layer));
+    return target.module == excluded ||
+           (job.adapter.last_layer_only && !target.module.starts_with(last_layer));
   });
   return targets;
 }
 
 int lora_rank(const Job& job, const std::string& module) {
-  const bool other = job.adapter.other_rank > 0 && is_named(module, model_of(job.shape).anatomy.attention.back());
+  const bool other =
+      job.adapter.other_rank > 0 && is_named(module, model_of(job.shape).anatomy.attention.back());
   return other ? job.adapter.other_rank : job.adapter.rank;
 }
 
 double lora_scale(const Job& job, const std::string& module) {
   const AdapterSettings& adapter = job.adapter;
-  const bool other = adapter.other_alpha > 0 && is_named(module, model_of(job.shape).anatomy.attention.front());
+  const bool other =
+      adapter.other_alpha > 0 && is_named(module, model_of(job.shape).anatomy.attention.front());
   const int rank = lora_rank(job, module);
   return (other ? adapter.other_alpha : adapter.alpha) / (adapter.rank_stabilised ? std::sqrt(rank) : rank);
 }

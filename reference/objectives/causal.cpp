@@ -13,7 +13,8 @@ Tensor next_token_logits(const Pass& pass, const Tokens&, const Tensor& hidden) 
   const Model& model = model_of(shape);
   const bool tied = (head_follows_embedding(pass.job) && !pass.misreading.unties) || pass.misreading.ties;
   const Tensor logits = linear(pass, "lm_head", hidden, tied ? model.anatomy.embedding : "");
-  return model.finish_logits != nullptr && !pass.misreading.raw_logits ? model.finish_logits(shape, logits) : logits;
+  return model.finish_logits != nullptr && !pass.misreading.raw_logits ? model.finish_logits(shape, logits)
+                                                                       : logits;
 }
 
 // Each position predicts the next one's label, so the last virtual token predicts the row's first.

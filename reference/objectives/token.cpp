@@ -16,7 +16,8 @@ RowLoss own_label_loss(const Pass& pass, const Row& row, const Tensor& logits) {
 
 Tokens token_classes(const Job& job, const Tokens& counted, Random& random) {
   Tokens labels = counted;
-  for (auto& label : labels) label = label == ignored_label ? label : random.between(0, job.objective.classes);
+  for (auto& label : labels)
+    label = label == ignored_label ? label : random.between(0, job.objective.classes);
   return labels;
 }
 

@@ -58,7 +58,8 @@ void add_reloading(const Job& job, Calls& calls) {
   }
   // As in training. With its cache on, a model does not look for the documents in a row.
   if (job.rows.edge_case == RowEdgeCase::packed || has_own_oracle(job))
-    calls.add(job.follow_up == FollowUp::merge ? Stage::merge : Stage::model, "model.config.use_cache", false);
+    calls.add(job.follow_up == FollowUp::merge ? Stage::merge : Stage::model, "model.config.use_cache",
+              false);
 }
 
 // DeepSpeed's is in its config.
@@ -66,7 +67,8 @@ void add_loss_scale(const Job& job, Calls& calls) {
   if (is_zero(job.layout) || !(job.numerics.overflow || job.numerics.low_loss_scale)) return;
   constexpr double low = 1 << deepspeed_scale_power;
   const double first = job.numerics.overflow ? 0x1p40 : low;
-  calls.add(Stage::trainer, "", call("set_loss_scale", {named("trainer.accelerator.scaler"), first, std::min(low, first / 2)}));
+  calls.add(Stage::trainer, "",
+            call("set_loss_scale", {named("trainer.accelerator.scaler"), first, std::min(low, first / 2)}));
 }
 
 }  // namespace
@@ -79,9 +81,9 @@ Calls calls_of(const Job& job) {
     case Task::train:
     case Task::evaluate:
     case Task::predict:
- add_loop(job, calls);
- add_loss_scale(job, calls);
- break;
+      add_loop(job, calls);
+      add_loss_scale(job, calls);
+      break;
     case Task::reload: add_reloading(job, calls); break;
     case Task::instantiate:
     case Task::place: add_model(job, Stage::model, "checkpoint", calls); break;

@@ -48,7 +48,8 @@ void add_data(const Job& job, Calls& calls) {
   if (job.driver == Driver::trl && job.task == Task::train) {
     calls.add(Stage::data, "examples", examples_of(job, materials.data));
     if (!materials.evaluation_data.empty())
-      calls.add(Stage::data, "evaluation_examples", examples_of(evaluation_job(job), materials.evaluation_data));
+      calls.add(Stage::data, "evaluation_examples",
+                examples_of(evaluation_job(job), materials.evaluation_data));
   } else {
     calls.add(Stage::data, "collator", collator_of(job));
   }

@@ -56,7 +56,8 @@ OrderedJson example_of(const Job& job, const Row& row) {
     case chat:
     case whole_chat: return {{"messages", turns}};
     case chat_completion:
-      return {{"prompt", OrderedJson::array({turns.at(0)})}, {"completion", OrderedJson::array({turns.at(1)})}};
+      return {{"prompt", OrderedJson::array({turns.at(0)})},
+              {"completion", OrderedJson::array({turns.at(1)})}};
     case tokenized: break;
   }
   std::vector<int> mask;

@@ -36,7 +36,8 @@ Expression loader_of(const Job& job, const Expression& rows, bool shuffles) {
 
 Expression plain_schedule(const Job& job) {
   if (job.sharding.own_schedule)
-    return call("accelerate.utils.DummyScheduler", {named("optimizer"), total_steps(job), job.optimizer.warmup});
+    return call("accelerate.utils.DummyScheduler",
+                {named("optimizer"), total_steps(job), job.optimizer.warmup});
   // A prepared scheduler advances once for each process, unless batches are split.
   const int pace = job.loader.split_batches ? 1 : ranks(job.layout);
   return call("transformers.get_scheduler", {schedule_of(job.optimizer), named("optimizer"),

@@ -55,8 +55,10 @@ Keywords packing_arguments(const Job& job) {
   switch (job.sft.packing) {
     case Packing::none: return {};
     case Packing::flattened: return {{"padding_free", true}, {"max_length", nullptr}};
-    case Packing::split: return {{"packing", true}, {"packing_strategy", "bfd_split"}, {"max_length", longest}};
-    case Packing::wrapped: return {{"packing", true}, {"packing_strategy", "wrapped"}, {"max_length", longest}};
+    case Packing::split:
+      return {{"packing", true}, {"packing_strategy", "bfd_split"}, {"max_length", longest}};
+    case Packing::wrapped:
+      return {{"packing", true}, {"packing_strategy", "wrapped"}, {"max_length", longest}};
     case Packing::packed: break;
   }
   // However ragged rows are packed, the job's one micro-batch holds them all. The stack's own model can
@@ -74,7 +76,8 @@ Keywords sft_arguments(const Job& job, Calls& calls) {
   switch_off("bf16");
   // Where it is reentrant it drops the load-balancing loss, and would hide what else is wrong.
   // Each architecture has cases of its own for checkpointing, and a prefix cannot have it.
-  if (job.objective.load_balancing > 0 || has_own_oracle(job) || job.adapter.method == Method::prefix || job.sharding.checkpoints)
+  if (job.objective.load_balancing > 0 || has_own_oracle(job) || job.adapter.method == Method::prefix ||
+      job.sharding.checkpoints)
     switch_off("gradient_checkpointing");
   const DatasetFormat format = job.sft.format;
   arguments.set_if(format == DatasetFormat::conversation || format == DatasetFormat::chat,
@@ -130,7 +133,8 @@ void add_sft_trainer(const Job& job, Calls& calls) {
   calls.add(Stage::setup, "", call("transformers.set_seed", {named("seed")}));
   calls.add(Stage::setup, "tokenizer",
             call("transformers.AutoTokenizer.from_pretrained", {named("tokenizer_folder")}));
-  calls.add(job.sharding.zero_init ? Stage::setup : Stage::trainer, "arguments", call("trl.SFTConfig", {}, sft_arguments(job, calls)));
+  calls.add(job.sharding.zero_init ? Stage::setup : Stage::trainer, "arguments",
+            call("trl.SFTConfig", {}, sft_arguments(job, calls)));
   const auto table_of = [](const char* examples) {
     return call("datasets.Dataset.from_list", {named(examples)});
   };

@@ -27,17 +27,20 @@ Point Draws::random_point(bool on_several_ranks) {
   const int strategies = axis_named("strategy");
   std::optional<Draft> draft;
   while (!draft) {
-    const Choice choice{strategies, static_cast<int>(random_.between(0, std::ssize(axes()[strategies].values)))};
+    const Choice choice{strategies,
+                        static_cast<int>(random_.between(0, std::ssize(axes()[strategies].values)))};
     Job job{.layout = {.devices = 2}};
     axes()[strategies].values[choice.value].set(job);
     // Jobs in one process seldom have several devices.
-    const bool wanted = is_launched(job.layout) ? on_several_ranks
-                                                : !on_several_ranks && (choice.value == 0 || random_.between(0, 8) == 0);
+    const bool wanted = is_launched(job.layout)
+                            ? on_several_ranks
+                            : !on_several_ranks && (choice.value == 0 || random_.between(0, 8) == 0);
     if (wanted) draft = with({}, {choice}, crashes, &random_);
   }
   const std::int64_t size = random_.between(fewest_choices, most_choices + 1);
   for (int tries = 0; tries < 10 * size && std::ssize(choices_in(draft->point)) < size; ++tries) {
-    std::optional<Draft> wider = with(*draft, {choices_[random_.between(0, std::ssize(choices_))]}, crashes, &random_);
+    std::optional<Draft> wider =
+        with(*draft, {choices_[random_.between(0, std::ssize(choices_))]}, crashes, &random_);
     if (wider && has_short_id(wider->point)) draft = std::move(wider);
   }
   return draft->point;
@@ -45,7 +48,8 @@ Point Draws::random_point(bool on_several_ranks) {
 
 std::vector<std::size_t> Draws::triples_in(const Point& point) const {
   std::vector<std::size_t> own;
-  for (const Choice& choice : choices_in(point)) own.push_back(std::ranges::lower_bound(choices_, choice) - choices_.begin());
+  for (const Choice& choice : choices_in(point))
+    own.push_back(std::ranges::lower_bound(choices_, choice) - choices_.begin());
   std::vector<std::size_t> triples;
   for (auto first = own.begin(); first != own.end(); ++first) {
     for (auto second = first + 1; second != own.end(); ++second) {

@@ -89,7 +89,8 @@ std::optional<Draft> widened(const Draft& draft, const Untested& untested) {
   }
   std::ranges::sort(ranked);
   for (const auto& [gain, choice] : ranked) {
-    std::optional<Draft> wider = with(draft, {choice}, crash == nullptr ? Crashes::avoided : Crashes::allowed);
+    std::optional<Draft> wider =
+        with(draft, {choice}, crash == nullptr ? Crashes::avoided : Crashes::allowed);
     if (wider && hindrance_in(wider->point) == hindrance && has_short_id(wider->point) &&
         broken_rule(wider->point, Crashes::avoided) == crash)
       return wider;
@@ -135,8 +136,7 @@ std::vector<Point> further_points(const std::vector<Point>& earlier) {
   for (const Pair& pair : all_pairs()) {
     if (!untested.would_test(pair.first, pair.second, Hindrance::none)) continue;
     Draft draft = simplest_with(pair).value();
-    while (const std::optional<Draft> wider = widened(draft, untested))
-      draft = *wider;
+    while (const std::optional<Draft> wider = widened(draft, untested)) draft = *wider;
     untested.remove_those_of(points.emplace_back(draft.point));
   }
   return points;

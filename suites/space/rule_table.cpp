@@ -18,7 +18,8 @@ const std::string launched = "strategy=ddp " + fsdp + deepspeed;
 const std::string adam = "optimizer=adamw optimizer=adamw-fused ";
 const std::string plain_loop = "driver=accelerate ";
 const std::string sft = "driver=trl ";
-const std::string tied_models = "model=qwen3-4b model=falcon-7b model=granite-20b model=gpt2 model=gemma-2-27b ";
+const std::string tied_models =
+    "model=qwen3-4b model=falcon-7b model=granite-20b model=gpt2 model=gemma-2-27b ";
 const std::string tied = "tied " + tied_models;
 const std::string learned_positions = "model=granite-20b model=gpt2 model=bert-base ";
 const std::string biased_attention = "model=qwen2.5-14b " + learned_positions;
@@ -210,7 +211,8 @@ std::vector<WrittenRule> of_drivers() {
 
 std::vector<WrittenRule> exclusions() {
   std::vector<WrittenRule> all;
-  for (const auto& part : {of_models_and_rows(), of_batches(), of_adapters(), of_optimizers_and_strategies(), of_drivers()})
+  for (const auto& part :
+       {of_models_and_rows(), of_batches(), of_adapters(), of_optimizers_and_strategies(), of_drivers()})
     all.insert(all.end(), part.begin(), part.end());
   return all;
 }

@@ -81,7 +81,8 @@ std::vector<std::string> choices_behind(const Rule& rule, const Point& point) {
   return ids;
 }
 
-std::optional<Draft> with(Draft draft, std::initializer_list<Choice> choices, Crashes crashes, Random* random) {
+std::optional<Draft> with(Draft draft, std::initializer_list<Choice> choices, Crashes crashes,
+                          Random* random) {
   for (const auto [axis, value] : choices) {
     if (draft.settled[axis] && draft.point[axis] != value) return std::nullopt;
     draft.point[axis] = value;
@@ -90,7 +91,8 @@ std::optional<Draft> with(Draft draft, std::initializer_list<Choice> choices, Cr
   const Rule* rule = broken_rule(draft.point, crashes);
   if (rule == nullptr) return draft;
   std::vector<Choice> ways = ways_out(*rule, draft);
-  if (random != nullptr && !ways.empty()) std::ranges::rotate(ways, ways.begin() + random->between(0, std::ssize(ways)));
+  if (random != nullptr && !ways.empty())
+    std::ranges::rotate(ways, ways.begin() + random->between(0, std::ssize(ways)));
   for (const Choice& way : ways) {
     if (std::optional<Draft> mended = with(draft, {way}, crashes, random)) return mended;
   }
@@ -110,13 +112,15 @@ Point without(Point point, int axis) {
 
 bool blunts(const Choice& choice) {
   static const AnyOf all = any_of(blunting);
-  return std::ranges::any_of(all.masks, [&](const auto& own) { return own.first == choice.axis && has(own.second, choice.value); });
+  return std::ranges::any_of(
+      all.masks, [&](const auto& own) { return own.first == choice.axis && has(own.second, choice.value); });
 }
 
 std::string why_left_out(const std::string& id) {
   const std::string axis = id.substr(0, id.find('='));
   for (const auto& [ids, why] : left_out()) {
-    if (std::ranges::any_of(words(ids), [&](const std::string& own) { return own == id || own == axis; })) return why;
+    if (std::ranges::any_of(words(ids), [&](const std::string& own) { return own == id || own == axis; }))
+      return why;
   }
   return "";
 }

@@ -7,7 +7,8 @@
 
 namespace tunefork::space {
 
-// Any of some values. In rule_table.cpp it is their ids, in which an axis's name stands for all but its plain one.
+// Any of some values. In rule_table.cpp it is their ids, in which an axis's name stands for all but its plain
+// one.
 struct AnyOf {
   std::vector<std::pair<int, std::uint32_t>> masks;  // an axis, and a bit for each of its values
 
@@ -35,8 +36,9 @@ struct Draft {
   std::vector<bool> settled = std::vector<bool>(point.size());
 };
 
-// The draft with these choices, and with whatever the rules then need of the axes that are not settled. Nothing
-// if they allow none. `random` chooses among the ways to meet a rule; without it the simplest is taken.
+// The draft with these choices, and with whatever the rules then need of the axes that are not settled.
+// Nothing if they allow none. `random` chooses among the ways to meet a rule; without it the simplest is
+// taken.
 std::optional<Draft> with(Draft draft, std::initializer_list<Choice> choices, Crashes crashes,
                           Random* random = nullptr);
 

@@ -76,9 +76,10 @@ Job completed(Job job) {
   if (job.loader.iterable && job.max_steps == 0) job.max_steps = total_steps(job);
   if (resumes(job) && job.save_step == 0) job.save_step = 1;
   if (optimizer_of(job.optimizer).has_moments) job.optimizer.rate /= 10;  // its steps are the rate itself
-  if (job.objective.head == Head::regression) job.optimizer.rate /= 10;      // or it diverges
+  if (job.objective.head == Head::regression) job.optimizer.rate /= 10;   // or it diverges
   if (job.adapter.start == Start::orthogonal) job.adapter.rank += job.adapter.rank % 2;
-  job.numerics.low_loss_scale = job.numerics.precision == Precision::fp16_autocast;  // or every step may be skipped
+  job.numerics.low_loss_scale =
+      job.numerics.precision == Precision::fp16_autocast;  // or every step may be skipped
   if (job.driver == Driver::trl) job.rows.edge_case = RowEdgeCase::ends_with_eos;
   if (trains_whole_text(job.sft.format)) job.rows.labels = Labels::all;
   return job;
@@ -138,7 +139,8 @@ Choice choice_named(const std::string& id) {
   static const auto by_id = [] {
     std::map<std::string, Choice> all;
     for (int axis = 0; axis < std::ssize(axes()); ++axis) {
-      for (int value = 0; value < std::ssize(axes()[axis].values); ++value) all[id_of({axis, value})] = {axis, value};
+      for (int value = 0; value < std::ssize(axes()[axis].values); ++value)
+        all[id_of({axis, value})] = {axis, value};
     }
     return all;
   }();
@@ -147,7 +149,8 @@ Choice choice_named(const std::string& id) {
     throw BadInput(fmt::format("'{}' is not combined with other settings: {}", id, why));
   const int axis = axis_named(id.substr(0, id.find('=')));
   if (axis < 0) throw BadInput(fmt::format("'{}' is no setting; docs/exploring.md lists them", id));
-  throw BadInput(fmt::format("'{}' is none of {}", id, fmt::join(axes()[axis].values | std::views::transform(&Value::id), ", ")));
+  throw BadInput(fmt::format("'{}' is none of {}", id,
+                             fmt::join(axes()[axis].values | std::views::transform(&Value::id), ", ")));
 }
 
 Point plain_point() { return Point(axes().size()); }
@@ -165,7 +168,8 @@ Case case_at(const std::string& suite, const Point& point) {
   axes().front().values.front().set(job);
   for (const auto [axis, value] : choices_in(point)) axes()[axis].values[value].set(job);
   job = completed(job);
-  Case entry = suites::cases({{"", requirement, job}}, {job.shape.id}, {job.adapter.method}, {job.layout}).front();
+  Case entry =
+      suites::cases({{"", requirement, job}}, {job.shape.id}, {job.adapter.method}, {job.layout}).front();
   entry.id = suite + "/" + scenario_of(point) + entry.id.substr(entry.id.find('/'));
   return entry;
 }
@@ -176,9 +180,7 @@ bool is_id_of_a_point(const std::string& id) {
   return (id.starts_with("explore/") || id.starts_with("pairs/")) && id.find('*') == std::string::npos;
 }
 
-Point point_named(const std::string& id) try {
-  return point_of(id);
-} catch (const BadInput& error) {
+Point point_named(const std::string& id) try { return point_of(id); } catch (const BadInput& error) {
   throw BadInput(fmt::format("there is no case '{}': {}", id, error.what()));
 }
 

@@ -26,15 +26,17 @@ using Trials = std::vector<Trial>;
 
 // What the head and its loss could get wrong.
 Trials of_head(Head head) {
-  Trials trials{
-      {{"loss", classifies_rows(head) ? "heads" : "counted-labels", {.rows = one_row, .batch = 1}}},
-      {{"accumulation", "accumulation", {.rows = ragged(3), .batch = 1, .accumulation = 3}}},
-      {{"right-padding", "padding", {.rows = ragged(3), .batch = 3}}},
-      {{"adapter", "lora", {.rows = one_row, .batch = 1}}, lora}};
+  Trials trials{{{"loss", classifies_rows(head) ? "heads" : "counted-labels", {.rows = one_row, .batch = 1}}},
+                {{"accumulation", "accumulation", {.rows = ragged(3), .batch = 1, .accumulation = 3}}},
+                {{"right-padding", "padding", {.rows = ragged(3), .batch = 3}}},
+                {{"adapter", "lora", {.rows = one_row, .batch = 1}}, lora}};
   if (head != Head::causal && head != Head::single_label) return trials;
-  trials.push_back({{"left-padding", "padding", {.rows = ragged(3), .batch = 3, .loader = {.padding = Side::left}}}});
-  trials.push_back({{"split", "placement", {.rows = one_row, .batch = 1, .model = {.mapping = Mapping::automatic}}},
-                    full, split(2)});
+  trials.push_back(
+      {{"left-padding", "padding", {.rows = ragged(3), .batch = 3, .loader = {.padding = Side::left}}}});
+  trials.push_back(
+      {{"split", "placement", {.rows = one_row, .batch = 1, .model = {.mapping = Mapping::automatic}}},
+       full,
+       split(2)});
   return trials;
 }
 
@@ -42,18 +44,31 @@ Trials of_head(Head head) {
 Trials of_body() {
   using enum Checkpointing;
   const Scenario ranks{"ranks", "data-parallel", {.rows = ragged(2), .batch = 1}};
-  return {
-      {{"reentrant-checkpointing", "recomputation", {.rows = one_row, .batch = 1, .model = {.checkpointing = reentrant}}}},
-      {{"non-reentrant-checkpointing", "recomputation", {.rows = one_row, .batch = 1, .model = {.checkpointing = non_reentrant}}}},
-      {{"weight-decay", "adamw", {.rows = one_row, .batch = 1, .optimizer = {.weight_decay = 0.3}}}},
-      {{"resume", "resume-state",
-        {.rows = ragged(2), .batch = 1, .optimizer = sensitive_adamw, .follow_up = FollowUp::resume, .save_step = 1}}},
-      {ranks, full, ddp(2)},
-      {{"sharding", "sharding", ranks.job}, full, fsdp2(2)},
-      // Untied, since LoRA on one user of a shared weight cannot be merged into it.
-      {{"every-layer", "merging",
-        {.rows = one_row, .batch = 1, .adapter = {.every_layer = true}, .model = {.tied = false}, .follow_up = FollowUp::merge}},
-       lora}};
+  return {{{"reentrant-checkpointing",
+            "recomputation",
+            {.rows = one_row, .batch = 1, .model = {.checkpointing = reentrant}}}},
+          {{"non-reentrant-checkpointing",
+            "recomputation",
+            {.rows = one_row, .batch = 1, .model = {.checkpointing = non_reentrant}}}},
+          {{"weight-decay", "adamw", {.rows = one_row, .batch = 1, .optimizer = {.weight_decay = 0.3}}}},
+          {{"resume",
+            "resume-state",
+            {.rows = ragged(2),
+             .batch = 1,
+             .optimizer = sensitive_adamw,
+             .follow_up = FollowUp::resume,
+             .save_step = 1}}},
+          {ranks, full, ddp(2)},
+          {{"sharding", "sharding", ranks.job}, full, fsdp2(2)},
+          // Untied, since LoRA on one user of a shared weight cannot be merged into it.
+          {{"every-layer",
+            "merging",
+            {.rows = one_row,
+             .batch = 1,
+             .adapter = {.every_layer = true},
+             .model = {.tied = false},
+             .follow_up = FollowUp::merge}},
+           lora}};
 }
 
 Trials of_decoder() {
@@ -61,7 +76,8 @@ Trials of_decoder() {
   return {{{"cache", "cache", {.rows = one_row, .batch = 1, .model = {.cache = true}}}},
           {{"packing", "packing", {.rows = ragged(3), .batch = 3, .sft = flattened}}},
           {{"sft", "counted-labels", {.rows = one_row, .batch = 1, .driver = Driver::trl}}},
-          {{"sft-packing", "packing",
+          {{"sft-packing",
+            "packing",
             {.rows = ragged(3), .batch = 3, .driver = Driver::trl, .sft = {.packing = Packing::packed}}}}};
 }
 

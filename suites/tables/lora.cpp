@@ -28,17 +28,19 @@ Suite low_rank_adapters() {
       {"reentrant-checkpointing",
        "recomputation",
        {.model = {.checkpointing = reentrant}, .workaround = Workaround::input_gradients}}};
-  // Each is trained, saved and merged. Qwen2.5's attention has biases, and `pairs` takes them to other models.
-  Scenarios options{{"lora-bias", "merging", {.adapter = {.own_bias = true}}},
-                    {"all-biases", "merging", {.adapter = {.biases = Biases::all}}},
-                    {"adapted-biases", "merging", {.adapter = {.biases = Biases::lora_only}}},
-                    {"patterns", "merging", {.adapter = {.other_rank = 2, .other_alpha = 2}}},
-                    {"regex-and-exclusion", "merging", {.adapter = {.targets_by_regex = true, .excludes_module = true}}},
-                    {"last-layer", "merging", {.adapter = {.last_layer_only = true}}},
-                    {"trainable-tokens", "merging", {.adapter = {.trains_tokens = true}}},
-                    {"pissa", "adapter-start", {.adapter = {.start = Start::pissa}}},
-                    {"olora", "adapter-start", {.adapter = {.start = Start::olora}}},
-                    {"orthogonal", "adapter-start", {.adapter = {.rank = 4, .start = Start::orthogonal}}}};
+  // Each is trained, saved and merged. Qwen2.5's attention has biases, and `pairs` takes them to other
+  // models.
+  Scenarios options{
+      {"lora-bias", "merging", {.adapter = {.own_bias = true}}},
+      {"all-biases", "merging", {.adapter = {.biases = Biases::all}}},
+      {"adapted-biases", "merging", {.adapter = {.biases = Biases::lora_only}}},
+      {"patterns", "merging", {.adapter = {.other_rank = 2, .other_alpha = 2}}},
+      {"regex-and-exclusion", "merging", {.adapter = {.targets_by_regex = true, .excludes_module = true}}},
+      {"last-layer", "merging", {.adapter = {.last_layer_only = true}}},
+      {"trainable-tokens", "merging", {.adapter = {.trains_tokens = true}}},
+      {"pissa", "adapter-start", {.adapter = {.start = Start::pissa}}},
+      {"olora", "adapter-start", {.adapter = {.start = Start::olora}}},
+      {"orthogonal", "adapter-start", {.adapter = {.rank = 4, .start = Start::orthogonal}}}};
   for (Scenario& option : options) option.job.follow_up = FollowUp::merge;
   const Scenario decomposed{"dora", "dora", {.rows = equal_steps(2), .adapter = {.all_linear = true}}};
   return {

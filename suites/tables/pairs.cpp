@@ -9,8 +9,8 @@
 
 namespace tunefork::suites {
 
-// Every two settings that can be combined work together. The points are kept in a file, so that their ids stay,
-// and a value that none of them has brings further ones.
+// Every two settings that can be combined work together. The points are kept in a file, so that their ids
+// stay, and a value that none of them has brings further ones.
 Suite pairs() {
   std::vector<space::Point> points;
   std::set<space::Choice> met;

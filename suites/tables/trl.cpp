@@ -39,7 +39,9 @@ Suite trl() {
   const RowPlan answers{.steps = 1, .ragged = true, .labels = Labels::completion};
   const RowPlan equal_whole{.steps = 2, .labels = Labels::all};
   const Scenarios prepared = in_sft_trainer(
-      {{"chat", "masks", {.rows = {.steps = 1, .ragged = true, .labels = Labels::scattered}, .sft = {.format = chat}}},
+      {{"chat",
+        "masks",
+        {.rows = {.steps = 1, .ragged = true, .labels = Labels::scattered}, .sft = {.format = chat}}},
        {"whole-chat", "masks", {.rows = ragged_whole, .sft = {.format = whole_chat}}},
        {"chat-completion", "masks", {.rows = answers, .sft = {.format = chat_completion}}},
        {"tokenized", "masks", {.rows = answers, .sft = {.format = tokenized}}},
@@ -48,13 +50,24 @@ Suite trl() {
        {"completion-end-token-added", "end-token", {.rows = answers, .sft = {.adds_end = true}}},
        {"long-text", "masks", {.rows = ragged_whole, .batch = 4, .sft = {.format = text, .max_length = 10}}},
        {"long-completion", "masks", {.rows = answers, .batch = 3, .sft = {.max_length = 10}}},
-       {"long-chat-completion", "masks", {.rows = answers, .sft = {.format = chat_completion, .max_length = 12}}},
+       {"long-chat-completion",
+        "masks",
+        {.rows = answers, .sft = {.format = chat_completion, .max_length = 12}}},
        {"packing-completions", "packing", {.rows = answers, .batch = 6, .sft = {.packing = Packing::packed}}},
-       {"packing-chats", "packing", {.rows = answers, .batch = 6, .sft = {.format = chat, .packing = Packing::packed}}},
-       {"packing-long-text", "packing",
-        {.rows = ragged_whole, .batch = 6, .sft = {.format = text, .packing = Packing::packed, .max_length = 13}}},
-       {"packing-split", "packing", {.rows = equal_whole, .sft = {.format = text, .packing = Packing::split}}},
-       {"packing-wrapped", "packing", {.rows = equal_whole, .sft = {.format = text, .packing = Packing::wrapped}}}});
+       {"packing-chats",
+        "packing",
+        {.rows = answers, .batch = 6, .sft = {.format = chat, .packing = Packing::packed}}},
+       {"packing-long-text",
+        "packing",
+        {.rows = ragged_whole,
+         .batch = 6,
+         .sft = {.format = text, .packing = Packing::packed, .max_length = 13}}},
+       {"packing-split",
+        "packing",
+        {.rows = equal_whole, .sft = {.format = text, .packing = Packing::split}}},
+       {"packing-wrapped",
+        "packing",
+        {.rows = equal_whole, .sft = {.format = text, .packing = Packing::wrapped}}}});
   const Scenarios accumulation =
       in_sft_trainer({{"accumulation", "accumulation", {.rows = ragged_steps(1), .accumulation = 2}}});
   const Scenarios ends = in_sft_trainer(

@@ -6,7 +6,12 @@ import torch
 
 def final_weights(kind, checkpoint):
     trainer = tiny.trainer(
-        tiny.model(kind), tiny.rows(*[8] * 4), max_steps=2, save_strategy="steps", save_steps=1, learning_rate=0.1
+        tiny.model(kind),
+        tiny.rows(*[8] * 4),
+        max_steps=2,
+        save_strategy="steps",
+        save_steps=1,
+        learning_rate=0.1,
     )
     trainer.train(resume_from_checkpoint=checkpoint)
     return dict(trainer.model.named_parameters())

@@ -15,9 +15,10 @@ namespace {
 nlohmann::json shrunk(const nlohmann::json& whole) {
   static const Stack stack = prepare_stack(parse_stack_argument(""), false, [](const std::string&) {});
   const fs::path script = TUNEFORK_TESTS "/engine/shrink.py";
-  const Finished run = run_program({{stack.python, "-B", script, whole.dump(),
-                                     shrinking_rules({.shape = other_shape(whole.at("model_type"), whole.dump())})},
-                                    {{"PYTHONPATH", resource("drivers")}}});
+  const Finished run =
+      run_program({{stack.python, "-B", script, whole.dump(),
+                    shrinking_rules({.shape = other_shape(whole.at("model_type"), whole.dump())})},
+                   {{"PYTHONPATH", resource("drivers")}}});
   EXPECT_EQ(run.status, 0) << run.output;
   return nlohmann::json::parse(run.output);
 }

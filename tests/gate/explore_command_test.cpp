@@ -1,9 +1,9 @@
 // `tunefork explore` as a user runs it, and what can be done with its findings.
 #include <gmock/gmock.h>
 
+#include <fmt/format.h>
 #include "engine/engine.h"
 #include "tests/command.h"
-#include <fmt/format.h>
 
 namespace tunefork {
 namespace {
@@ -40,8 +40,8 @@ class Exploring : public testing::Test {
 
 TEST_F(Exploring, ShrinksAFailureToAnIdThatRunAccepts) {
   const std::string smallest = "explore/clip=0.05+padding=left/llama-2-7b/full/single";
-  const Finished explored = command(
-      {"explore", "--jobs", "4", "--plugin", plugin(fault), "--case", "explore/*clip=*padding=left*/*/*/single"});
+  const Finished explored = command({"explore", "--jobs", "4", "--plugin", plugin(fault), "--case",
+                                     "explore/*clip=*padding=left*/*/*/single"});
   ASSERT_EQ(explored.status, 1) << explored.output;
   EXPECT_THAT(explored.output, HasSubstr("[4/4]"));
   EXPECT_THAT(cases(), Contains(testing::Field(&CaseResult::id, smallest))) << explored.output;

@@ -35,7 +35,8 @@ struct PretendedStack {
 
 TEST(ShrunkJob, HasOnlyTheSettingsThatItNeedsToFail) {
   const Point needed = job_with("clip=0.05+padding=left");
-  const Point drawn = job_with("accumulation=3+clip=0.05+padding=left+rank=8+shard=gradients-only", "gpt2/lora/fsdp1x3");
+  const Point drawn =
+      job_with("accumulation=3+clip=0.05+padding=left+rank=8+shard=gradients-only", "gpt2/lora/fsdp1x3");
   EXPECT_EQ(shrunk(drawn, [&](const Point& point) { return contains(point, needed); }), needed);
 }
 
@@ -76,7 +77,8 @@ TEST(DefectLog, FindsANewDefectInAJobThatAlsoHasAKnownOne) {
   const Point known = job_with("accumulation=2+head=single-label");
   const Point unknown = job_with("clip=0.05");
   PretendedStack stack{{{known, {"not-divided"}}, {unknown, wrong_gradients}}};
-  DefectLog log(std::ref(stack), {{.cases = {space::case_at("explore", known).id}, .causes = {"not-divided"}}});
+  DefectLog log(std::ref(stack),
+                {{.cases = {space::case_at("explore", known).id}, .causes = {"not-divided"}}});
   const Point both = job_with("accumulation=2+clip=0.05+head=single-label");
   EXPECT_THAT(log.account_for(both, stack(both)), UnorderedElementsAre(known, unknown));
 }
@@ -85,7 +87,8 @@ TEST(DefectLog, FindsASecondDefectWithTheCauseOfAWaivedOneInTheSameJob) {
   const Point waived = job_with("clip=0.05+epochs=2");
   const Point other = job_with("checkpointing=reentrant+clip=0.05");
   PretendedStack stack{{{waived, {"not-clipped"}}, {other, {"not-clipped"}}}};
-  DefectLog log(std::ref(stack), {{.cases = {space::case_at("explore", waived).id}, .causes = {"not-clipped"}}});
+  DefectLog log(std::ref(stack),
+                {{.cases = {space::case_at("explore", waived).id}, .causes = {"not-clipped"}}});
   const Point both = job_with("checkpointing=reentrant+clip=0.05+epochs=2");
   EXPECT_THAT(log.account_for(both, stack(both)), UnorderedElementsAre(waived, other));
 }
@@ -94,7 +97,8 @@ TEST(DefectLog, DoesNotTakeAWaiverForAJobThatOnlyHasTheSameCause) {
   const Point waived = job_with("accumulation=2+head=single-label");
   const Point other = job_with("accumulation=2+label-smoothing=0.1");
   PretendedStack stack{{{waived, {"not-divided"}}, {other, {"not-divided"}}}};
-  DefectLog log(std::ref(stack), {{.cases = {space::case_at("explore", waived).id}, .causes = {"not-divided"}}});
+  DefectLog log(std::ref(stack),
+                {{.cases = {space::case_at("explore", waived).id}, .causes = {"not-divided"}}});
   const Point drawn = job_with("accumulation=2+epochs=2+label-smoothing=0.1");
   EXPECT_THAT(log.account_for(drawn, stack(drawn)), ElementsAre(other));
 }

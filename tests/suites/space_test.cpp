@@ -89,7 +89,8 @@ TEST(Pairs, EachMeetInStandardOrAreExcludedForAReason) {
 TEST(Pairs, AreAllStoredSoThatTheirIdsStay) {
   const std::vector<std::string> stored = words(read_file(resource("fixtures/pairs.txt")));
   std::vector<Point> points;
-  for (const std::string& id : stored) EXPECT_EQ(case_at("pairs", points.emplace_back(point_named(id))).id, id);
+  for (const std::string& id : stored)
+    EXPECT_EQ(case_at("pairs", points.emplace_back(point_named(id))).id, id);
   std::string missing;
   for (const Point& point : further_points(points)) missing += case_at("pairs", point).id + "\n";
   EXPECT_TRUE(missing.empty()) << "Append these to fixtures/pairs.txt:\n" << missing;
@@ -113,7 +114,8 @@ TEST(Pairs, DoNotCountWhereAKnownCrashOrACoarseToleranceHidesThem) {
   EXPECT_FALSE(tests(point_of(both, "llama-2-7b/prefix/single"), pair));
   EXPECT_FALSE(tests(point_of(both + "+precision=bf16"), pair));
   // The crash itself has its case.
-  EXPECT_TRUE(tests(point_of(both, "llama-2-7b/prefix/single"), pair_of("method=prefix", "checkpointing=reentrant")));
+  EXPECT_TRUE(
+      tests(point_of(both, "llama-2-7b/prefix/single"), pair_of("method=prefix", "checkpointing=reentrant")));
 }
 
 std::vector<Point> drawn(std::uint64_t seed, int count) {
