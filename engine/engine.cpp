@@ -243,7 +243,7 @@ Verdict Engine::unless_by_chance(Job job, const fs::path& plugin, const Verdict&
     log += "=== with another seed\n";
     Verdict other = run_and_judge(job, plugin, log);
     if (could_be_chance(job, other)) continue;
-    if (!is_explained(other)) break;
+    if (!may_replace(job, first, other)) break;
     other.notes.push_back("This is with another seed. With the first, and so by chance: " + first.summary);
     return other;
   }

@@ -19,18 +19,24 @@ bool is_open(const JudgedClaim& claim) {
 
 bool could_be_chance(const Job& job, const Verdict& verdict) {
   const auto is_chance = [&](const JudgedClaim& claim) {
-    if (claim.outcome != Outcome::fail) return false;
-    return claim.id == name(Claim::dropout) ||
-           (claim.id == name(Claim::gradients) && arithmetic_of(job) != "float32" &&
-            claim.error <= tolerances_of(job).relative);
+    return claim.outcome == Outcome::fail &&
+           (claim.id == name(Claim::dropout) ||
+            (claim.id == name(Claim::gradients) && arithmetic_of(job) != "float32"));
   };
   return std::ranges::any_of(verdict.claims, is_open) &&
          std::ranges::all_of(verdict.claims,
                              [&](const JudgedClaim& claim) { return !is_open(claim) || is_chance(claim); });
 }
 
-bool is_explained(const Verdict& verdict) {
-  return verdict.outcome != Outcome::error && std::ranges::none_of(verdict.claims, is_open);
+bool may_replace(const Job& job, const Verdict& first, const Verdict& other) {
+  if (other.outcome == Outcome::error || std::ranges::any_of(other.claims, is_open)) return false;
+  const auto gradients_in = [](const Verdict& verdict) {
+    return std::ranges::find(verdict.claims, name(Claim::gradients), &JudgedClaim::id);
+  };
+  const auto before = gradients_in(first);
+  const auto after = gradients_in(other);
+  if (before == first.claims.end() || before->error <= tolerances_of(job).relative) return true;
+  return after != other.claims.end() && after->outcome == Outcome::fail;
 }
 
 }  // namespace tunefork

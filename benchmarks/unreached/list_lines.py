@@ -1,4 +1,4 @@
-"""Run by a stack's Python on what record_lines.py wrote: the statements of each training path that no job reached."""
+"""Run by a stack's Python on what record_lines.py wrote: the statements that no job reached."""
 
 import ast
 import sys

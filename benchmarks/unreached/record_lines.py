@@ -4,6 +4,7 @@ import os
 import sys
 from types import CodeType
 
+_monitoring = vars(sys)["monitoring"]  # new in Python 3.12
 _file = os.open(os.environ["REACHED_LINES"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 with open(os.path.join(os.path.dirname(__file__), "training_paths.txt")) as _paths:
     _watched = tuple("/site-packages/" + path for path in _paths.read().split())
@@ -12,9 +13,9 @@ with open(os.path.join(os.path.dirname(__file__), "training_paths.txt")) as _pat
 def _reached(code: CodeType, line: int) -> object:
     if code.co_filename.endswith(_watched):
         os.write(_file, f"{code.co_filename.rpartition('/site-packages/')[2]}:{line}\n".encode())
-    return sys.monitoring.DISABLE
+    return _monitoring.DISABLE
 
 
-sys.monitoring.use_tool_id(sys.monitoring.COVERAGE_ID, "unreached")
-sys.monitoring.register_callback(sys.monitoring.COVERAGE_ID, sys.monitoring.events.LINE, _reached)
-sys.monitoring.set_events(sys.monitoring.COVERAGE_ID, sys.monitoring.events.LINE)
+_monitoring.use_tool_id(_monitoring.COVERAGE_ID, "unreached")
+_monitoring.register_callback(_monitoring.COVERAGE_ID, _monitoring.events.LINE, _reached)
+_monitoring.set_events(_monitoring.COVERAGE_ID, _monitoring.events.LINE)

@@ -128,7 +128,7 @@ def _never_called(job: Job, calls: Calls, model: Any) -> set[str]:
 
 
 def _add_changes_afterwards(table: Any) -> None:
-    """From now on, what is added to the table's weight is looked up apart, and added to the module's output."""
+    """What is later added to the table's weight is looked up apart, and added to the module's output."""
     unchanged = copy.deepcopy(table)
     table.forward = lambda ids: unchanged(ids) + (table.weight - unchanged.weight)[ids]
 

@@ -73,7 +73,7 @@ class Tensors:
         return self._as_stored(arrays)
 
     def reshard(self) -> None:
-        """After evaluating, FSDP2 leaves gathered copies in the place of some weights, perhaps in half precision."""
+        """After evaluating, FSDP2 leaves gathered copies in place of some weights, perhaps in bf16."""
         for module in self.wrapped.modules():
             if hasattr(type(module), "reshard"):
                 module.reshard()

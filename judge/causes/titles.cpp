@@ -115,7 +115,7 @@ const char* title_of(Cause cause) {
     case tensors_on_two_devices: return "a layer of a split model gets tensors from different devices";
     case dispatch_joins_unequal_batches: return "accelerate crashes as it joins batches that were padded to different lengths";
     case unsharded_gradient: return "the optimizer crashes on a gradient that FSDP never reduced and sharded";
-    case recomputes_freed_weights: return "with reentrant checkpointing, FSDP1 frees frozen weights that a layer still needs";
+    case recomputes_freed_weights: return "with reentrant checkpointing, FSDP1 frees weights that a layer still needs";
     case checkpointing_cuts_gradients: return "with reentrant gradient checkpointing and frozen embeddings, the loss has no gradient";
     case checkpointing_shares_graph: return "with reentrant checkpointing, several layers go backward through one tensor that was made outside them";
     case checkpointing_drops_prefix: return "prefix tuning crashes with gradient checkpointing, which switches off the cache that holds the prefix";
@@ -124,7 +124,7 @@ const char* title_of(Cause cause) {
     case no_sync_under_zero: return "Trainer accumulates inside no_sync, which DeepSpeed forbids";
     case wraps_a_container: return "FSDP2 crashes, because the wrap policy hands it a list of layers";
     case sharded_twice: return "FSDP2 crashes, because an embedding is sharded on its own and again with the module around it";
-    case unit_mixes_dtypes: return "FSDP1 is given fp32 and half-precision tensors in one unit";
+    case unit_mixes_dtypes: return "FSDP is given fp32 and half-precision tensors in one unit";
     case embedding_not_found: return "FSDP2 asks for the input embedding of a model that has none";
     case fused_head_reads_shard: return "SFTTrainer crashes under FSDP1, because it reads the output head's weight while that is sharded";
     case fused_head_meets_wrapper: return "SFTTrainer crashes on the wrapper that peft puts around a tied head for trainable tokens";

@@ -91,7 +91,8 @@ void check_attention(const Job& job, const Trace& trace, Findings& findings) {
 
 namespace {
 
-// A numbered layer that builds a graph and is not recomputed, although others in its list are.
+// A numbered layer that builds a graph and is not recomputed, although a later one in its list is. The last
+// ones need not be, since a model may not use what they give.
 std::string left_out_of_its_stack(const std::vector<Projection>& projections,
                                   const std::function<bool(const Projection&)>& is_recomputed) {
   static const RE2 numbered(R"(^((.*?)\.\d+)\.)");
@@ -104,8 +105,7 @@ std::string left_out_of_its_stack(const std::vector<Projection>& projections,
   }
   for (const auto& [list, layers] : lists) {
     const auto idle = std::ranges::find(layers, false, [](const auto& entry) { return entry.second; });
-    if (idle != layers.end() && std::ranges::any_of(layers, [](const auto& entry) { return entry.second; }))
-      return idle->first;
+    if (std::any_of(idle, layers.end(), [](const auto& entry) { return entry.second; })) return idle->first;
   }
   return "";
 }

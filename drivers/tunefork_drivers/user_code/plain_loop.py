@@ -88,7 +88,7 @@ class PlainLoop:
         model, gather = self.model_wrapped, self.accelerator.gather
         model.eval()
         with torch.no_grad():
-            losses = [gather(model(**batch).loss.float().reshape(1)) for batch in self.evaluation]
+            losses = [gather(model(**batch).loss.float().reshape(1)) for batch in self.evaluation or ()]
         return float(torch.cat(losses).mean())
 
     def predict(self) -> torch.Tensor:

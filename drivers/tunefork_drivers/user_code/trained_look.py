@@ -6,7 +6,7 @@ import torch
 
 
 def make_like_trained(model: Any) -> None:
-    """A weight that starts as 0 or 1 would hide what it multiplies, and small logits would hide a soft cap."""
+    """A weight that starts as 0 or 1 hides what it multiplies, and small logits hide a soft cap."""
     with torch.no_grad():
         for weight in model.parameters():
             if weight.requires_grad:

@@ -1,0 +1,32 @@
+// Another seed may excuse what chance does, and nothing else.
+#include "judge/chance.h"
+
+#include <gmock/gmock.h>
+
+namespace tunefork {
+namespace {
+
+const Job in_bf16{.numerics = {.precision = Precision::bf16_autocast}};
+
+Verdict failing(const std::string& claim, double error, const std::string& cause = "unexplained") {
+  return {.outcome = Outcome::fail, .claims = {{claim, Outcome::fail, "", {cause}, error}}};
+}
+
+const Verdict passing{.outcome = Outcome::pass, .claims = {{"gradients", Outcome::pass}}};
+
+TEST(Chance, IsNoExcuseInFullPrecisionOrForOtherChecks) {
+  EXPECT_TRUE(could_be_chance(in_bf16, failing("gradients", 0.05)));
+  EXPECT_FALSE(could_be_chance({}, failing("gradients", 1e-5)));
+  EXPECT_FALSE(could_be_chance(in_bf16, failing("updates", 0.05)));
+  EXPECT_FALSE(could_be_chance(in_bf16, failing("gradients", 0.05, "times-ranks")));
+}
+
+TEST(Chance, NeverTurnsADistantGradientIntoAPass) {
+  EXPECT_TRUE(may_replace(in_bf16, failing("gradients", 0.05), passing));
+  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.5), passing));
+  EXPECT_TRUE(may_replace(in_bf16, failing("gradients", 0.5), failing("gradients", 0.5, "pools-padding")));
+  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.05), failing("updates", 0.5)));
+}
+
+}  // namespace
+}  // namespace tunefork
