@@ -174,6 +174,7 @@ TEST_F(ATinyModel, ThatOffersALoadBalancingLossAndGivesNoneFails) {
   facts["offers_balance"] = true;
   expect(Outcome::unsupported, "has no experts");
   built.initial["model.0.experts.weight"] = numbers({1, 2});
+  facts["roles"]["model.0.experts.weight"] = "other";
   expect(Outcome::fail, "returns no load-balancing loss");
 }
 
