@@ -49,7 +49,7 @@ TEST_F(SpoiledStack, AProbeThatRaisesIsAnError) {
   expect(with_id("models/architecture/falcon2-11b/full/single"), Outcome::error, "OSError: planted");
 }
 
-TEST_F(SpoiledStack, Gemma4WithSharedKeysAndWideHeadsPasses) {
+TEST_F(SpoiledStack, Gemma4WithSharedKeysAndWideHeadsPassesUnlessItsCheckpointingIsReentrant) {
   nlohmann::json config{{"model_type", "gemma4_text"},
                         {"num_hidden_layers", 35},
                         {"num_kv_shared_layers", 20},
@@ -58,7 +58,11 @@ TEST_F(SpoiledStack, Gemma4WithSharedKeysAndWideHeadsPasses) {
   for (int layer = 1; layer <= 35; ++layer)
     config["layer_types"].push_back(layer % 5 ? "sliding_attention" : "full_attention");
   for (const Case& entry : cases_of_config(config.dump())) {
-    if (entry.job.layout.devices == 1) expect(entry, Outcome::pass, "Consistent with itself");
+    if (entry.job.model.checkpointing == Checkpointing::reentrant) {
+      expect(entry, Outcome::fail, "Gradients differ");
+    } else if (entry.job.layout.devices == 1 && entry.job.follow_up == FollowUp::none) {
+      expect(entry, Outcome::pass, "Consistent with itself");
+    }
   }
 }
 

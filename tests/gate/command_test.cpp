@@ -119,10 +119,15 @@ TEST_F(GateCommand, WritesAReproducerThatSeesWhetherAutocastRuns) {
 
 TEST_F(GateCommand, HasAReproducerThatPassesRuffForEveryCase) {
   int count = 0;
+  std::set<std::string> scenarios;
   for (Case entry : all_cases()) {
     if (entry.job.task == Task::collect_natively) continue;
-    // In a run, the stack supplies the config of such a model.
-    if (has_own_oracle(entry.job)) entry.job.shape.config = R"({"model_type": "phi3"})";
+    if (has_own_oracle(entry.job)) {
+      // In a run, the stack supplies these. They are all that the models of one scenario differ in.
+      if (!scenarios.insert(entry.id.substr(0, entry.id.find('/', entry.id.find('/') + 1))).second) continue;
+      entry.job.shape.config = R"({"model_type": "phi3"})";
+      entry.job.shape.image_inputs = "{}";
+    }
     file(std::to_string(++count) + ".py", reproducer(entry, {"", {"Raised \"\"\" \\N"}}, "repro.py"));
   }
   // With its default rules, and with ours but for annotations and the length of lines.

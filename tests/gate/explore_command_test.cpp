@@ -11,13 +11,13 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
-// Wrong only where clipping meets left padding.
+// Wrong only where weight decay meets left padding.
 constexpr const char* fault = R"(
 import transformers
 compute_loss = transformers.Trainer.compute_loss
 def wrong(trainer, model, inputs, **more):
     loss = compute_loss(trainer, model, inputs, **more)
-    return loss * 1.01 if trainer.args.max_grad_norm > 0 and not inputs["attention_mask"][:, 0].all() else loss
+    return loss * 1.01 if trainer.args.weight_decay > 0 and not inputs["attention_mask"][:, 0].all() else loss
 transformers.Trainer.compute_loss = wrong
 )";
 
@@ -39,9 +39,9 @@ class Exploring : public testing::Test {
 };
 
 TEST_F(Exploring, ShrinksAFailureToAnIdThatRunAccepts) {
-  const std::string smallest = "explore/clip=0.05+padding=left/llama-2-7b/full/single";
+  const std::string smallest = "explore/padding=left+weight-decay=0.3/llama-2-7b/full/single";
   const Finished explored = command({"explore", "--jobs", "4", "--plugin", plugin(fault), "--case",
-                                     "explore/*clip=*padding=left*/*/*/single"});
+                                     "explore/*padding=left*weight-decay=*/*/full/single"});
   ASSERT_EQ(explored.status, 1) << explored.output;
   EXPECT_THAT(explored.output, HasSubstr("[4/4]"));
   EXPECT_THAT(cases(), Contains(testing::Field(&CaseResult::id, smallest))) << explored.output;
