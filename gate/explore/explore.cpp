@@ -59,7 +59,7 @@ class Explorer {
       if (drawn_ >= search_.jobs.value_or(INT_MAX) || interrupted() || (drawn_ > 0 && is_late({}))) break;
       const bool is_given = taken_ < search_.given.size();
       if (!is_given && !search_.given.empty() && search_.globs.empty()) break;
-      const space::Point point = is_given ? search_.given[taken_++] : draws_.next();
+      space::Point point = is_given ? search_.given[taken_++] : draws_.next();
       const Case entry = explored(point);
       const auto matches = [&](const std::string& glob) { return glob_matches(glob, entry.id); };
       if (!is_given && !search_.globs.empty() && std::ranges::none_of(search_.globs, matches)) continue;
