@@ -47,7 +47,9 @@ int explore_verb(RunOptions options, const Limits& limits) {
     ran.result.verdict.plots = {};
     recorder.record(ran, count);
   };
-  search.on_finding = [&](RanCase& ran) { recorder.record(ran, "  Smallest: "); };
+  search.on_finding = [&](RanCase& ran) {
+    recorder.record(ran, has_run(ran.result.verdict.outcome) ? "  Smallest: " : "");
+  };
 
   tell("Stack " + request.name);
   ExplorationNotes searched;

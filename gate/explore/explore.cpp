@@ -131,6 +131,9 @@ class Explorer {
     }
     if (unsupported_ > 0)
       searched.summary += fmt::format(" {} more were drawn that cannot run here.", unsupported_);
+    if (ended_ < search_.jobs.value_or(0) && !search_.globs.empty() && !interrupted() && !is_late({}))
+      searched.summary +=
+          " That is fewer than were asked for, since so few of the jobs that it draws match --case.";
     if (cut_short_) searched.summary += " The time ran out before the last were as small as they can be.";
     return searched;
   }

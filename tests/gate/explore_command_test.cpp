@@ -40,8 +40,9 @@ class Exploring : public testing::Test {
 
 TEST_F(Exploring, ShrinksAFailureToAnIdThatRunAccepts) {
   const std::string smallest = "explore/padding=left+weight-decay=0.3/llama-2-7b/full/single";
-  const Finished explored = command({"explore", "--jobs", "4", "--plugin", plugin(fault), "--case",
-                                     "explore/*padding=left*weight-decay=*/*/full/single"});
+  const Finished explored = command(
+      {"explore", "--jobs", "4", "--plugin", plugin(fault), "--case", "explore/*/*/full/single", "--case",
+       "explore/accumulation=2+drop-last+padding=left+weight-decay=0.3/qwen3-4b/lora/single"});
   ASSERT_EQ(explored.status, 1) << explored.output;
   EXPECT_THAT(explored.output, HasSubstr("[4/4]"));
   EXPECT_THAT(cases(), Contains(testing::Field(&CaseResult::id, smallest))) << explored.output;
