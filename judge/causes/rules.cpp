@@ -55,6 +55,11 @@ Cause cause_of(Rule rule) {
   __builtin_unreachable();
 }
 
+// Older releases of TRL mask no prompt, which shows only in the count if the prompt is one token.
+bool may_label_prompt(const Job& job) {
+  return job.driver == Driver::trl && job.rows.labels == Labels::all_but_first;
+}
+
 bool could_matter(const Job& job, Rule rule) {
   using enum Rule;
   const Head head = job.objective.head;
@@ -71,7 +76,8 @@ bool could_matter(const Job& job, Rule rule) {
     case short_window:
     case counted_by_fetch:
     case last_round_only: return job.accumulation > 1;
-    case first_label_counted: return job.rows.labels == Labels::all && prompt_length(job.adapter) == 0;
+    case first_label_counted:
+      return (job.rows.labels == Labels::all || may_label_prompt(job)) && prompt_length(job.adapter) == 0;
     case first_label_not_counted:
       return head == Head::seq2seq || (job.rows.labels == Labels::all &&
                                        (prompt_length(job.adapter) > 0 || job.objective.label_smoothing > 0));
@@ -125,6 +131,8 @@ double labels_in(const Job& job, const Batch& batch, const Rules& rules) {
   double count = 0;
   for (const int row : batch.rows) {
     const Tokens labels = as_read(job.materials.data[row], misreading_of(job, rules)).labels;
+    if (rules.contains(Rule::first_label_counted) && may_label_prompt(job) && labels.front() == ignored_label)
+      ++count;
     count += static_cast<double>(std::count_if(labels.begin() + (counts_first ? 0 : 1), labels.end(),
                                                [](auto label) { return label != ignored_label; }));
   }
