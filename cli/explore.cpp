@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+
 #include "cli/options.h"
 #include "cli/recorder.h"
 #include "engine/run.h"

@@ -77,11 +77,11 @@ std::vector<Point> DefectLog::account_for(const Point& point, const std::set<Sym
   for (const Symptom& symptom : symptoms) {
     const Point smallest = smallest_for(point, symptom);
     found.insert(smallest);
+    if (smallest == point) continue;
     // A second defect may look the same, so the job is asked again without each thing that the first needs.
     for (const space::Choice& needed : space::choices_in(smallest)) {
       const Point rest = space::without(point, needed.axis);
-      if (rest != point && smallest != point && shows(rest, symptom))
-        found.insert(smallest_for(rest, symptom));
+      if (rest != point && shows(rest, symptom)) found.insert(smallest_for(rest, symptom));
     }
   }
   std::vector<Point> unseen;

@@ -143,6 +143,8 @@ json expectations_of(const Job& job) {
           {"tolerance", tolerance(job)},
           {"half_dtype", half_dtype(job)},
           {"resumed", resumes(job)},
+          {"checks_evaluation", job.evaluation_step > 0 && job.driver != Driver::accelerate &&
+                                    job.objective.load_balancing == 0 && !resumes(job)},
           {"rates", fmt::format("[{}]", fmt::join(rates_by_step(job), ", "))},
           {"classifies_rows", classifies_rows(job.objective.head)},
           {"shifts_labels", predicts_next_token(job.objective.head)},

@@ -14,6 +14,11 @@ bool near(double observed, double expected) {
   return std::abs(observed - expected) <= fp32_tolerances.relative * expected;
 }
 
+std::string wrong_loss(double observed, double expected) {
+  return fmt::format("The evaluation loss is {:.6g}, and the mean over all labels is {:.6g}.", observed,
+                     expected);
+}
+
 // The loss if each batch's mean stands for each of its rows, and then the surplus of the last round is cut.
 // The rows that fill that round still count in their batch's mean. With `pooled`, a round has one divisor.
 double mean_of_batch_means(const Job& job, const Group& rounds, const std::vector<Score>& scores,
@@ -47,9 +52,7 @@ void check_loss(const Job& job, double observed, const Group& rounds, const Orac
   findings.count(1);
   if (near(observed, all.loss / all.labels)) return;
   findings.measure(std::abs(observed * all.labels / all.loss - 1));
-  const std::string sentence =
-      fmt::format("The evaluation loss is {:.6g}, and the mean over all labels is {:.6g}.", observed,
-                  all.loss / all.labels);
+  const std::string sentence = wrong_loss(observed, all.loss / all.labels);
   for (const int factor : {1, replicas(job.layout)}) {
     for (const bool pooled : {false, true}) {
       const double biased = mean_of_batch_means(job, rounds, scores, pooled);
@@ -139,9 +142,7 @@ void check_last_evaluation(const Job& job, const Trace& trace, const Oracle& ora
   findings.count(1);
   if (fits({})) return;
   findings.measure(std::abs(*rank.evaluation_loss / expected({}) - 1));
-  const std::string sentence =
-      fmt::format("The evaluation loss is {:.6g}, and the mean over all labels is {:.6g}.",
-                  *rank.evaluation_loss, expected({}));
+  const std::string sentence = wrong_loss(*rank.evaluation_loss, expected({}));
   if (!explain(job, sentence, fits, findings)) findings.fault(sentence, {});
 }
 

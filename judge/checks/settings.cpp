@@ -1,9 +1,11 @@
 // Did a setting do anything? Each is judged by its effect, since a config can say what never happens.
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
+#include <functional>
+#include <map>
 
-#include <re2/re2.h>
 #include "base/errors.h"
 #include "judge/checks/checks.h"
 
@@ -44,6 +46,25 @@ const char* kernel_name(Attention attention) {
     case Attention::by_default: break;
   }
   return "the default";
+}
+
+// A numbered layer that builds a graph and is not recomputed, although a later one in its list is. The last
+// ones need not be, since a model may not use what they give.
+std::string left_out_of_its_stack(const std::vector<Projection>& projections,
+                                  const std::function<bool(const Projection&)>& is_recomputed) {
+  static const RE2 numbered(R"(^((.*?)\.\d+)\.)");
+  std::map<std::string, std::map<std::string, bool>> lists;
+  for (const Projection& projection : projections) {
+    std::string layer;
+    std::string list;
+    if (projection.builds_graph && RE2::PartialMatch(projection.module, numbered, &layer, &list))
+      lists[list][layer] |= is_recomputed(projection);
+  }
+  for (const auto& [list, layers] : lists) {
+    const auto idle = std::ranges::find(layers, false, [](const auto& entry) { return entry.second; });
+    if (std::any_of(idle, layers.end(), [](const auto& entry) { return entry.second; })) return idle->first;
+  }
+  return "";
 }
 
 }  // namespace
@@ -88,29 +109,6 @@ void check_attention(const Job& job, const Trace& trace, Findings& findings) {
     return fmt::format("uses {} attention in only some of its layers", kernel_name(used));
   });
 }
-
-namespace {
-
-// A numbered layer that builds a graph and is not recomputed, although a later one in its list is. The last
-// ones need not be, since a model may not use what they give.
-std::string left_out_of_its_stack(const std::vector<Projection>& projections,
-                                  const std::function<bool(const Projection&)>& is_recomputed) {
-  static const RE2 numbered(R"(^((.*?)\.\d+)\.)");
-  std::map<std::string, std::map<std::string, bool>> lists;
-  for (const Projection& projection : projections) {
-    std::string layer;
-    std::string list;
-    if (projection.builds_graph && RE2::PartialMatch(projection.module, numbered, &layer, &list))
-      lists[list][layer] |= is_recomputed(projection);
-  }
-  for (const auto& [list, layers] : lists) {
-    const auto idle = std::ranges::find(layers, false, [](const auto& entry) { return entry.second; });
-    if (std::any_of(idle, layers.end(), [](const auto& entry) { return entry.second; })) return idle->first;
-  }
-  return "";
-}
-
-}  // namespace
 
 void check_checkpointing(const Job& job, const Trace& trace, Findings& findings) {
   check_each_step(job, trace, findings, [&](const Step& step) -> std::string {
