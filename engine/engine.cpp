@@ -238,12 +238,17 @@ Verdict Engine::run_and_judge(const Job& recipe, const fs::path& plugin, std::st
 
 Verdict Engine::unless_by_chance(Job job, const fs::path& plugin, const Verdict& first, std::string& log) {
   constexpr int other_seeds = 3;
+  std::optional<Verdict> exact;
+  if (const std::optional<Job> in_fp32 = in_full_precision(job)) {
+    log += "=== in fp32\n";
+    exact = run_and_judge(*in_fp32, plugin, log);
+  }
   for (int tries = 0; tries < other_seeds; ++tries) {
     job.seed += 1000;
     log += "=== with another seed\n";
     Verdict other = run_and_judge(job, plugin, log);
     if (could_be_chance(job, other)) continue;
-    if (!may_replace(job, first, other)) break;
+    if (!may_replace(job, first, exact, other)) break;
     other.notes.push_back("This is with another seed. With the first, and so by chance: " + first.summary);
     return other;
   }

@@ -24,7 +24,9 @@ Job plain_job(const Job& job, Task task) {
           .rows = {.count = 1, .edge_case = job.rows.edge_case},
           .batch = 1,
           .loader = {.pad_token = job.loader.pad_token},
-          .adapter = {.rank = job.adapter.rank, .every_layer = job.adapter.every_layer},
+          .adapter = {.rank = job.adapter.rank,
+                      .last_layer_only = job.adapter.last_layer_only,
+                      .every_layer = job.adapter.every_layer},
           .model = {.tied = job.model.tied},
           .shape = job.shape,
           .seed = job.seed};
@@ -48,6 +50,7 @@ Job build_job(const Job& job, const fs::path& folder) {
   write_file(folder / "source/shrinking.json", shrinking_rules(job));
   write_file(folder / "source/lora_targets.json", nlohmann::json{{"usual", lora_target_patterns},
                                                                  {"every", every_layer_pattern},
+                                                                 {"one", one_layer_pattern},
                                                                  {"refused", refused_layer_pattern}}
                                                       .dump());
   return build;

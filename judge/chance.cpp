@@ -15,6 +15,24 @@ bool is_open(const JudgedClaim& claim) {
          std::ranges::count(claim.causes, unexplained) > 0;
 }
 
+const JudgedClaim* gradients_in(const Verdict& verdict) {
+  const auto found = std::ranges::find(verdict.claims, name(Claim::gradients), &JudgedClaim::id);
+  return found == verdict.claims.end() ? nullptr : &*found;
+}
+
+bool names(const Verdict& verdict, const std::string& cause) {
+  return std::ranges::any_of(
+      verdict.claims, [&](const JudgedClaim& claim) { return std::ranges::count(claim.causes, cause) > 0; });
+}
+
+bool has_causes_of(const Verdict& verdict, const Verdict& earlier) {
+  return std::ranges::all_of(earlier.claims, [&](const JudgedClaim& claim) {
+    return std::ranges::all_of(claim.causes, [&](const std::string& cause) {
+      return cause == unexplained || names(verdict, cause);
+    });
+  });
+}
+
 }  // namespace
 
 bool could_be_chance(const Job& job, const Verdict& verdict) {
@@ -28,15 +46,32 @@ bool could_be_chance(const Job& job, const Verdict& verdict) {
                              [&](const JudgedClaim& claim) { return !is_open(claim) || is_chance(claim); });
 }
 
-bool may_replace(const Job& job, const Verdict& first, const Verdict& other) {
+std::optional<Job> in_full_precision(const Job& job) {
+  const bool needs_half = job.numerics.overflow || job.model.attention == Attention::flash ||
+                          job.model.sdpa_kernel != SdpaKernel::unwatched ||
+                          job.model.hub_kernels != HubKernels::none || !job.sharding.deepspeed_config.empty();
+  if (arithmetic_of(job) == "float32" || needs_half) return std::nullopt;
+  Job exact = job;
+  exact.numerics = {};
+  exact.sharding.fp32_accumulation = false;
+  return exact;
+}
+
+bool may_replace(const Job& job, const Verdict& first, const std::optional<Verdict>& exact,
+                 const Verdict& other) {
   if (other.outcome == Outcome::error || std::ranges::any_of(other.claims, is_open)) return false;
-  const auto gradients_in = [](const Verdict& verdict) {
-    return std::ranges::find(verdict.claims, name(Claim::gradients), &JudgedClaim::id);
-  };
-  const auto before = gradients_in(first);
-  const auto after = gradients_in(other);
-  if (before == first.claims.end() || before->error <= tolerances_of(job).relative) return true;
-  return after != other.claims.end() && after->outcome == Outcome::fail;
+  if (!has_causes_of(other, first)) return false;
+  const JudgedClaim* in_fp32 = exact ? gradients_in(*exact) : nullptr;
+  if (in_fp32 != nullptr && in_fp32->outcome == Outcome::fail &&
+      !std::ranges::all_of(in_fp32->causes, [&](const std::string& cause) { return names(other, cause); }))
+    return false;
+
+  const JudgedClaim* before = gradients_in(first);
+  const bool right_in_fp32 = in_fp32 != nullptr && in_fp32->outcome == Outcome::pass;
+  if (before == nullptr || before->error <= (right_in_fp32 ? 2 : 1) * tolerances_of(job).relative)
+    return true;
+  const JudgedClaim* after = gradients_in(other);
+  return after != nullptr && after->outcome == Outcome::fail;
 }
 
 }  // namespace tunefork

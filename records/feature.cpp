@@ -55,6 +55,10 @@ Feature Feature::lora_start(const std::string& name) {
   return {Kind::api, name + " in init_lora_weights", "init_lora_weights"};
 }
 
+Feature Feature::sft_loss(const std::string& name) {
+  return {Kind::api, name + " in loss_type", "SFTConfig"};
+}
+
 std::string noun_for(Head head) {
   switch (head) {
     case Head::causal: return "causal model";
@@ -64,7 +68,8 @@ std::string noun_for(Head head) {
     case Head::token: return "token classifier";
     case Head::masked: return "masked language model";
     case Head::seq2seq: return "encoder-decoder";
-    case Head::image: return "model of images and text";
+    case Head::image:
+    case Head::image_seq2seq: return "model of images and text";
   }
   __builtin_unreachable();
 }

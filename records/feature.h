@@ -45,6 +45,8 @@ struct Feature {
   static Feature optimizer(const std::string& name);
   // A value of LoraConfig's `init_lora_weights`.
   static Feature lora_start(const std::string& name);
+  // A value of SFTConfig's `loss_type`.
+  static Feature sft_loss(const std::string& name);
   static Feature head(Head head, const std::string& model_type);
   static Feature sdpa(const std::string& model_type);
   static Feature automatic_device_map(const std::string& model_type);

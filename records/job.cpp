@@ -10,6 +10,10 @@ bool classifies_rows(Head head) {
 
 bool predicts_next_token(Head head) { return head == Head::causal || head == Head::image; }
 
+bool has_encoder_and_decoder(Head head) { return head == Head::seq2seq || head == Head::image_seq2seq; }
+
+bool takes_images(Head head) { return head == Head::image || head == Head::image_seq2seq; }
+
 bool is_new_head(Head head) { return classifies_rows(head) || head == Head::token; }
 
 bool has_dropout(const Job& job) { return job.model.dropout > 0 || job.adapter.dropout > 0; }

@@ -72,7 +72,7 @@ struct AdapterSettings {
   bool trains_tokens = false;            // trainable_token_indices
   bool targets_by_regex = false;
   bool excludes_module = false;  // exclude_modules names the first layer's first target
-  bool last_layer_only = false;  // layers_to_transform
+  bool last_layer_only = false;  // layers_to_transform; of an `other` architecture, the layer numbered 1
   bool every_layer = false;      // of an `other` architecture: all linear layers, both tables and the experts
   int other_rank = 0;            // rank_pattern, for the attention's last target
   double other_alpha = 0;        // alpha_pattern, for its first
@@ -281,11 +281,15 @@ struct ModelSettings {
   bool operator==(const ModelSettings&) const = default;
 };
 
+// SFTConfig's `loss_type`. The first three are one loss, computed in different ways.
+enum class SftLoss { by_default, nll, chunked_nll, dft };
+
 struct SftSettings {
   DatasetFormat format = DatasetFormat::prompt_and_completion;
   Packing packing = Packing::none;
   int max_length = 0;     // longer documents are cut to it; 0 cuts none
   bool adds_end = false;  // the text lacks the end token, which the trainer appends
+  SftLoss loss = SftLoss::by_default;
 
   bool operator==(const SftSettings&) const = default;
 };
@@ -344,6 +348,9 @@ struct Job {
 bool classifies_rows(Head head);
 // Whether each position predicts the next one's label.
 bool predicts_next_token(Head head);
+// Whether an encoder reads the row, and the labels are a decoder's.
+bool has_encoder_and_decoder(Head head);
+bool takes_images(Head head);
 // Whether the job adds the head to a pretrained body, so that it trains beside an adapter.
 bool is_new_head(Head head);
 

@@ -8,7 +8,8 @@
   X(gemma2)
 
 #define TUNEFORK_OBJECTIVES(X) \
-  X(causal) X(single_label) X(multi_label) X(regression) X(token) X(masked) X(seq2seq) X(image)
+  X(causal) X(single_label) X(multi_label) X(regression) X(token) X(masked) X(seq2seq) X(image) \
+  X(image_seq2seq)
 
 #define TUNEFORK_ADAPTERS(X) \
   X(full) X(lora) X(qlora) X(prompt) X(prefix) X(dora)

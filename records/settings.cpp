@@ -91,6 +91,10 @@ Needs for_packing(const Job& job) {
 
 Needs for_end_token(const Job&) { return {in_sft_config("eos_token")}; }
 
+Needs for_sft_loss(const Job& job) {
+  return {Feature::sft_loss(std::string(magic_enum::enum_name(job.sft.loss)))};
+}
+
 Needs for_groups(const Job& job) {
   return needs_among({{job.sharding.own_schedule, Api::deepspeed_rate_from_optimizer}});
 }
@@ -213,6 +217,7 @@ std::vector<JobSetting> declare_all() {
     declared("packing",             "joining",                     OF(sft.packing),                  {}, for_packing),
     declared("max-length",          "max_length",                  OF(sft.max_length),               {10}),
     declared("end-token-added",     "adds_end",                    OF(sft.adds_end),                 {}, for_end_token),
+    declared("loss-type",           "loss_type",                   OF(sft.loss),                     {}, for_sft_loss),
     declared("watch",               "watch",                       OF(watch),                        {Watch::logs, Watch::final_weights}),
 
     declared("strategy",            "layout/strategy",             OF(layout.strategy),              {}, for_strategy),

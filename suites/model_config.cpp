@@ -19,6 +19,7 @@ std::vector<Head> heads_for(const std::string& type, const nlohmann::json& confi
   if (names("MaskedLM") && is_known(Head::masked) && is_known(Head::single_label))
     return {Head::single_label, Head::masked};
   if (names("MaskedLM")) return {is_known(Head::masked) ? Head::masked : Head::single_label};
+  if (is_known(Head::image_seq2seq)) return {Head::image_seq2seq};
   if (is_known(Head::image) && !names("CausalLM"))
     return is_known(Head::causal) ? std::vector{Head::causal, Head::image} : std::vector{Head::image};
   if (is_known(Head::seq2seq) && !names("CausalLM")) return {Head::seq2seq};

@@ -134,8 +134,14 @@ std::vector<Case> select_cases(Profile profile, const std::vector<std::string>& 
 
 std::vector<Case> select_new_cases(Profile profile, const std::vector<std::string>& globs,
                                    ModelTypes offered) {
-  for (auto& [head, types] : offered.by_head)
-    std::erase_if(types, [&](const std::string& type) { return known_model_types().has(head, type); });
+  // One Auto class has both kinds of model that take images, and a new type is taken for a decoder.
+  offered.by_head.erase(Head::image_seq2seq);
+  const ModelTypes& known = known_model_types();
+  for (auto& [head, types] : offered.by_head) {
+    std::erase_if(types, [&](const std::string& type) {
+      return known.has(head, type) || (head == Head::image && known.has(Head::image_seq2seq, type));
+    });
+  }
   return chosen_among(suites::architecture_cases(offered), profile, globs);
 }
 

@@ -10,7 +10,10 @@ MOST_TOKENS = 32
 
 def fit(model: Any, image: dict[str, Any], run: Callable[[], object]) -> None:
     """Fills `image` with the fewest tokens for which `run` does not raise, or else raises as the last did."""
-    config, takes = model.config, inspect.signature(model.forward).parameters
+    config, takes = (
+        getattr(model.config, "encoder", model.config),
+        inspect.signature(model.forward).parameters,
+    )
     vision = config.vision_config
     token = _first(config, "image_token_id", "image_token_index")
     before, after = (

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 
 from . import plugin
 from .calls import Calls
-from .job import Job
+from .job import WITH_DECODER, Job
 from .tensors import Tensors
 from .trace import Trace, array
 
@@ -29,7 +29,7 @@ def seeded(job: Job, model: Any) -> Any:
 def inputs_of(job: Job, calls: Calls, rows: list[Any]) -> dict[str, Any]:
     """One batch without its labels, unless a decoder's inputs are made from them."""
     batch = calls["collator"](rows)
-    return {name: values for name, values in batch.items() if name != "labels" or job.head == "seq2seq"}
+    return {name: values for name, values in batch.items() if name != "labels" or job.head in WITH_DECODER}
 
 
 def write_logits(job: Job, calls: Calls, model: Any, trace: Trace) -> None:

@@ -11,7 +11,7 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from .effects import Effects
-from .job import Job
+from .job import WITH_IMAGES, Job
 from .modules import watch_modules
 from .tensors import Tensors, is_deepspeed, local_part
 from .trace import Array, Trace, array, dtype_name
@@ -116,7 +116,7 @@ class Observer:
             rows = [[t for t, kept in zip(row, flags) if kept] for row, flags in zip(rows, mask.tolist())]
         if self.job.joining != "none" and "position_ids" in inputs:
             rows = _documents(rows, inputs["position_ids"].tolist())
-        if self.job.head == "image":  # whose tokens have ids above the text's
+        if self.job.head in WITH_IMAGES:  # whose tokens have ids above the text's
             rows = [[token for token in row if token < self.job.shape.vocabulary] for row in rows]
         _note_batch(self.job, rows)
         replica = tokens.device.index if self.job.layout.strategy == "data_parallel" else 0

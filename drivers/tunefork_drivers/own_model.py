@@ -17,7 +17,7 @@ import transformers
 from safetensors.torch import load_file
 
 from .calls import Calls
-from .job import Job
+from .job import WITH_DECODER, Job
 from .model import inputs_of, load_model
 from .modules import watch_modules
 from .observer import BATCHES
@@ -54,7 +54,7 @@ def _by_row(job: Job, logits: torch.Tensor, batch: dict[str, Any], rows: list[An
     lengths = [len(row["labels"]) for row in rows]
     if job.joining != "none":
         return list(logits[0].split(lengths))
-    if job.head == "seq2seq":
+    if job.head in WITH_DECODER:
         return [own[:length] for own, length in zip(logits, lengths)]
     masks = batch["attention_mask"].bool()
     return [own[kept][-length:] for own, kept, length in zip(logits, masks, lengths)]  # less an image's

@@ -235,6 +235,9 @@ def _try_sft_config() -> dict[str, Any]:
     found = _try_options("trl", "SFTConfig")
     if "SFTConfig" in found["features"] and split_packing_name():
         found["features"].append("packing that splits long documents")
+    if "loss_type in SFTConfig" in found["features"]:
+        documented = re.findall(r'"(\w*nll|dft)"', _find("trl", "SFTConfig").__doc__)
+        found["features"] += [f"{loss} in loss_type" for loss in dict.fromkeys(documented)]
     return found
 
 

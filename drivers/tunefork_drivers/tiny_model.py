@@ -18,7 +18,7 @@ from safetensors.torch import save_file
 
 from . import image_inputs, layer_roles, own_model, seeded_weights, shrinking, versions
 from .calls import Calls
-from .job import Job
+from .job import WITH_DECODER, WITH_IMAGES, Job
 from .model import load_model
 from .trace import Trace, array
 
@@ -39,7 +39,7 @@ def instantiate(job: Job, calls: Calls, trace: Trace) -> None:
     named = dict(model.named_parameters())
     trainable = [name for name, parameter in named.items() if parameter.requires_grad]
     trace.write("initial", {name: array(parameter) for name, parameter in named.items()}, trainable=trainable)
-    if job.head == "image":
+    if job.head in WITH_IMAGES:
         trace.phase("being given an image")
         image_inputs.fit(
             model, calls["image_inputs"], lambda: own_model.forward(job, calls, model, calls["rows"])
@@ -143,6 +143,13 @@ def _lora_targets(job: Job, roles: dict[str, str]) -> list[str]:
             and not re.fullmatch(patterns["refused"], name)
         ]
     weights = sorted(name for name, role in roles.items() if role.endswith("linear"))
+    if job.adapter.last_layer_only:
+        chosen = [
+            n
+            for n in weights
+            if re.fullmatch(patterns["one"], n) and not re.fullmatch(patterns["refused"], n)
+        ]
+        return [name.removesuffix(".weight") for name in chosen]
     for pattern in patterns["usual"]:
         if targets := [found[1] for name in weights if (found := re.fullmatch(pattern, name))]:
             return targets
@@ -187,4 +194,6 @@ def _run_without_memory(job: Job, calls: Calls, trace: Trace) -> None:
     hollow.config.use_cache = False
     with torch.device("meta"):
         tokens = torch.tensor([job.data[0].tokens])
-        hollow.train()(input_ids=tokens, **({"decoder_input_ids": tokens} if job.head == "seq2seq" else {}))
+        hollow.train()(
+            input_ids=tokens, **({"decoder_input_ids": tokens} if job.head in WITH_DECODER else {})
+        )

@@ -75,7 +75,7 @@ std::string facts_of(const Job& job) {
   std::string lines;
   if (job.loader.padding == Side::left)
     lines += python_statement("takes_positions", job.shape.takes_positions);
-  if (job.objective.head == Head::image)
+  if (takes_images(job.objective.head))
     lines += python_statement("image_inputs", OrderedJson::parse(job.shape.image_inputs));
   if (!uses_lora(job.adapter)) return lines;
   std::vector<std::string> modules;
@@ -147,6 +147,8 @@ json expectations_of(const Job& job) {
                                     job.objective.load_balancing == 0 && !resumes(job)},
           {"rates", fmt::format("[{}]", fmt::join(rates_by_step(job), ", "))},
           {"classifies_rows", classifies_rows(job.objective.head)},
+          {"has_decoder", has_encoder_and_decoder(job.objective.head)},
+          {"takes_images", takes_images(job.objective.head)},
           {"shifts_labels", predicts_next_token(job.objective.head)},
           {"decays_all", job.sharding.own_optimizer || builds_optimizer(job)},
           {"first_layer", first_layer_of(job)},

@@ -79,8 +79,9 @@ bool could_matter(const Job& job, Rule rule) {
     case first_label_counted:
       return (job.rows.labels == Labels::all || may_label_prompt(job)) && prompt_length(job.adapter) == 0;
     case first_label_not_counted:
-      return head == Head::seq2seq || (job.rows.labels == Labels::all &&
-                                       (prompt_length(job.adapter) > 0 || job.objective.label_smoothing > 0));
+      return has_encoder_and_decoder(head) ||
+             (job.rows.labels == Labels::all &&
+              (prompt_length(job.adapter) > 0 || job.objective.label_smoothing > 0));
     case pools_before_first_pad:
       return classifies_rows(head) && job.rows.edge_case == RowEdgeCase::pad_inside;
     case pools_last_position: return classifies_rows(head) && !has_own_oracle(job);
@@ -103,6 +104,7 @@ bool could_matter(const Job& job, Rule rule) {
       return job.shape.tied && job.adapter.saved_tables == Tables::embedding && !job.adapter.keeps_tie;
     case recomputed: return has_own_oracle(job) && job.model.checkpointing != Checkpointing::off;
     case adapter_bypassed:
+      return job.adapter.every_layer || (has_own_oracle(job) && job.adapter.last_layer_only);
     case adapter_after_embedding: return job.adapter.every_layer;
     case evaluation_drops_ranks: return job.evaluation_step > 0 && job.loader.split_batches;
     case cached: return has_own_oracle(job) && job.model.cache;

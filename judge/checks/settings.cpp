@@ -67,6 +67,52 @@ std::string left_out_of_its_stack(const std::vector<Projection>& projections,
   return "";
 }
 
+bool is_recomputed_in(const Step& step, const Projection& projection) {
+  return std::ranges::count(projections_in(step), projection.module, &Projection::module) >=
+         2 * std::ssize(step.batches);
+}
+
+std::string not_recomputed(const Job& job, const Step& step) {
+  const std::vector<Projection>& projections = projections_in(step);
+  const auto is_recomputed = [&](const Projection& projection) { return is_recomputed_in(step, projection); };
+  // It is not known which layers an `other` architecture has.
+  if (has_own_oracle(job) && std::ranges::none_of(projections, is_recomputed))
+    return "recomputes no layer, although checkpointing is on";
+  if (const std::string layer = has_own_oracle(job) ? left_out_of_its_stack(projections, is_recomputed) : "";
+      !layer.empty())
+    return fmt::format("does not recompute {}, although checkpointing is on", layer);
+  for (int block = 0; block < job.shape.layers; ++block) {
+    // Recomputing may stop before a block's end, and never before its first linear layer.
+    const auto first = std::ranges::find(projections, block, &Projection::block);
+    if (first == projections.end()) throw CannotJudge(fmt::format("layer {} was not seen to run", block));
+    if (!is_recomputed(*first))
+      return fmt::format("does not recompute layer {}, although checkpointing is on", block);
+  }
+  return "";
+}
+
+// The reentrant kind builds a graph only as it recomputes.
+std::string wrong_kind_of_checkpointing(const Job& job, const Step& step) {
+  const std::vector<Projection>& projections = projections_in(step);
+  const auto is_ever_run = [&](const Projection& one, bool with_graph) {
+    return std::ranges::any_of(projections, [&](const Projection& other) {
+      return other.module == one.module && other.builds_graph == with_graph;
+    });
+  };
+  bool reentrant = std::ranges::any_of(
+      projections, [&](const Projection& one) { return !one.builds_graph && is_ever_run(one, true); });
+  // A recurrent model may run some of its layers without a graph by itself.
+  if (has_own_oracle(job) && job.model.checkpointing == Checkpointing::non_reentrant) {
+    reentrant = reentrant && std::ranges::none_of(projections, [&](const Projection& one) {
+                  return is_recomputed_in(step, one) && !is_ever_run(one, false);
+                });
+  }
+  if (job.model.checkpointing == Checkpointing::by_default ||
+      reentrant == (job.model.checkpointing == Checkpointing::reentrant))
+    return "";
+  return fmt::format("uses {}reentrant checkpointing, and should not", reentrant ? "" : "non-");
+}
+
 }  // namespace
 
 std::vector<const Step*> steps_of(const Job& job, const RankTrace& rank) {
@@ -111,44 +157,9 @@ void check_attention(const Job& job, const Trace& trace, Findings& findings) {
 }
 
 void check_checkpointing(const Job& job, const Trace& trace, Findings& findings) {
-  check_each_step(job, trace, findings, [&](const Step& step) -> std::string {
-    const std::vector<Projection>& projections = projections_in(step);
-    const auto is_recomputed = [&](const Projection& projection) {
-      return std::ranges::count(projections, projection.module, &Projection::module) >=
-             2 * std::ssize(step.batches);
-    };
-    // It is not known which layers an `other` architecture has.
-    if (has_own_oracle(job) && std::ranges::none_of(projections, is_recomputed))
-      return "recomputes no layer, although checkpointing is on";
-    if (const std::string layer =
-            has_own_oracle(job) ? left_out_of_its_stack(projections, is_recomputed) : "";
-        !layer.empty())
-      return fmt::format("does not recompute {}, although checkpointing is on", layer);
-    for (int block = 0; block < job.shape.layers; ++block) {
-      // Recomputing may stop before a block's end, and never before its first linear layer.
-      const auto first = std::ranges::find(projections, block, &Projection::block);
-      if (first == projections.end()) throw CannotJudge(fmt::format("layer {} was not seen to run", block));
-      if (!is_recomputed(*first))
-        return fmt::format("does not recompute layer {}, although checkpointing is on", block);
-    }
-    // The reentrant kind builds a graph only as it recomputes.
-    const auto is_ever_run = [&](const Projection& one, bool with_graph) {
-      return std::ranges::any_of(projections, [&](const Projection& other) {
-        return other.module == one.module && other.builds_graph == with_graph;
-      });
-    };
-    bool reentrant = std::ranges::any_of(
-        projections, [&](const Projection& one) { return !one.builds_graph && is_ever_run(one, true); });
-    // A recurrent model may run some of its layers without a graph by itself.
-    if (has_own_oracle(job) && job.model.checkpointing == Checkpointing::non_reentrant) {
-      reentrant = reentrant && std::ranges::none_of(projections, [&](const Projection& one) {
-                    return is_recomputed(one) && !is_ever_run(one, false);
-                  });
-    }
-    if (job.model.checkpointing == Checkpointing::by_default ||
-        reentrant == (job.model.checkpointing == Checkpointing::reentrant))
-      return "";
-    return fmt::format("uses {}reentrant checkpointing, and should not", reentrant ? "" : "non-");
+  check_each_step(job, trace, findings, [&](const Step& step) {
+    const std::string missing = not_recomputed(job, step);
+    return missing.empty() ? wrong_kind_of_checkpointing(job, step) : missing;
   });
 }
 

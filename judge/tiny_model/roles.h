@@ -24,6 +24,8 @@ inline constexpr std::array lora_target_patterns{
 // For LoRA on every kind of layer: those of the numbered layers, less the one that peft refuses in Mamba's.
 inline constexpr const char* every_layer_pattern = R"(.*\.\d+\..*)";
 inline constexpr const char* refused_layer_pattern = R"(.*\.(?:mixer|mamba)\.out_proj\.weight)";
+// Those whose first number is 1.
+inline constexpr const char* one_layer_pattern = R"((?:[A-Za-z_]\w*\.){2,}1\..+\.weight)";
 
 std::string oracle_role(const Misreading& misreading);
 

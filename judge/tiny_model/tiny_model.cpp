@@ -43,6 +43,16 @@ std::vector<std::string> every_layer(const Shape& shape, std::vector<std::string
   return tables;
 }
 
+std::vector<std::string> one_layer(const Shape& shape) {
+  std::vector<std::string> targets;
+  for (const auto& [name, size, role, trainable] : shape.parameters) {
+    if ((role == Role::linear || role == Role::transposed_linear) &&
+        RE2::FullMatch(name, one_layer_pattern) && !RE2::FullMatch(name, refused_layer_pattern))
+      targets.push_back(name.substr(0, name.rfind('.')));
+  }
+  return targets;
+}
+
 std::vector<std::string> usual_targets(const Shape& shape) {
   for (const char* pattern : lora_target_patterns) {
     std::vector<std::string> targets;
@@ -163,10 +173,12 @@ void TinyModel::take_in(const RankTrace& built) try {
   }
   shape_.config = facts.at("config");
   shape_.takes_positions = facts.at("takes_positions");
-  if (job_.objective.head == Head::image) shape_.image_inputs = facts.at("image_inputs").dump();
+  if (takes_images(job_.objective.head)) shape_.image_inputs = facts.at("image_inputs").dump();
   splits_ = facts.at("splits");
   recomputes_ = facts.at("recomputes");
-  targets_ = job_.adapter.every_layer ? every_layer(shape_, facts.at("tables")) : usual_targets(shape_);
+  targets_ = job_.adapter.every_layer       ? every_layer(shape_, facts.at("tables"))
+             : job_.adapter.last_layer_only ? one_layer(shape_)
+                                            : usual_targets(shape_);
   uneven_ = is_uneven(sizes);
   offers_load_balancing_ = facts.at("offers_balance");
   gives_load_balancing_ = built.outputs.contains("balance/0");
@@ -205,6 +217,8 @@ Reason TinyModel::lacks(const Job& job) const {
     return Unsupported{Obstacle::api_absent, "automatic device map for this type"};
   if (job.model.checkpointing != Checkpointing::off && !recomputes_)
     return Unsupported{Obstacle::api_absent, "gradient checkpointing for this type"};
+  if (job.adapter.last_layer_only && targets_.empty())
+    return Unsupported{Obstacle::unfit_tiny_model, "has no second layer with linear layers of its own"};
   if (job.objective.load_balancing > 0 && !offers_load_balancing_)
     return Unsupported{Obstacle::api_absent, "router_aux_loss_coef for this type"};
   // Some types have dense models too, whose configs keep the setting.

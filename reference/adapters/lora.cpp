@@ -17,7 +17,9 @@ namespace {
 Expression target_modules(const Job& job) {
   if (job.adapter.all_linear) return "all-linear";
   // Only the stack knows the modules of an architecture that the reference lacks.
-  if (has_own_oracle(job)) return named("lora_targets");
+  if (has_own_oracle(job))
+    return job.adapter.last_layer_only ? call("within_their_layer", {named("lora_targets")})
+                                       : named("lora_targets");
   const std::vector<std::string> names = target_names(job);
   if (job.adapter.targets_by_regex) return fmt::format(R"((.*\.)?({}))", fmt::join(names, "|"));
   return names;
@@ -30,7 +32,8 @@ Keywords lora_config(const Job& job) {
       {"r", adapter.rank}, {"lora_alpha", adapter.alpha}, {"target_modules", target_modules(job)}};
   config.set_if(adapter.every_layer, "target_parameters", named("expert_weights"));
   if (adapter.excludes_module) config.set("exclude_modules", std::vector{excluded_module(job)});
-  config.set_if(adapter.last_layer_only, "layers_to_transform", std::vector{job.shape.layers - 1});
+  config.set_if(adapter.last_layer_only, "layers_to_transform",
+                std::vector{has_own_oracle(job) ? 1 : job.shape.layers - 1});
   config.set_if(adapter.other_rank > 0, "rank_pattern", OrderedJson{{attention.back(), adapter.other_rank}});
   config.set_if(adapter.other_alpha > 0, "alpha_pattern",
                 OrderedJson{{attention.front(), adapter.other_alpha}});

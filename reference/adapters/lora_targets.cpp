@@ -83,6 +83,7 @@ std::string excluded_module(const Job& job) {
 
 std::vector<LoraTarget> lora_targets_of(const Job& job) {
   std::vector<LoraTarget> targets = named_targets(job);
+  if (has_own_oracle(job)) return targets;  // they are named one by one
   const std::string excluded = job.adapter.excludes_module ? excluded_module(job) : "";
   const std::string last_layer = numbered(model_of(job.shape).anatomy.layers, job.shape.layers - 1);
   std::erase_if(targets, [&](const LoraTarget& target) {

@@ -17,6 +17,12 @@ Tensor next_token_logits(const Pass& pass, const Tokens&, const Tensor& hidden) 
                                                                        : logits;
 }
 
+// Wu et al., "On the Generalization of SFT": each token's loss is weighted by its probability, as a constant.
+Tensor dynamic_loss(const Tensor& logits, const Tensor& labels) {
+  const Tensor log_probability = logits.log_softmax(-1).gather(1, labels.unsqueeze(1));
+  return -(log_probability.exp().detach() * log_probability).sum();
+}
+
 // Each position predicts the next one's label, so the last virtual token predicts the row's first.
 RowLoss next_token_loss(const Pass& pass, const Row& row, const Tensor& logits) {
   const std::int64_t first = prompt_length(pass.job.adapter) - (pass.misreading.labels_not_shifted ? 0 : 1);
@@ -28,7 +34,10 @@ RowLoss next_token_loss(const Pass& pass, const Row& row, const Tensor& logits) 
     labels.push_back(row.labels[i]);
   }
   const Tensor predicting = logits.index_select(0, at::tensor(places, at::kLong));
-  return {cross_entropy(predicting, at::tensor(labels, at::kLong), pass.job.objective.label_smoothing),
+  const Tensor wanted = at::tensor(labels, at::kLong);
+  return {pass.job.sft.loss == SftLoss::dft
+              ? dynamic_loss(predicting, wanted)
+              : cross_entropy(predicting, wanted, pass.job.objective.label_smoothing),
           static_cast<double>(labels.size())};
 }
 

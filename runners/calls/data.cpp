@@ -26,7 +26,7 @@ Keywords collator_arguments(const Job& job) {
                    has_own_oracle(job) ? named("takes_positions") : true);
   arguments.set_if(job.rows.edge_case == RowEdgeCase::packed, "packed", true);
   arguments.set_if(classifies_rows(job.objective.head), "pads_labels", false);
-  arguments.set_if(job.objective.head == Head::seq2seq, "labels_apart", true);
+  arguments.set_if(has_encoder_and_decoder(job.objective.head), "labels_apart", true);
   arguments.set_if(loader.int32_labels, "label_dtype", named("torch.int32"));
   arguments.set_if(loader.draws, "draws", true);
   return arguments;
@@ -35,7 +35,10 @@ Keywords collator_arguments(const Job& job) {
 Expression collator_of(const Job& job) {
   if (job.sft.packing == Packing::flattened) return call("transformers.DataCollatorWithFlattening");
   const Expression collator = call("Collator", {}, collator_arguments(job));
-  return job.objective.head == Head::image ? call("WithImages", {collator, named("image_inputs")}) : collator;
+  if (!takes_images(job.objective.head)) return collator;
+  Keywords apart;
+  apart.set_if(has_encoder_and_decoder(job.objective.head), "labels_apart", true);
+  return call("WithImages", {collator, named("image_inputs")}, apart);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // The calls of Trainer and of TRL's SFTTrainer.
 #include <algorithm>
 
+#include "base/enums.h"
 #include "reference/optimizer.h"
 #include "runners/calls/parts.h"
 
@@ -85,6 +86,8 @@ Keywords sft_arguments(const Job& job, Calls& calls) {
   // It follows from the columns only where they are a prompt and a completion.
   arguments.set_if(format == DatasetFormat::tokenized, "completion_only_loss", true);
   arguments.set_if(job.sft.max_length > 0, "max_length", job.sft.max_length);
+  arguments.set_if(job.sft.loss != SftLoss::by_default, "loss_type",
+                   std::string(magic_enum::enum_name(job.sft.loss)));
   arguments.update(packing_arguments(job));
   return arguments;
 }

@@ -183,7 +183,7 @@ std::vector<WrittenRule> of_drivers() {
     clash({plain_loop, "follow-up=resume", "dropout lora-dropout"}, "a plain loop's new iterator draws a random number"),
     clash({plain_loop, "packing edge-case=packed"}, "a plain loop leaves the cache on, with which transformers does not look for documents"),
     clash({"cache", "packing edge-case=packed checkpointing " + sft}, "transformers needs the cache off for that"),
-    needs("dataset max-length end-token-added packing=packed packing=split packing=wrapped", sft, "it is a setting of SFTTrainer"),
+    needs("dataset max-length end-token-added loss-type packing=packed packing=split packing=wrapped", sft, "it is a setting of SFTTrainer"),
     clash({sft, "head edge-case padding pad-to random-collator"}, "SFTTrainer makes its own rows and batches"),
     clash({sft, "strategy=data-parallel adapted-tables=head adapted-tables=both"}, "SFTTrainer refuses it"),
     clash({sft, "label-smoothing"}, "SFTTrainer then runs the model twice on each batch, and tunefork cannot tell which run counts"),

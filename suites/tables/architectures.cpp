@@ -60,6 +60,7 @@ Trials of_body() {
              .save_step = 1}}},
           {ranks, full, ddp(2)},
           {{"sharding", "sharding", ranks.job}, full, fsdp2(2)},
+          {{"one-layer", "lora", {.rows = one_row, .batch = 1, .adapter = {.last_layer_only = true}}}, lora},
           // Untied, since LoRA on one user of a shared weight cannot be merged into it.
           {{"every-layer",
             "merging",
@@ -83,7 +84,7 @@ Trials of_decoder() {
 
 // Heads that sit on one body would repeat its trials.
 bool has_own_body(const ModelTypes& types, Head head, const std::string& type) {
-  if (head == Head::causal || head == Head::seq2seq || head == Head::image) return true;
+  if (head == Head::causal || head == Head::seq2seq || takes_images(head)) return true;
   for (const Head other : {Head::causal, Head::seq2seq, Head::masked, Head::single_label}) {
     if (other == head) break;
     if (types.has(other, type)) return false;

@@ -81,12 +81,20 @@ Suite trl() {
        {"balance-checkpointing",
         "balance",
         {.objective = {.load_balancing = 0.5}, .model = {.checkpointing = Checkpointing::by_default}}}});
+  const auto with_loss = [](const char* name, SftLoss loss) {
+    return Scenario{
+        name, "accumulation", {.rows = ragged_steps(1), .accumulation = 2, .sft = {.loss = loss}}};
+  };
+  const Scenarios losses =
+      in_sft_trainer({with_loss("loss-nll", SftLoss::nll), with_loss("loss-chunked", SftLoss::chunked_nll),
+                      with_loss("loss-dft", SftLoss::dft)});
   return {"trl",
           {cases(masks, llama, {full}, {single, ddp(2)}), cases(joined, llama, {full}, {single, ddp(2)}),
            cases(prepared, llama, {full}, {single}),
            cases(accumulation, llama, {full, lora, prompt}, {single, ddp(2)}),
            cases(accumulation, {"qwen2.5-14b", "gpt2", "gemma-2-27b"}, {full}, {single}),
            cases(accumulation, llama, {full}, {fsdp2(2), zero3(2)}),
+           cases(losses, llama, {full}, {single, ddp(2), fsdp2(2), zero3(2)}),
            cases({masks[1]}, llama, {lora, prompt}, {single}), cases(ends, llama, {full}, {ddp(2), ddp(3)}),
            cases(routers, {"mixtral-8x7b"}, {full}, {single}),
            cases({routers[0]}, {"mixtral-8x7b"}, {full}, {ddp(3)})},

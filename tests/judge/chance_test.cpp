@@ -22,10 +22,26 @@ TEST(Chance, IsNoExcuseInFullPrecisionOrForOtherChecks) {
 }
 
 TEST(Chance, NeverTurnsADistantGradientIntoAPass) {
-  EXPECT_TRUE(may_replace(in_bf16, failing("gradients", 0.05), passing));
-  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.5), passing));
-  EXPECT_TRUE(may_replace(in_bf16, failing("gradients", 0.5), failing("gradients", 0.5, "pools-padding")));
-  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.05), failing("updates", 0.5)));
+  EXPECT_TRUE(may_replace(in_bf16, failing("gradients", 0.05), {}, passing));
+  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.5), {}, passing));
+  EXPECT_TRUE(
+      may_replace(in_bf16, failing("gradients", 0.5), {}, failing("gradients", 0.5, "pools-padding")));
+  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.05), {}, failing("updates", 0.5)));
+}
+
+TEST(Chance, NeverHidesADefectThatTheFirstSeedShowed) {
+  Verdict first = failing("gradients", 0.05);
+  first.claims.push_back(failing("rows", 0, "rows-altered").claims[0]);
+  EXPECT_FALSE(may_replace(in_bf16, first, {}, passing));
+  EXPECT_TRUE(may_replace(in_bf16, first, {}, failing("rows", 0, "rows-altered")));
+}
+
+TEST(Chance, IsNotWhatTheSameRowsShowInFullPrecision) {
+  EXPECT_EQ(in_full_precision(in_bf16), Job{});
+  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.05), failing("gradients", 0.05), passing));
+  EXPECT_TRUE(may_replace(in_bf16, failing("gradients", 0.15), passing, passing));
+  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.15), {}, passing));
+  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.5), passing, passing));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ from .cpu_sharding import shard_without_gpus
 from .dropout import switch_off_dropout
 from .groups import alone, two_groups
 from .images import WithImages
+from .layers import within_their_layer
 from .loss_scale import set_loss_scale
 from .plain_loop import PlainLoop, trainable
 from .stream import Stream
@@ -29,4 +30,5 @@ __all__ = [
     "switch_off_dropout",
     "trainable",
     "two_groups",
+    "within_their_layer",
 ]

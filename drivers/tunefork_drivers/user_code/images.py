@@ -15,13 +15,14 @@ class WithImages:
     # pixel_values, "each" has the inputs that hold one list an image, and "marks" names those that tell the
     # image's positions from the text's.
     image: dict[str, Any]
+    labels_apart: bool = False  # they are a decoder's, which does not read the image's tokens
 
     def __call__(self, rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
         image, before = self.image, self.image["tokens"]
         longer = [{"input_ids": before + row["input_ids"]} for row in rows]
         for row, own in zip(rows, longer):
             if "labels" in row:
-                own["labels"] = [-100] * len(before) + row["labels"]
+                own["labels"] = [-100] * len(before) * (not self.labels_apart) + row["labels"]
         batch = self.collate(longer)
         generators = [torch.Generator().manual_seed(sum(row["input_ids"])) for row in rows]
         batch["pixel_values"] = torch.cat([torch.randn(image["pixels"], generator=own) for own in generators])
