@@ -4,5 +4,5 @@ import re
 
 
 def within_their_layer(paths: list[str]) -> list[str]:
-    """What follows the layer's number in each module's path. `layers_to_transform` does not apply to whole paths."""
+    """What follows the layer's number in each path, since `layers_to_transform` lets whole paths pass."""
     return sorted({re.split(r"\.\d+\.", path, maxsplit=1)[1] for path in paths})
