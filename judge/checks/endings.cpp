@@ -118,7 +118,7 @@ Cause cause_of(const Job& job, const RankTrace& rank) {
        {"from_pretrained"},
        job.task == Task::reload},
       {Cause::sharded_meets_whole, {"mixed torch.Tensor and DTensor"}},
-      {Cause::reads_partitioned_weight, {"'weight' must be 2-D"}},
+      {Cause::reads_partitioned_weight, {"'weight' must be 2-D", "vec (0)"}},
       {Cause::checkpointing_drops_prefix,
        {"size of tensor", "size of the tensor"},
        {""},

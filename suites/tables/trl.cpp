@@ -94,7 +94,7 @@ Suite trl() {
            cases(accumulation, llama, {full, lora, prompt}, {single, ddp(2)}),
            cases(accumulation, {"qwen2.5-14b", "gpt2", "gemma-2-27b"}, {full}, {single}),
            cases(accumulation, llama, {full}, {fsdp2(2), zero3(2)}),
-           cases(losses, llama, {full}, {single, ddp(2), fsdp2(2), zero3(2)}),
+           cases(losses, llama, {full, lora}, {single, fsdp2(2), zero3(2)}),
            cases({masks[1]}, llama, {lora, prompt}, {single}), cases(ends, llama, {full}, {ddp(2), ddp(3)}),
            cases(routers, {"mixtral-8x7b"}, {full}, {single}),
            cases({routers[0]}, {"mixtral-8x7b"}, {full}, {ddp(3)})},
