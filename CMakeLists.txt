@@ -64,7 +64,7 @@ install(FILES LICENSE README.md DESTINATION share/doc/tunefork)
 install(FILES cli/completion/bash DESTINATION share/bash-completion/completions RENAME tunefork)
 
 enable_testing()
-foreach(folder base records reference fixtures stacks runners judge suites reports engine gate rehearse cli)
+foreach(folder base records reference fixtures stacks runners judge suites reports engine gate rehearse audit cli)
   add_subdirectory(${folder})
 endforeach()
 if(TUNEFORK_TESTS)

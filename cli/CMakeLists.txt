@@ -1,7 +1,7 @@
 file(GLOB sources *.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS .)
 add_executable(tunefork ${sources})
-target_link_libraries(tunefork PRIVATE tunefork_gate tunefork_rehearse tunefork_reports CLI11::CLI11)
+target_link_libraries(tunefork PRIVATE tunefork_audit tunefork_gate tunefork_rehearse tunefork_reports CLI11::CLI11)
 target_compile_definitions(tunefork PRIVATE TUNEFORK_VERSION="${PROJECT_VERSION}")
 add_dependencies(tunefork tunefork_programs)
 install(TARGETS tunefork)

@@ -98,7 +98,9 @@ void add_run_options(CLI::App& verb, RunOptions& options) {
 class Verbs {
  public:
   // `launch` is what followed "--".
-  Verbs(CLI::App& app, std::vector<std::string> launch) : app_(app), input_{.command = std::move(launch)} {
+  Verbs(CLI::App& app, std::vector<std::string> launch)
+      : app_(app), audit_{.command = launch}, input_{.command = std::move(launch)} {
+    add_audit();
     add_run();
     add_explore();
     add_kits();
@@ -119,6 +121,39 @@ class Verbs {
     return *app_.add_subcommand(name, help)
                 ->footer("Example: tunefork " + (name + (" " + example)))
                 ->callback([this, action] { status = action(); });
+  }
+
+  void add_audit() {
+    CLI::App& audit = verb(
+        "audit", "Run your own training command on a tiny model, and judge its first steps",
+        "--gpus 2 -- torchrun --nproc-per-node 2 train.py", [this] { return audit_verb(audit_, options_); });
+    add_stack(audit, options_,
+              "An environment whose programs come first on PATH, or pins or a file to make one of");
+    audit
+        .add_option("--model", audit_.model,
+                    "The config and tokenizer to use, in place of those that the program names")
+        ->type_name("DIR|ID");
+    audit.add_option("--gpus", audit_.gpus, "GPUs that the program sees; virtual ones if there are too few")
+        ->check(CLI::Range(1, 16))
+        ->type_name("N");
+    audit
+        .add_option("--steps", audit_.steps,
+                    "Optimizer steps to judge (3); 'all' lets it run to its end and save")
+        ->type_name("N|all");
+    audit.add_flag("--unconfined", audit_.unconfined,
+                   "Let the program write to your files, where no scratch layer can be had");
+    audit.add_flag("--share-text", audit_.shares_text,
+                   "Put one of your rows, and the program's output, in the reports");
+    add_waivers(audit, options_);
+    add_write_waivers(audit, options_);
+    audit
+        .add_option("--timeout", options_.timeout,
+                    "Seconds after which to stop the program (15 minutes without progress)")
+        ->check(CLI::Range(1, most))
+        ->type_name("SECONDS");
+    audit.add_option("--corrupt-copies", options_.corrupt_copies, "Break one ordered pair of virtual GPUs")
+        ->type_name("FROM:TO[:zeros|garbage]");
+    add_out(audit, options_);
   }
 
   void add_run() {
@@ -285,6 +320,7 @@ class Verbs {
   }
 
   CLI::App& app_;
+  AuditOptions audit_;
   RehearsalInput input_;
   RunOptions options_;
   std::vector<std::string> names_;
@@ -312,8 +348,9 @@ int dispatch(int count, char** arguments) {
   app.set_version_flag("--version", "tunefork " TUNEFORK_VERSION);
   app.require_subcommand(1);
   char** const end = arguments + count;
-  const bool rehearses = count > 1 && arguments[1] == std::string_view("rehearse");
-  char** const dashes = rehearses ? std::find(arguments, end, std::string_view("--")) : end;
+  const bool takes_command = count > 1 && (arguments[1] == std::string_view("rehearse") ||
+                                           arguments[1] == std::string_view("audit"));
+  char** const dashes = takes_command ? std::find(arguments, end, std::string_view("--")) : end;
   Verbs verbs(app, {std::min(dashes + 1, end), end});
   // The completion scripts call this with half-typed words, which no parser would take.
   if (count > 1 && arguments[1] == std::string_view("complete")) {

@@ -40,6 +40,16 @@ struct Limits {
   std::optional<double> minutes;
 };
 
+struct AuditOptions {
+  std::vector<std::string> command;
+  std::string model;
+  std::optional<int> gpus;
+  std::string steps = "3";
+  bool unconfined = false;
+  bool shares_text = false;
+};
+
+int audit_verb(const AuditOptions& given, RunOptions options);
 int run_verb(const RunOptions& options);
 int model_verb(const std::string& path, const RunOptions& options);
 int explore_verb(RunOptions options, const Limits& limits);

@@ -23,7 +23,7 @@ namespace {
 
 // Whether the entry names cases that only a user's own job, config or newer stack brings.
 bool names_own_cases(const std::string& entry) {
-  return entry.starts_with("rehearsal/") ||
+  return entry.starts_with("rehearsal/") || entry.starts_with("audit/") ||
          (entry.starts_with("explore/") && !space::is_id_of_a_point(entry)) ||
          could_be_an_architecture_case(entry);
 }

@@ -7,7 +7,7 @@ add_compile_definitions(TUNEFORK_TESTS="${CMAKE_CURRENT_SOURCE_DIR}" TUNEFORK_UV
 
 function(tunefork_test_program name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE tunefork_gate tunefork_rehearse tunefork_reports GTest::gmock_main pugixml::pugixml rapidcheck)
+  target_link_libraries(${name} PRIVATE tunefork_audit tunefork_gate tunefork_rehearse tunefork_reports GTest::gmock_main pugixml::pugixml rapidcheck)
 endfunction()
 
 # Label `unit`: needs no stack. `stack`: needs the default one. `releases`: installs old ones.

@@ -178,6 +178,26 @@ enum class Cause {
   answer_cut_off,
   class_out_of_range,
   pad_beyond_table,
+
+  labels_shifted_twice,
+  wrong_targets,
+  softmax_twice,
+  padding_trained_on,
+  padding_attended,
+  padding_counted,
+  next_document_trained_on,
+  end_token_missing,
+  start_token_doubled,
+  new_tokens_frozen,
+  new_head_frozen,
+  loss_depends_on_split,
+  loss_scale_not_removed,
+  clipped_too_early,
+  not_in_optimizer,
+  optimizer_rebuilt,
+  weights_changed_between_steps,
+  ranks_share_rows,
+  parameter_in_device_map,
 };
 
 }  // namespace tunefork

@@ -171,6 +171,26 @@ const char* title_of(Cause cause) {
     case answer_cut_off: return "the data, not the library: truncation removes a whole answer from a conversation";
     case class_out_of_range: return "the data, not the library: a row's class is none of the model's";
     case pad_beyond_table: return "the tokenizer, not the library: the pad id has no row in the embedding table";
+
+    case labels_shifted_twice: return "each position is trained to predict the token after the next";
+    case wrong_targets: return "positions are trained on other tokens than the next";
+    case softmax_twice: return "the cross-entropy is given probabilities in place of logits";
+    case padding_trained_on: return "the padding is trained on";
+    case padding_attended: return "tokens attend to the padding of their row";
+    case padding_counted: return "the loss is averaged over padding and masked tokens too";
+    case next_document_trained_on: return "a packed document is trained to predict the start of the next";
+    case end_token_missing: return "no answer ends in an end token";
+    case start_token_doubled: return "rows begin with the start token twice";
+    case new_tokens_frozen: return "added tokens are targets, and their rows in the tables do not train";
+    case new_head_frozen: return "a classifier's new head does not train";
+    case loss_depends_on_split: return "the loss depends on how rows are split among micro-batches and ranks";
+    case loss_scale_not_removed: return "the optimizer gets gradients that still have the loss scale";
+    case clipped_too_early: return "the gradient is clipped while it is still being accumulated";
+    case not_in_optimizer: return "tensors get a gradient, and no optimizer holds them";
+    case optimizer_rebuilt: return "a new optimizer forgets the moments of earlier steps";
+    case weights_changed_between_steps: return "weights change outside the optimizer";
+    case ranks_share_rows: return "the ranks train on the same rows";
+    case parameter_in_device_map: return "a device map names a parameter in place of its module";
   }
   // clang-format on
   __builtin_unreachable();

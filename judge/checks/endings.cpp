@@ -26,7 +26,14 @@ struct Signature {
   bool applies = true;  // to this job
 };
 
-Cause cause_of(const Job& job, const RankTrace& rank) {
+std::string moment_of(const RankTrace& rank) {
+  if (rank.phase == "training") return fmt::format("in step {}", rank.steps.size() + 1);
+  return "while " + (rank.phase.empty() ? "starting" : rank.phase);
+}
+
+}  // namespace
+
+Cause cause_of_crash(const Job& job, const RankTrace& rank) {
   const Phrases two_devices{"Expected all tensors to be on the same device",
                             "same device as the indexed tensor", "to have the same device"};
   const Phrases sharded_read{"DTensor", "'weight' must be 2-D", "gloo", "NCCL", "Connection", "storage"};
@@ -147,13 +154,6 @@ Cause cause_of(const Job& job, const RankTrace& rank) {
   return Cause::unexplained;
 }
 
-std::string moment_of(const RankTrace& rank) {
-  if (rank.phase == "training") return fmt::format("in step {}", rank.steps.size() + 1);
-  return "while " + (rank.phase.empty() ? "starting" : rank.phase);
-}
-
-}  // namespace
-
 std::string first_line(const std::string& text) {
   constexpr std::size_t longest = 300;
   std::string line = text.substr(0, std::min(text.find('\n'), longest));
@@ -198,7 +198,7 @@ void rule_out_other_faults(const Job& job, const Trace& trace) {
 }
 
 Cause cause_of_hang(const Job& job, const std::string& traceback) {
-  const Cause known = cause_of(job, {.ending = Ending::hung, .traceback = traceback});
+  const Cause known = cause_of_crash(job, {.ending = Ending::hung, .traceback = traceback});
   return known == Cause::unexplained && mentions_any(traceback, {"distributed_c10d.py"})
              ? Cause::collective_never_completes
              : known;
@@ -234,7 +234,7 @@ void check_finished(const Job& job, const Trace& trace, Findings& findings) {
                      ? fmt::format("Rank {} died with {} {}{}", first, rank.exception, moment_of(rank),
                                    error == rank.exception ? "." : ": " + first_line(error))
                      : fmt::format("Rank {} raised {}: {}", first, moment_of(rank), first_line(error)),
-                 cause_of(job, rank), rank.traceback);
+                 cause_of_crash(job, rank), rank.traceback);
 }
 
 }  // namespace tunefork

@@ -1,0 +1,152 @@
+#include "audit/audit.h"
+
+#include "audit/account.h"
+#include "audit/checks/checks.h"
+#include "audit/regrouping.h"
+#include "audit/surroundings.h"
+#include "audit/trained_tokens.h"
+#include "base/errors.h"
+#include "base/interruption.h"
+
+namespace tunefork::audit {
+namespace {
+
+class Audit {
+ public:
+  explicit Audit(const Request& request)
+      : request_(request), folder_(jobs_folder()), pythons_(request.progress) {}
+
+  Audited run() {
+    request_.progress("Running the program on a tiny model");
+    watched_ = watch(request_, folder_.path() / "first", nullptr, pythons_, [&](const Python& python) {
+      // It imports its libraries while the program trains.
+      if (std::exchange(python_, python.program) != python.program)
+        model_.emplace(python, folder_.path() / "reference", request_.unconfined);
+    });
+    const std::vector<const Observation*> ranks = check_ending(watched_, request_, findings_);
+    if (!ranks.empty()) {
+      reading_ = lay_out(ranks);
+      request_.progress("Judging what it did");
+      judge();
+    }
+    stop_if_interrupted();
+    Audited audited = account_of(watched_, reading_, findings_, request_);
+    if (watched_.python) add_surroundings(pythons_.stack_of(watched_.python->program), audited.stack);
+    if (!ranks.empty()) audited.row = marked_row(reading_);
+    return audited;
+  }
+
+ private:
+  // Whatever keeps the check from its evidence leaves these requirements unjudged.
+  void judging(std::initializer_list<Requirement> requirements, const std::function<void()>& check) {
+    try {
+      check();
+    } catch (const CannotJudge& error) {
+      for (const Requirement requirement : requirements) findings_.cannot_judge(requirement, error.what());
+    }
+  }
+
+  void judge() {
+    using enum Requirement;
+    const Facts& facts = reading_.facts();
+    check_strategy(facts, findings_);
+    check_copies(facts, findings_);
+    check_ranks_agree(reading_, findings_);
+    const StepReading* earlier = nullptr;
+    for (StepReading& step : reading_.steps) {
+      judging({forward, targets, gradients}, [&] {
+        judge_step(step, earlier != nullptr && earlier->number + 1 == step.number ? earlier : nullptr);
+      });
+      judging({clipping}, [&] { check_clipping(step, findings_); });
+      earlier = &step;
+      if (have_drifted()) break;
+    }
+    if (have_drifted()) reading_.steps.resize(1);
+    judging({labels}, [&] { check_labels(reading_, findings_); });
+    judging({updates}, [&] { check_updates(reading_, findings_); });
+    check_what_trains(reading_, findings_);
+    check_schedule(reading_, findings_);
+    check_rows(reading_, findings_);
+    judging({saved}, [&] { check_saved(reading_, *model_, findings_); });
+    model_.reset();
+    judging({loss_weights}, [&] {
+      if (!check_loss_weights(reading_, findings_)) judge_own_loss();
+    });
+  }
+
+  // The first rank's weights then say nothing about the others' later passes.
+  bool have_drifted() const {
+    return findings_.judged.contains(Requirement::ranks_agree) &&
+           findings_.judged.at(Requirement::ranks_agree).outcome == Outcome::fail;
+  }
+
+  void judge_step(StepReading& step, const StepReading* earlier) {
+    const Facts& facts = reading_.facts();
+    model_->become(facts, step.ranks.front()->updates.front().before);
+    run_documents(step, facts, *model_);
+    if (facts.head == HeadKind::causal) read_loss(step, facts, *model_);
+    if (facts.head == HeadKind::classifier) read_classifiers_loss(step);
+    judging({Requirement::forward}, [&] { check_forward(step, facts, *model_, findings_); });
+    check_targets(step, facts, findings_);
+    judging({Requirement::gradients}, [&] { check_gradients(step, earlier, facts, *model_, findings_); });
+  }
+
+  void judge_own_loss() {
+    if (reading_.steps.front().attention.empty()) throw CannotJudge("the reference did not run");
+    const std::string loss =
+        "The loss is not a plain mean of cross-entropies. That is no defect: its formula was not judged, and "
+        "it was held to the relations that any loss must keep";
+    if (!splits_rows(reading_))
+      return findings_.remark(loss +
+                              ". A step has one batch on one GPU, so there is no split for it to depend on.");
+    findings_.remark(loss + ", with a second run that grouped the same rows otherwise.");
+    const nlohmann::json regrouping = regrouping_for(reading_);
+    request_.progress("Running it again, with the same rows in other groups");
+    Request again = request_;
+    again.steps = 1;
+    const Watched second =
+        watch(again, folder_.path() / "second", regrouping, pythons_, [](const Python&) {});
+    Findings of_second;
+    const std::vector<const Observation*> ranks = check_ending(second, again, of_second);
+    if (ranks.empty())
+      throw CannotJudge(
+          "the loss is the program's own, and a second run with the rows in other groups took no step\n" +
+          of_second.judged[Requirement::finishes].traceback);
+    check_regrouped(reading_, lay_out(ranks), findings_);
+  }
+
+  void add_surroundings(const Stack& stack, StackResult& result) const {
+    result.packages = stack.packages;
+    result.sources = stack.sources;
+    for (const Gpu& gpu : real_gpus_for(request_)) {
+      result.machine.gpus.push_back(gpu.name);
+      result.machine.driver = gpu.driver;
+      result.machine.cuda = result.machine.nccl = "of the program's torch";
+    }
+    if (!pythons_.without_virtual_gpus.empty()) {
+      result.notes.push_back("There are no virtual GPUs, since " +
+                             last_lines(pythons_.without_virtual_gpus.substr(0, 200), 1) +
+                             ". The program ran on the CPU, which leaves out the placement of its tensors, "
+                             "device maps, and sharding that needs a GPU.");
+    }
+  }
+
+  const Request& request_;
+  ScratchFolder folder_;
+  Pythons pythons_;
+  fs::path python_;  // of the reference
+  std::optional<OwnModel> model_;
+  Watched watched_;
+  Reading reading_;
+  Findings findings_;
+};
+
+}  // namespace
+
+Audited audit_program(const Request& request) try {
+  return Audit(request).run();
+} catch (const CannotJudge& error) {
+  return {{.name = name_of(request), .problem = error.what()}};
+}
+
+}  // namespace tunefork::audit

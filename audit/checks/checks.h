@@ -1,0 +1,45 @@
+// One function for each requirement. Each leaves its requirement out where the program gives no occasion for
+// it, and throws CannotJudge where the evidence is missing.
+#pragma once
+
+#include "audit/finding.h"
+#include "audit/reading.h"
+
+namespace tunefork::audit {
+
+// How the run ended. Returns its ranks, in order, if all of them have a step to be judged.
+std::vector<const Observation*> check_ending(const Watched& watched, const Request& request,
+                                             Findings& findings);
+void check_strategy(const Facts& facts, Findings& findings);
+void check_copies(const Facts& facts, Findings& findings);
+
+// These three come after run_documents and read_loss, while `model` has the step's weights.
+void check_forward(const StepReading& step, const Facts& facts, OwnModel& model, Findings& findings);
+void check_targets(const StepReading& step, const Facts& facts, Findings& findings);
+// Sets the step's scale. `earlier` is the step just before it, if that was recorded.
+void check_gradients(StepReading& step, const StepReading* earlier, const Facts& facts, OwnModel& model,
+                     Findings& findings);
+
+void check_labels(const Reading& reading, Findings& findings);
+// Returns false if the weights have no form that it knows, so that only a second run can tell.
+bool check_loss_weights(const Reading& reading, Findings& findings);
+void check_clipping(StepReading& step, Findings& findings);
+void check_updates(const Reading& reading, Findings& findings);
+void check_what_trains(const Reading& reading, Findings& findings);
+void check_schedule(const Reading& reading, Findings& findings);
+void check_ranks_agree(const Reading& reading, Findings& findings);
+void check_rows(const Reading& reading, Findings& findings);
+void check_saved(const Reading& reading, OwnModel& model, Findings& findings);
+
+// An exception may quote a row of the data.
+std::string without_quoted_text(std::string message);
+// The first rank's, before anything clipped them.
+const StoredTensors& unclipped_gradients(const Step& step);
+// The number by which `expected` comes nearest to `observed`.
+double best_scale(const Tensors& observed, const Tensors& expected);
+Tensors times(Tensors tensors, double factor);
+Evidence evidence_of(const Comparison& comparison, const char* quantity, int step);
+// How many times the first rank called backward.
+int micro_batches(const StepReading& step);
+
+}  // namespace tunefork::audit

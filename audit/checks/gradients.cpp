@@ -1,0 +1,292 @@
+// Whether the gradient that the optimizer gets follows from the loss of every pass, and how it is clipped.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "audit/checks/checks.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "reference/descent.h"
+
+namespace tunefork::audit {
+namespace {
+
+// Any factor that all tensors share is the business of check_loss_weights.
+Comparison compare_directions(const Tensors& observed, const Tensors& expected) {
+  const double scale = best_scale(observed, expected);
+  return compare(observed, times(expected, std::isnormal(scale) ? scale : 1), fp32_tolerances);
+}
+
+// Takes out of each tensor what a penalty on its weights, by their squares or their sizes, could have added.
+Tensors without_penalty(Tensors gradients, const StoredTensors& weights) {
+  for (auto& [name, gradient] : gradients) {
+    const Values weight = weights.at(name).read();
+    Values sign = weight.apply([](double own) { return own > 0 ? 1.0 : own < 0 ? -1.0 : 0.0; });
+    if (norm(weight) == 0) continue;
+    sign -= dot(sign, weight) / dot(weight, weight) * weight;
+    gradient -= dot(gradient, weight) / dot(weight, weight) * weight;
+    if (norm(sign) > 1e-6) gradient -= dot(gradient, sign) / dot(sign, sign) * sign;
+  }
+  return gradients;
+}
+
+// Whether they are the expected ones on top of some multiple of the earlier step's.
+bool holds_earlier(Tensors observed, Tensors expected, const Step& earlier) {
+  Tensors before = read_all(earlier.updates.back().gradients);
+  std::erase_if(before, [&](const auto& entry) { return !expected.contains(entry.first); });
+  if (norm(before) == 0) return false;
+  add_scaled(observed, before, -best_scale(observed, before));
+  add_scaled(expected, before, -best_scale(expected, before));
+  return compare_directions(observed, expected).overall < 10 * fp32_tolerances.relative;
+}
+
+bool is_clipped_early(const Step& step) {
+  return std::ranges::any_of(step.clips, [&](const Clip& clip) {
+    return clip.passes > 0 && clip.passes < step.passes.size() && !clip.after_update;
+  });
+}
+
+class Diagnosis {
+ public:
+  Diagnosis(const StepReading& step, const Facts& facts, OwnModel& model, const Tensors& observed)
+      : step_(step), facts_(facts), model_(model), observed_(observed) {}
+
+  // The faults that leave some passes out.
+  std::vector<Fault> missing_passes() const {
+    const Fault unsynchronised{Cause::ranks_not_synchronised,
+                               "The ranks do not average their gradients, so each GPU trains its own model.",
+                               "Call the model through its DistributedDataParallel wrapper, not through "
+                               ".module, and run each step's last backward pass outside no_sync.",
+                               {"forward", "backward"}};
+    const Fault last_only{
+        Cause::last_micro_batch_only,
+        fmt::format("Of the {} micro-batches of a step, only the last is in its gradient.",
+                    micro_batches(step_)),
+        "Call zero_grad() once for each optimizer step, after it, and not for each micro-batch.",
+        {"backward", "step"}};
+    const auto is_first_rank = [](const PassReading& reading) { return reading.rank == 0; };
+    const auto is_last = [&](const PassReading& reading) {
+      return reading.pass->backward_call == step_.ranks[reading.rank]->passes.back().backward_call;
+    };
+    const bool has_ranks = step_.ranks.size() > 1;
+    const bool accumulates = micro_batches(step_) > 1;
+    if (has_ranks && fits(is_first_rank)) return {unsynchronised};
+    if (accumulates && fits(is_last)) return {last_only};
+    if (has_ranks && accumulates &&
+        fits([&](const PassReading& reading) { return is_first_rank(reading) && is_last(reading); }))
+      return {unsynchronised, last_only};
+    return {};
+  }
+
+ private:
+  bool fits(const std::function<bool(const PassReading&)>& counts) const {
+    return compare_directions(observed_, gradients_of(step_, counts, facts_, model_)).agrees();
+  }
+
+  const StepReading& step_;
+  const Facts& facts_;
+  OwnModel& model_;
+  const Tensors& observed_;
+};
+
+Fault other_fault(const Comparison& comparison, const Tensors& observed, const Tensors& expected,
+                  const StepReading& step, const StepReading* earlier, const Facts& facts) {
+  if (comparison.flaw == Flaw::not_finite)
+    return {Cause::not_finite,
+            fmt::format("The gradient of {} is not finite in step {}.", comparison.tensor, step.number),
+            "A mean over no label is 0 / 0. Look for a micro-batch whose labels are all -100.",
+            {"loss", "backward"}};
+  if (norm(observed) == 0)
+    return {Cause::gradient_missing,
+            "The gradients are gone by the time of the optimizer's step, so nothing is learned.",
+            "Call zero_grad() after step(), and not between backward() and step().",
+            {"step"}};
+  if (comparison.flaw == Flaw::absent) {
+    return {Cause::gradient_missing,
+            fmt::format("{} should train, and gets no gradient.", comparison.tensor),
+            facts.checkpointing
+                ? "Call model.enable_input_require_grads(), or checkpoint with use_reentrant=False."
+                : "Look for a detach() or a no_grad() on its way to the loss.",
+            {"forward"}};
+  }
+  if (earlier != nullptr && holds_earlier(observed, expected, *earlier->ranks.front()))
+    return {Cause::stale_gradients,
+            fmt::format("The gradient of step {} still holds that of step {}.", step.number, earlier->number),
+            "Call optimizer.zero_grad() after each optimizer.step().",
+            {"step"}};
+  if (is_clipped_early(*step.ranks.front()))
+    return {Cause::clipped_too_early,
+            "Clipping after each micro-batch shrinks the earlier ones again and again, so the gradient is "
+            "mostly the last one's.",
+            "Clip once for each step, just before optimizer.step().",
+            {"clipping"}};
+  return {Cause::unexplained,
+          fmt::format(
+              "The gradient of step {} is not that of the loss, most in {} (error {:.2g}, tolerance {:.2g}).",
+              step.number, comparison.tensor, comparison.error, comparison.tolerance),
+          "Look for hooks or code that change the gradients between backward() and step().",
+          {"backward"}};
+}
+
+// A forward pass in training mode, on rows that no other pass trains.
+bool drops_rows(const Step& step) {
+  return std::ranges::any_of(step.unused, [&](const Rows& rows) {
+    return std::ranges::none_of(step.passes, [&](const Pass& pass) { return pass.inputs.tokens == rows; });
+  });
+}
+
+Tensors as_clipped(Tensors gradients, const Clip& clip) {
+  Tensors chosen;
+  for (const auto& [name, values] : gradients) {
+    if (!clip.tensors || clip.tensors->contains(name)) chosen[name] = values;
+  }
+  if (clip.kind == "norm") chosen = clipped(chosen, clip.limit);
+  for (auto& [name, values] : chosen) {
+    for (double& value : values)
+      value = clip.kind == "value" ? std::clamp(value, -clip.limit, clip.limit) : value;
+    gradients[name] = values;
+  }
+  return gradients;
+}
+
+}  // namespace
+
+const StoredTensors& unclipped_gradients(const Step& step) {
+  return step.unclipped.empty() ? step.updates.front().gradients : step.unclipped;
+}
+
+double best_scale(const Tensors& observed, const Tensors& expected) {
+  double along = 0;
+  for (const auto& [name, values] : expected) {
+    if (observed.contains(name) && observed.at(name).size() == values.size())
+      along += dot(observed.at(name), values);
+  }
+  return along / std::pow(norm(expected), 2);
+}
+
+Tensors times(Tensors tensors, double factor) {
+  for (auto& [name, values] : tensors) values *= factor;
+  return tensors;
+}
+
+Evidence evidence_of(const Comparison& comparison, const char* quantity, int step) {
+  return {comparison.tensors, quantity, comparison.tensor, step, 0, comparison.error, comparison.tolerance};
+}
+
+int micro_batches(const StepReading& step) {
+  std::set<int> calls;
+  for (const Pass& pass : step.ranks.front()->passes) calls.insert(pass.backward_call);
+  return static_cast<int>(calls.size());
+}
+
+void check_gradients(StepReading& step, const StepReading* earlier, const Facts& facts, OwnModel& model,
+                     Findings& findings) {
+  const Step& first = *step.ranks.front();
+  const auto fails = [&](const Fault& fault) { findings.fails(Requirement::gradients, fault); };
+  if (drops_rows(first) && earlier != nullptr && drops_rows(*earlier->ranks.front()))
+    fails({Cause::last_micro_batch_only,
+           fmt::format("In step {}, the loss of {} is never sent backward, so those rows are not trained on.",
+                       step.number, counted(std::ssize(first.unused), "micro-batch", "micro-batches")),
+           "Call backward() on each micro-batch's loss. Run any other forward pass under torch.no_grad().",
+           {"backward"}});
+  const Tensors observed = read_all(unclipped_gradients(first));
+  if (!std::isfinite(norm(observed)))
+    return fails(other_fault(compare(observed, times(read_all(first.updates.front().before), 1), exactly),
+                             observed, {}, step, nullptr, facts));
+  if (!step.without_gradients.empty()) throw CannotJudge(step.without_gradients);
+
+  Tensors expected = expected_gradients(step);
+  for (const auto& [name, values] : observed) {
+    const bool is_known =
+        !name.starts_with("outside.") &&
+        (!step.head.contains(name) || step.loss == Loss::usual || step.loss == Loss::bare_head);
+    if (is_known) expected.try_emplace(name, values.size());
+    if (!is_known)
+      findings.leaves_out("the gradient of the head, and of what the program adds to the model",
+                          "only the body's follows from a loss that tunefork cannot read");
+  }
+  if (expected.empty()) throw CannotJudge("only the head trains, under a loss that tunefork cannot read");
+  if (norm(expected) == 0) throw CannotJudge(fmt::format("the loss of step {} has no gradient", step.number));
+
+  const Comparison comparison = compare_directions(observed, expected);
+  if (comparison.agrees()) step.scale = best_scale(observed, expected);
+  const StoredTensors& weights = first.updates.front().before;
+  if (!comparison.agrees() && comparison.flaw != Flaw::absent && norm(observed) > 0) {
+    const Tensors bare = without_penalty(observed, weights);
+    const Tensors bare_expected = without_penalty(expected, weights);
+    if (compare_directions(bare, bare_expected).agrees()) {
+      step.scale = best_scale(bare, bare_expected);
+      findings.holds(Requirement::gradients);
+      return findings.leaves_out("a penalty on the weights",
+                                 "the loss has one, and the rest of the gradient was compared");
+    }
+  }
+  findings.measured(Requirement::gradients, evidence_of(comparison, "gradient", step.number));
+  if (comparison.agrees()) return;
+  const Fault fault = other_fault(comparison, observed, expected, step, earlier, facts);
+  const std::vector<Fault> missing = fault.cause == Cause::unexplained
+                                         ? Diagnosis(step, facts, model, observed).missing_passes()
+                                         : std::vector<Fault>{};
+  std::ranges::for_each(missing, fails);
+  // Once the ranks have drifted apart, the first one's weights no longer explain the others' passes.
+  if (missing.empty() &&
+      (fault.cause != Cause::unexplained || findings.judged[Requirement::gradients].faults.empty()))
+    fails(fault);
+}
+
+void check_clipping(StepReading& step, Findings& findings) {
+  const Step& first = *step.ranks.front();
+  if (first.clips.empty()) return;
+  findings.holds(Requirement::clipping);
+  const auto fails = [&](Cause cause, const std::string& summary, const char* fix) {
+    findings.fails(Requirement::clipping, {cause, summary, fix, {"clipping"}});
+  };
+  if (is_clipped_early(first))
+    fails(Cause::clipped_too_early, "The gradient is clipped while it is still being accumulated.",
+          "Clip once for each step, just before optimizer.step().");
+  std::vector<Clip> clips;
+  std::ranges::copy_if(first.clips, std::back_inserter(clips), [&](const Clip& clip) {
+    return clip.passes >= first.passes.size() && !clip.after_update;
+  });
+  if (clips.empty() && !is_clipped_early(first))
+    fails(Cause::not_clipped,
+          "The gradient is clipped before backward() or after step(), which does nothing.",
+          "Clip between backward() and step().");
+  if (clips.empty() || first.unclipped.empty()) return;
+  if (std::ranges::count(clips, "other", &Clip::kind) > 0)
+    return findings.leaves_out("clipping", "it is by another norm than the Euclidean");
+
+  const Tensors unclipped = read_all(first.unclipped);
+  const Tensors observed = read_all(first.updates.front().gradients);
+  if (!std::isnormal(norm(unclipped)) || !std::isnormal(norm(observed)))
+    return;  // which check_gradients has said
+  const auto after_clips = [&](Tensors gradients) {
+    for (const Clip& clip : clips) gradients = as_clipped(std::move(gradients), clip);
+    return gradients;
+  };
+  const Tensors expected = after_clips(unclipped);
+  const Comparison comparison = compare(observed, expected, fp32_tolerances);
+  findings.measured(Requirement::clipping, evidence_of(comparison, "clipped gradient", step.number));
+  if (comparison.agrees()) return;
+  const double later_factor = best_scale(observed, expected);
+  const bool is_sharded = step.ranks.size() > 1 && later_factor > 1;
+  if (compare_directions(observed, expected).agrees() && !is_sharded) {
+    if (step.scale) *step.scale *= later_factor;
+    fails(
+        Cause::clipped_to_wrong_norm,
+        fmt::format(
+            "The gradient is clipped, and only then multiplied by {:.3g}, so the limit is in effect {:.3g}.",
+            later_factor, later_factor * clips.front().limit),
+        "Call scaler.unscale_(optimizer), and do any other dividing, before you clip.");
+  } else if (is_sharded) {
+    fails(Cause::clipped_by_shard, "Each rank clips by the norm of its own part of the gradient.",
+          "Under FSDP, call model.clip_grad_norm_(), or accelerator.clip_grad_norm_().");
+  } else {
+    fails(Cause::unexplained,
+          fmt::format("After clipping, the gradient of step {} is not the clipped one, most in {}.",
+                      step.number, comparison.tensor),
+          "Look for code that changes it between clipping and step().");
+  }
+}
+
+}  // namespace tunefork::audit

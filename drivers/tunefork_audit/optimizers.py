@@ -1,0 +1,106 @@
+"""Describes an optimizer and its schedule, and keeps the learning rate where an update shows."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import sys
+from typing import Any
+
+from . import record
+from .patching import after_import, around
+from .whole_tensors import WholeTensors
+
+# A warm-up starts at 0, and an update of 2e-5 drowns in the rounding of its weight.
+LEAST_RATE = 1e-3
+SETTINGS = ("betas", "eps", "weight_decay", "momentum", "dampening", "nesterov", "amsgrad", "maximize")
+
+_numbers = itertools.count()
+_schedules: list[Any] = []
+
+
+@after_import("torch")
+def _patch_torch(torch: Any) -> None:
+    @around(torch.optim.Optimizer, "add_param_group")
+    def remember_group(add: Any, optimizer: Any, group: Any) -> None:
+        add(optimizer, group)
+        vars(optimizer).setdefault("_tunefork_number", next(_numbers))
+        vars(optimizer).setdefault("_tunefork_groups", {})[id(optimizer.param_groups[-1])] = list(
+            group["params"]
+        )
+        record.note_caller("optimizer")
+
+    @around(torch.optim.lr_scheduler.LRScheduler, "_initial_step")
+    def remember_schedule(start: Any, schedule: Any) -> None:
+        record.note_caller("schedule")
+        _schedules[:] = [schedule]
+        start(schedule)
+
+
+def parameters_of(optimizer: Any, group: dict[str, Any], under_deepspeed: bool) -> list[Any]:
+    """ZeRO replaces the parameters that a group was built with by flat shards."""
+    as_built = vars(optimizer).get("_tunefork_groups", {}) if under_deepspeed else {}
+    return list(as_built.get(id(group), group["params"]))
+
+
+def raise_rates(optimizer: Any) -> list[tuple[dict[str, Any], Any]]:
+    """Returns each group that it changes, with the rate to put back."""
+    low = [
+        (own, own["lr"])
+        for own in optimizer.param_groups
+        if own.get("lr") is not None and own["lr"] < LEAST_RATE
+    ]
+    for group, _ in low:
+        group["lr"] = LEAST_RATE
+    return low
+
+
+def _algorithm(optimizer: Any, group: dict[str, Any]) -> str:
+    """Empty for one that the reference lacks."""
+    optim = sys.modules["torch"].optim
+    if isinstance(optimizer, (optim.Adam, optim.AdamW)) or hasattr(optimizer, "stands_in"):
+        return "adamw" if group.get("decoupled_weight_decay", isinstance(optimizer, optim.AdamW)) else "adam"
+    if isinstance(optimizer, optim.SGD):
+        return "sgd"
+    is_plain = not any(group.get(key, True) for key in ("relative_step", "scale_parameter", "beta1"))
+    return "adafactor" if type(optimizer).__name__ == "Adafactor" and is_plain else ""
+
+
+def describe(optimizer: Any, tensors: WholeTensors, under_deepspeed: bool) -> dict[str, Any]:
+    groups = []
+    for group in optimizer.param_groups:
+        rate = float(group["lr"]) if group.get("lr") is not None else None
+        groups.append(
+            {
+                "tensors": tensors.names_of(parameters_of(optimizer, group, under_deepspeed)),
+                "algorithm": _algorithm(optimizer, group),
+                "scheduled_rate": rate,
+                "rate": max(rate or 0, LEAST_RATE),
+                **{key: _plain(group[key]) for key in SETTINGS if group.get(key) is not None},
+            }
+        )
+    step = inspect.unwrap(type(optimizer).step)
+    return {
+        "optimizer": type(optimizer).__name__,
+        "number": vars(optimizer).get("_tunefork_number", -1),
+        "has_own_step": record.is_users(step.__code__),
+        "groups": groups,
+        "schedule": _describe_schedule(),
+    }
+
+
+def _plain(value: Any) -> Any:
+    return [float(own) for own in value] if isinstance(value, (tuple, list)) else float(value)
+
+
+def _describe_schedule() -> dict[str, Any] | None:
+    if not _schedules:
+        return None
+    [schedule] = _schedules
+    keywords = getattr(getattr(schedule, "lr_lambdas", [None])[0], "keywords", {})
+    length = keywords.get("num_training_steps") or getattr(schedule, "total_steps", 0)
+    return {
+        "position": schedule.last_epoch,
+        "length": int(length or getattr(schedule, "T_max", 0)),
+        "counts_steps": bool(length),
+    }

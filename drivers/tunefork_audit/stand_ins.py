@@ -1,0 +1,106 @@
+"""Replaces what is random, and what needs a real GPU, by what the judge can follow."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from typing import Any
+
+from . import record
+from .patching import after_import, around
+
+
+def note_dropout() -> None:
+    record.changed("dropout", "it was switched off")
+
+
+@after_import("torch")
+def _patch_torch(torch: Any) -> None:
+    functional = torch.nn.functional
+
+    @around(functional, "dropout")
+    def keep_all(_: Any, input: Any, p: float = 0.5, training: bool = True, inplace: bool = False) -> Any:
+        if p and training:
+            note_dropout()
+        return input
+
+    @around(torch, "compile")
+    def note_compiling(compile_it: Any, *arguments: Any, **options: Any) -> Any:
+        if arguments and isinstance(arguments[0], torch.nn.Module):
+            record.changed("torch.compile", "the model ran uncompiled")
+        return compile_it(*arguments, **options)
+
+
+@after_import("peft.tuners.lora.layer")
+def _patch_lora(module: Any) -> None:
+    torch = sys.modules["torch"]
+    generator = torch.Generator().manual_seed(0)
+
+    @around(module.LoraLayer, "reset_lora_parameters")
+    def start_off_zero(reset: Any, layer: Any, adapter: str, *arguments: Any, **options: Any) -> None:
+        """While one of its two matrices is zero, the other gets no gradient."""
+        reset(layer, adapter, *arguments, **options)
+        for holder in (layer.lora_B, layer.lora_embedding_A):
+            if (
+                adapter in holder
+                and not (weight := getattr(holder[adapter], "weight", holder[adapter])).is_meta
+            ):
+                weight.data.copy_(0.02 * torch.randn(weight.shape, generator=generator, device="cpu"))
+
+
+@after_import("trl.trainer.utils")
+def _patch_trl(module: Any) -> None:
+    @around(module, "_use_triton")
+    def only_on_real_gpus(would: Any, *arguments: Any) -> bool:
+        if would(*arguments) and record.facts["devices"] != "cuda":
+            record.changed("TRL's Triton kernel for the head", "TRL's torch code ran in its place")
+            return False
+        return bool(would(*arguments))
+
+
+def _step_as_adam(optimizer: Any, closure: Any = None, **_: Any) -> Any:
+    torch = sys.modules["torch"]
+    loss = closure() if closure else None
+    for group in optimizer.param_groups:
+        kind = torch.optim.AdamW if group.get("decoupled_weight_decay", True) else torch.optim.Adam
+        settings = {key: group[key] for key in ("lr", "betas", "eps", "weight_decay")}
+        plain = kind([torch.zeros(1, requires_grad=True)], foreach=False, **settings)
+        plain.state, plain.param_groups[0]["params"] = optimizer.state, group["params"]
+        with torch.no_grad():
+            inspect.unwrap(kind.step)(plain)
+    return loss
+
+
+def _replace_by_torchs(kind: Any) -> None:
+    """The class keeps its name and its place among the library's types."""
+    torch = sys.modules["torch"]
+    signature = inspect.signature(kind.__init__)
+
+    def start(optimizer: Any, *arguments: Any, **options: Any) -> None:
+        given = signature.bind(optimizer, *arguments, **options)
+        given.apply_defaults()
+        _, parameters, *_ = given.arguments.values()
+        settings = {key: given.arguments[key] for key in ("lr", "betas", "eps", "weight_decay")}
+        decoupled = given.arguments.get("adam_w_mode", given.arguments.get("adamw_mode", True))
+        torch.optim.Optimizer.__init__(
+            optimizer, parameters, {**settings, "decoupled_weight_decay": decoupled}
+        )
+        record.changed(f"the optimizer {kind.__name__}", "torch's own Adam ran in its place")
+
+    kind.__init__, kind.step, kind.stands_in = start, _step_as_adam, True
+    for name in ("state_dict", "load_state_dict", "zero_grad", "__setstate__"):
+        setattr(kind, name, getattr(torch.optim.Optimizer, name))
+    kind.__del__ = lambda _: None
+
+
+@after_import("deepspeed.ops.adam")
+def _patch_deepspeed(module: Any) -> None:
+    for kind in (module.FusedAdam, module.DeepSpeedCPUAdam):
+        _replace_by_torchs(kind)
+
+
+@after_import("bitsandbytes.optim")
+def _patch_bitsandbytes(module: Any) -> None:
+    for name, kind in vars(module).items():
+        if isinstance(kind, type) and name.removeprefix("Paged").startswith("Adam"):
+            _replace_by_torchs(kind)

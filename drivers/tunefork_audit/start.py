@@ -1,0 +1,17 @@
+"""Imported as a Python starts. It imports none of the libraries: each patch waits for the program to."""
+
+from . import (  # noqa: F401  (each registers its patches)
+    batches,
+    endings,
+    flash_attention,
+    full_precision,
+    gpus,
+    loading,
+    passes,
+    saving,
+    seeds,
+    stand_ins,
+    steps,
+    trainers,
+    uploads,
+)
