@@ -50,7 +50,7 @@ class Audit {
     using enum Requirement;
     const Facts& facts = reading_.facts();
     check_strategy(facts, findings_);
-    check_copies(facts, findings_);
+    if (!check_copies(facts, findings_)) return;
     check_ranks_agree(reading_, findings_);
     const StepReading* earlier = nullptr;
     for (StepReading& step : reading_.steps) {

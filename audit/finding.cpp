@@ -1,6 +1,7 @@
 #include "audit/finding.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tunefork::audit {
 
@@ -47,6 +48,7 @@ void Findings::remark(const std::string& sentence) {
 void Findings::measured(Requirement requirement, Evidence evidence) {
   Evidence& kept = judged[requirement].evidence;
   evidence.comparisons += kept.comparisons;
+  if (!std::isfinite(evidence.error)) evidence.error = 1;  // which JSON could not hold
   if (kept.comparisons == 0 || evidence.error * kept.tolerance > kept.error * evidence.tolerance)
     kept = evidence;
   kept.comparisons = evidence.comparisons;

@@ -98,8 +98,6 @@ void take_model(const json& event, Facts& facts) {
   facts.tables = model.at("tables");
   const json& tokens = event.at("tokens");
   facts.tokens = {tokens.at("start"), tokens.at("end"), tokens.at("pad"), tokens.at("special")};
-  for (const json& copy : event.at("copies"))
-    facts.copies.push_back({copy.at("source"), copy.at("target"), copy.at("sent") == copy.at("arrived")});
   const json text = event.value("text", json::object());
   for (const auto& [token, piece] : text.items()) facts.text[std::stoll(token)] = piece;
 }
@@ -113,6 +111,14 @@ Facts facts_in(const json& event) {
   take(event, "attention_replaced", facts.attention_replaced);
   take(event, "real_sizes", facts.real_sizes);
   take(event, "device_map", facts.device_map);
+  for (const json& copy : event.value("copies", json::array()))
+    facts.copies.push_back({copy.at("source"), copy.at("target"), copy.at("sent") == copy.at("arrived")});
+  if (const json labels = event.value("labels", json()); !labels.is_null() && !labels.at("sent").empty()) {
+    std::ranges::set_difference(labels.at("arrived").get<Tokens>(), labels["sent"].get<Tokens>(),
+                                std::back_inserter(facts.foreign_labels));
+    std::erase(facts.foreign_labels, ignored_label);
+  }
+  take(event, "asks_for", facts.asks_for);
   take(event, "sharding", facts.sharding);
   take(event, "wrappers", facts.wrappers);
   take(event, "gpus", facts.gpus);
@@ -126,8 +132,7 @@ Facts facts_in(const json& event) {
   if (const json beyond = event.value("beyond_table", json()); !beyond.is_null())
     facts.beyond_table.emplace(beyond.at("id"), beyond.at("rows"));
   if (const json own = event.value("trainer", json()); !own.is_null())
-    facts.trainer = {own.at("class"), own.at("batch"), own.at("accumulation"), own.at("deepspeed"),
-                     own.at("fsdp")};
+    facts.trainer = {own.at("class"), own.at("batch"), own.at("accumulation")};
   for (const auto& [role, place] : event.at("places").items())
     facts.places[role] = {place.at("file").get<std::string>(), place.at("line"), place.at("function")};
   if (event.contains("model")) take_model(event, facts);

@@ -132,8 +132,6 @@ struct TrainerFacts {
   std::string name;
   int batch = 0;
   int accumulation = 0;
-  bool deepspeed = false;
-  bool fsdp = false;
 };
 
 struct Facts {
@@ -153,10 +151,12 @@ struct Facts {
   std::int64_t checkpoint_vocabulary = 0;
   std::vector<std::int64_t> real_sizes;           // that the tiny model does not have
   std::map<std::string, std::string> device_map;  // if the program wrote one
+  std::string asks_for;                           // "deepspeed" or "fsdp"; empty for neither
   std::string sharding;                           // "fsdp1", "zero2", ...; empty for none
   std::vector<std::string> wrappers;              // the classes of the modules that call the body
   std::vector<int> gpus;                          // that hold the model
   std::vector<TriedCopy> copies;
+  Tokens foreign_labels;     // that reached the loss on another GPU, and that the loader had not given
   double clips_in_step = 0;  // DeepSpeed's limit
   bool softmax_before_loss = false;
   std::optional<std::pair<std::int64_t, std::int64_t>> beyond_table;  // an id, and the table's rows

@@ -68,8 +68,8 @@ nlohmann::json regrouping_for(const Reading& reading) {
   nlohmann::json plan{{"epoch", epoch}};
   const std::size_t size = sizes.front();
   const std::optional<TrainerFacts>& trainer = reading.facts().trainer;
-  if (trainer && !trainer->deepspeed && count > 1 && std::ranges::count(sizes, size) == std::ssize(sizes) &&
-      std::cmp_equal(trainer->batch, size)) {
+  if (trainer && reading.facts().asks_for != "deepspeed" && count > 1 &&
+      std::ranges::count(sizes, size) == std::ssize(sizes) && std::cmp_equal(trainer->batch, size)) {
     // Another number of micro-batches also shows a sum of their means.
     std::size_t other = size > 1 ? 1 : 2;
     while (count * size % other != 0) ++other;

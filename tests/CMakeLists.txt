@@ -24,7 +24,7 @@ tunefork_test_program(stack_test)
 add_dependencies(stack_test tunefork tunefork-conformance)
 
 # Each adds its files to the two programs.
-foreach(folder base ci cli docs drivers engine engine/kit fixtures gate judge records reference rehearse rehearse/data reports runners
+foreach(folder audit base ci cli docs drivers engine engine/kit fixtures gate judge records reference rehearse rehearse/data reports runners
                runners/mock_gpus runners/nccl stacks suites virtual)
   add_subdirectory(${folder})
 endforeach()

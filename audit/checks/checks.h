@@ -11,7 +11,8 @@ namespace tunefork::audit {
 std::vector<const Observation*> check_ending(const Watched& watched, const Request& request,
                                              Findings& findings);
 void check_strategy(const Facts& facts, Findings& findings);
-void check_copies(const Facts& facts, Findings& findings);
+// Returns whether they are intact.
+bool check_copies(const Facts& facts, Findings& findings);
 
 // These three come after run_documents and read_loss, while `model` has the step's weights.
 void check_forward(const StepReading& step, const Facts& facts, OwnModel& model, Findings& findings);

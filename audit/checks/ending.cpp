@@ -65,8 +65,8 @@ std::string caused_by_tunefork(const Observation& seen) {
 Job job_like(const Facts& facts) {
   Job job;
   job.adapter.method = magic_enum::enum_cast<Method>(facts.method).value_or(Method::full);
-  if (facts.trainer && (facts.trainer->fsdp || facts.trainer->deepspeed))
-    job.layout = {facts.trainer->fsdp ? Strategy::fsdp1 : Strategy::zero2, facts.world};
+  if (!facts.asks_for.empty())
+    job.layout = {facts.asks_for == "fsdp" ? Strategy::fsdp1 : Strategy::zero2, facts.world};
   return job;
 }
 
@@ -105,6 +105,16 @@ Fault crash_of(const Observation& seen) {
         "After adding tokens, call model.resize_token_embeddings(len(tokenizer)). If the table is of "
         "positions, truncate the rows.",
         {"crash"}};
+  }
+  if (says(seen.exception, "device_map=.*distributed mode")) {
+    return {Cause::strategy_not_engaged,
+            fmt::format("{} never engaged, because a device map had spread the model over {} GPUs. {}",
+                        facts.asks_for == "deepspeed" ? "DeepSpeed's ZeRO"
+                        : facts.asks_for == "fsdp"    ? "FSDP"
+                                                      : "DDP",
+                        facts.gpus.size(), what),
+            "Leave out device_map, and start one process for each GPU.",
+            {"loading"}};
   }
   if (says(seen.exception, "Target -?\\d+ is out of bounds"))
     return {Cause::class_out_of_range,
@@ -146,7 +156,10 @@ void judge_crash(const Observation& seen, Findings& findings) {
                           fmt::format("the program crashed because of the audit: {}. It raised {}", reason,
                                       first_line(without_quoted_text(seen.exception))));
   } else {
-    findings.fails(Requirement::finishes, crash_of(seen), Outcome::crash);
+    Fault crash = crash_of(seen);
+    if (!check_copies(seen.facts, findings) && crash.cause != Cause::strategy_not_engaged)
+      crash = {Cause::copy_corrupted, raising_of(seen)};
+    findings.fails(Requirement::finishes, crash, Outcome::crash);
   }
   findings.judged[Requirement::finishes].traceback = without_quoted_text(seen.traceback);
 }

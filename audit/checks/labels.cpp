@@ -132,7 +132,10 @@ bool tables_train(const Facts& facts) {
 }  // namespace
 
 void check_labels(const Reading& reading, Findings& findings) {
-  if (reading.facts().head != HeadKind::causal) return;
+  // Labels that belong to other tokens would show here as every other fault too.
+  const bool are_misplaced = std::ranges::any_of(
+      reading.steps, [](const StepReading& step) { return step.loss == Loss::wrong_labels; });
+  if (reading.facts().head != HeadKind::causal || are_misplaced) return;
   findings.holds(Requirement::labels);
   const Tally tally = tally_of(reading);
   const auto fails_if = [&](int count, Cause cause, const std::string& summary, const char* fix) {

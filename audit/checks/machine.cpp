@@ -6,9 +6,9 @@
 namespace tunefork::audit {
 
 void check_strategy(const Facts& facts, Findings& findings) {
-  if (!facts.trainer || !(facts.trainer->deepspeed || facts.trainer->fsdp)) return;
+  if (facts.asks_for.empty()) return;
   findings.holds(Requirement::strategy);
-  const bool deepspeed = facts.trainer->deepspeed;
+  const bool deepspeed = facts.asks_for == "deepspeed";
   if (facts.sharding.starts_with(deepspeed ? "zero" : "fsdp")) return;
   const bool is_split = facts.gpus.size() > 1;
   findings.fails(
@@ -24,21 +24,26 @@ void check_strategy(const Facts& facts, Findings& findings) {
        {"arguments"}});
 }
 
-void check_copies(const Facts& facts, Findings& findings) {
-  if (facts.copies.empty()) return;
-  findings.holds(Requirement::copies);
+bool check_copies(const Facts& facts, Findings& findings) {
+  if (!facts.copies.empty()) findings.holds(Requirement::copies);
   std::vector<std::string> broken;
   for (const TriedCopy& copy : facts.copies) {
     if (!copy.is_intact) broken.push_back(fmt::format("from GPU {} to GPU {}", copy.source, copy.target));
   }
-  if (broken.empty()) return;
+  if (broken.empty()) return true;
+  const std::string labels =
+      facts.foreign_labels.empty()
+          ? "Whatever goes that way is corrupted"
+          : fmt::format(
+                "The labels are corrupted on that way: the loss is given the label {}, which no row has",
+                facts.foreign_labels.front());
   findings.fails(
       Requirement::copies,
       {Cause::copy_corrupted,
-       fmt::format("Copies {} deliver other numbers, so labels, hidden states or gradients that go that way "
-                   "are corrupted.",
-                   fmt::join(broken, " and ")),
+       fmt::format("Copies {} deliver other numbers. {}.", fmt::join(broken, " and "), labels),
        "The machine is at fault, not the program. Switch off ACS or the IOMMU, or use other GPUs."});
+  findings.leaves_out("the program's arithmetic", "nothing can be said of it while copies are corrupted");
+  return false;
 }
 
 }  // namespace tunefork::audit

@@ -81,6 +81,12 @@ def write_unwritten() -> None:
         record.write("batch", **{key: own.tolist() if key in KEYS else own for key, own in batch.items()})
 
 
+def recent_labels() -> list[int]:
+    return sorted(
+        {int(label) for batch in _unwritten if "labels" in batch for label in batch["labels"].unique()}
+    )
+
+
 def forget_used() -> None:
     """A loader may be a batch or two ahead of the loop."""
     while len(_unwritten) > 2:

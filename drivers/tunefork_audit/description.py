@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 import weakref
 from typing import Any
@@ -52,7 +53,8 @@ def describe(model: Any, tensors: WholeTensors, tokens: set[int]) -> None:
     """`tokens` are those whose text is wanted."""
     torch, adapted = sys.modules["torch"], adapter_of(model)
     holder = model if adapted is None else adapted
-    active = holder.active_adapters if hasattr(holder, "peft_config") else []
+    configs = getattr(holder, "peft_config", {})
+    active = holder.active_adapters if len(configs) > 1 else list(configs)
     config = anatomy.body_of(model).config
     output = model.get_output_embeddings()
     modules = dict(anatomy.named_modules(model, adapted))
@@ -64,8 +66,7 @@ def describe(model: Any, tensors: WholeTensors, tokens: set[int]) -> None:
         "config": model.config.to_json_string(use_diff=False),
         "attention": config._attn_implementation,
         "adapters": {
-            name: _as_json(holder.peft_config[name].to_dict())
-            for name in (active() if callable(active) else active)
+            name: _as_json(configs[name].to_dict()) for name in (active() if callable(active) else active)
         },
         "padding_rows": {
             path: own.padding_idx for path, own in modules.items() if isinstance(own, torch.nn.Embedding)
@@ -77,6 +78,9 @@ def describe(model: Any, tensors: WholeTensors, tokens: set[int]) -> None:
         "checkpointing": bool(model.is_gradient_checkpointing),
     }
     record.facts["sharding"] = tensors.wrapper()
+    for kind in ("deepspeed", "fsdp"):  # as `accelerate launch` asks for them
+        if os.environ.get(f"ACCELERATE_USE_{kind.upper()}", "").lower() == "true":
+            record.facts["asks_for"] = kind
     record.facts["gpus"] = tensors.devices()
     record.facts["copies"] = gpus.try_copies(tensors.devices())
     record.facts["tokens"] = _special_tokens(config)

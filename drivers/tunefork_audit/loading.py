@@ -54,6 +54,10 @@ def _load(load: Any, kind: Any, pretrained_model_name_or_path: Any, *arguments: 
     loaded = load(kind, str(folder), *arguments, **options)
     model = loaded[0] if isinstance(loaded, tuple) else loaded
     model.config._name_or_path = model.name_or_path = str(name)  # TRL finds the tokenizer by it
+    record.facts["gpus"] = sorted(
+        {own.device.index for own in model.parameters() if own.device.type == "cuda"}
+    )
+    record.facts["copies"] = gpus.try_copies(record.facts["gpus"])
     if bits:
         _pose_as_quantised(model, bits)
     return loaded

@@ -204,6 +204,7 @@ def _patch_torch(torch: Any) -> None:
     def note_loss(cross_entropy: Any, input: Any, *arguments: Any, **options: Any) -> Any:
         if input.requires_grad:
             record.note_caller("loss", directly=True)
+            _note_labels(arguments[0] if arguments else options["target"])
             node = input.grad_fn
             while (
                 node is not None and len(node.next_functions) == 1 and not node.name().startswith("Softmax")
@@ -212,6 +213,12 @@ def _patch_torch(torch: Any) -> None:
             if node is not None and node.name().startswith("Softmax"):
                 record.facts["softmax_before_loss"] = True
         return cross_entropy(input, *arguments, **options)
+
+
+def _note_labels(labels: Any) -> None:
+    """Where they travel between GPUs, those of the first loss, beside those that the loader gave."""
+    if record.facts.get("copies") and "labels" not in record.facts and not labels.is_floating_point():
+        record.facts["labels"] = {"sent": batches.recent_labels(), "arrived": labels.cpu().unique().tolist()}
 
 
 def _only_moves_values(operation: str) -> bool:

@@ -88,7 +88,7 @@ def _replace_by_torchs(kind: Any) -> None:
         record.changed(f"the optimizer {kind.__name__}", "torch's own Adam ran in its place")
 
     kind.__init__, kind.step, kind.stands_in = start, _step_as_adam, True
-    for name in ("state_dict", "load_state_dict", "zero_grad", "__setstate__"):
+    for name in ("state_dict", "load_state_dict", "zero_grad", "add_param_group", "__setstate__"):
         setattr(kind, name, getattr(torch.optim.Optimizer, name))
     kind.__del__ = lambda _: None
 

@@ -57,9 +57,9 @@ def _patch_trainer(module: Any) -> None:
             "class": type(trainer).__name__,
             "batch": arguments.per_device_train_batch_size,
             "accumulation": arguments.gradient_accumulation_steps,
-            "deepspeed": bool(arguments.deepspeed),
-            "fsdp": bool(arguments.fsdp),
         }
+        if arguments.deepspeed or arguments.fsdp:
+            record.facts["asks_for"] = "deepspeed" if arguments.deepspeed else "fsdp"
         record.facts["loads_best"] = arguments.load_best_model_at_end
         for own in (trainer.training_step, trainer.compute_loss, getattr(trainer, "compute_loss_func", None)):
             record.note_code("loss", own)

@@ -1,0 +1,137 @@
+# What `tunefork audit` must say of each program. `edits` replace text in the files of programs/ before `run`, whose
+# words up to `--` are audit's options. A program with `causes` fails for exactly those, one with `status: 125` cannot be
+# judged, and any other passes. `says` is in the output. ci/test runs those marked `quick`, and ci/nightly all.
+schema: 1
+programs:
+  # Correct
+  trainer: {model: llama, run: -- python trainer.py, says: "</s>»", quick: true}
+  trainer-to-the-end: {model: phi3, run: --steps all -- python trainer.py, says: audit/saved/phi3/full/single}
+  trainer-data-parallel: {model: mistral, run: --gpus 2 -- python trainer.py, says: mistral/full/dp2}
+  trainer-experts: {model: qwen3_moe, run: -- python trainer.py}
+  trainer-flattened:
+    model: qwen2
+    run: -- python trainer.py
+    edits: {"arguments, collator,": "arguments, transformers.DataCollatorWithFlattening(),", '("model")': '("model", attn_implementation="flash_attention_2")'}
+  trainer-smoothed: {model: gemma3_text, run: -- python trainer.py, edits: {"gradient_accumulation_steps=2": label_smoothing_factor=0.1}, says: label smoothing}
+  trainer-prompt:
+    model: gpt2
+    run: -- python trainer.py
+    edits: {"trainer = ": "import peft\nmodel = peft.get_peft_model(model, peft.PromptTuningConfig(task_type='CAUSAL_LM', num_virtual_tokens=4))\ntrainer = "}
+    says: gpt2/prompt/single
+  trainer-fsdp1:
+    model: llama
+    run: &two -- torchrun --nproc-per-node 2 trainer.py
+    edits: {bf16=True: "bf16=True, fsdp=True, fsdp_config={'version': 1}"}
+    says: llama/full/fsdp1x2
+  trainer-fsdp2: {model: llama, run: *two, edits: {bf16=True: "bf16=True, fsdp=True, fsdp_config={'version': 2}"}, says: llama/full/fsdp2x2}
+  trainer-zero2:
+    model: qwen3
+    run: --gpus 2 -- deepspeed --num_gpus 2 trainer.py
+    edits:
+      bf16=True: >-
+        bf16=True, deepspeed={'zero_optimization': {'stage': 2, 'offload_optimizer': {'device': 'cpu'}}, 'bf16': {'enabled': True},
+        'train_batch_size': 'auto', 'gradient_accumulation_steps': 'auto', 'gradient_clipping': 1.0, 'optimizer': {'type': 'AdamW', 'params': {'lr': 'auto'}}}
+    says: qwen3/full/zero2x2
+  trainer-zero3:
+    model: llama
+    run: *two
+    edits: {bf16=True: "bf16=True, deepspeed={'zero_optimization': {'stage': 3}, 'bf16': {'enabled': 'auto'}, 'train_batch_size': 'auto', 'gradient_accumulation_steps': 'auto'}"}
+    says: llama/full/zero3x2
+  own-loss: {model: llama, run: -- python own_loss.py}
+  own-loss-focal: {model: mistral, run: -- python own_loss.py, edits: {"losses.sum()": "(losses * (1 - (-losses / 8).exp())).sum()"}, says: That is no defect}
+  loop: {model: gpt2, run: -- python loop.py}
+  loop-ranks: {model: qwen3, run: &loop --steps all -- torchrun --nproc-per-node 2 loop.py, says: qwen3/full/ddp2}
+  loop-soft-cap: {model: gemma2, run: -- python loop.py, edits: {'("model").cuda': '("model", attn_implementation="eager").cuda'}}
+  loop-penalty: {model: llama, run: -- python loop.py, edits: {loss.backward(): "(loss + 0.01 * sum(p.square().sum() for p in model.parameters())).backward()"}, says: a penalty}
+  accelerated: {model: bert, run: --gpus 2 -- accelerate launch --multi_gpu --num_processes 2 accelerated.py, says: bert/full/ddp2}
+  sft: {model: qwen3, run: -- python sft.py, says: qwen3/lora/single}
+  sft-qlora-packed:
+    model: mistral
+    run: -- python sft.py
+    edits:
+      '("model")': '("model", quantization_config=transformers.BitsAndBytesConfig(load_in_4bit=True))'
+      assistant_only_loss=True: packing=True, max_length=64, optim="paged_adamw_8bit"
+    says: mistral/qlora/single
+  classifier: {model: llama, run: --steps all -- python classifier.py, says: audit/saved/llama/lora/single}
+  mended-device-map: {model: deep-llama, run: --gpus 7 -- python incident_2.py, edits: {model.norm.weight: model.norm}, says: llama/lora/split7}
+
+  # One mistake each
+  mean-under-trainer:
+    model: llama
+    run: -- python own_loss.py
+    edits: {losses.sum() / num_items_in_batch: losses.mean()}
+    causes: [not-divided]
+    says: "own_loss.py:7"
+    quick: true
+  focal-mean: {model: llama, run: -- python own_loss.py, edits: {losses.sum() / num_items_in_batch: losses.square().mean()}, causes: [not-divided]}
+  focal-mean-of-means:
+    model: gpt2
+    run: -- python loop.py
+    edits: {'reduction="sum") * ranks / count': 'reduction="none")[labels != -100].square().mean() / 3'}
+    causes: [loss-depends-on-split]
+  mean-of-means: {model: gpt2, run: -- python loop.py, edits: {', reduction="sum") * ranks / count': ) / 3}, causes: [mean-of-means]}
+  rank-mean: {model: llama, run: &ranks -- torchrun --nproc-per-node 2 loop.py, edits: {dist.all_reduce(count): count *= ranks}, causes: [rank-mean]}
+  divided-twice: {model: bert, run: -- python accelerated.py, edits: {.loss): .loss / 2)}, causes: [divided-twice]}
+  mean-over-padding: {model: phi3, run: -- python loop.py, edits: {'reduction="sum") * ranks / count': 'reduction="none").mean() / 3'}, causes: [mean-of-means, padding-counted]}
+  not-shifted: {model: qwen3, run: -- python loop.py, edits: {'flatten(0, 1), batch["labels"][:, 1:]': 'flatten(0, 1), batch["labels"][:, :-1]', 'sum((batch["labels"][:, 1:]': 'sum((batch["labels"][:, :-1]'}, causes: [labels-not-shifted]}
+  shifted-twice: {model: mistral, run: -- python trainer.py, edits: {"[-100] * len(prompt) + answer": "[-100] * (len(prompt) - 1) + answer + [-100]"}, causes: [labels-shifted-twice]}
+  other-rows-labels: {model: llama, run: -- python loop.py, edits: {'batch["labels"][:, 1:].flatten()': 'batch["labels"][:, 1:].flip(0).flatten()'}, causes: [wrong-targets]}
+  softmax-twice: {model: llama, run: -- python own_loss.py, edits: {".logits[": ".logits.softmax(-1)["}, causes: [softmax-twice]}
+  no-zero-grad: {model: gpt2, run: -- python loop.py, edits: {optimizer.zero_grad(): pass}, causes: [stale-gradients], says: "loop.py:37", quick: true}
+  zero-grad-each: {model: llama, run: -- python loop.py, edits: {loss.backward(): "optimizer.zero_grad(); loss.backward()"}, causes: [last-micro-batch-only]}
+  zero-grad-first: {model: llama, run: -- python loop.py, edits: {optimizer.step(): "optimizer.zero_grad(); optimizer.step()", "torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)": pass}, causes: [gradient-missing]}
+  clips-each: {model: llama, run: -- python loop.py, edits: {"        torch.nn.utils.clip": "            torch.nn.utils.clip"}, causes: [clipped-too-early]}
+  clips-scaled: {model: bert, run: -- python accelerated.py, edits: {accelerator.clip_grad_norm_: torch.nn.utils.clip_grad_norm_}, causes: [clipped-to-wrong-norm]}
+  unwrapped: {model: llama, run: *ranks, edits: {"logits = model(": "logits = plain("}, causes: [ranks-not-synchronised], quick: true}
+  no-sampler: {model: qwen2, run: *ranks, edits: {sampler=sampler: shuffle=True}, causes: [ranks-share-rows]}
+  no-set-epoch: {model: gpt2, run: *loop, edits: {sampler.set_epoch(epoch): pass}, causes: [shuffle-ignores-epoch]}
+  part-in-optimizer: {model: llama, run: -- python loop.py, edits: {AdamW(model.parameters(): AdamW(model.model.parameters(), optimizer.zero_grad: model.zero_grad}, causes: [not-in-optimizer]}
+  optimizer-in-loop: {model: gpt2, run: -- python loop.py, edits: {optimizer.step(): "torch.optim.AdamW(model.parameters()).step()"}, causes: [optimizer-rebuilt]}
+  schedule-stands: {model: llama, run: -- python loop.py, edits: {schedule.step(): pass}, causes: [schedule-too-slow]}
+  schedule-races: {model: llama, run: -- python loop.py, edits: {schedule.step(): pass, loss.backward(): "loss.backward(); schedule.step()"}, causes: [schedule-too-fast]}
+  padding-trained: {model: qwen2, run: -- python trainer.py, edits: {Seq2Seq(tokenizer): "Seq2Seq(tokenizer, label_pad_token_id=0)"}, causes: [padding-trained-on]}
+  pad-is-end:
+    model: mistral
+    run: -- python trainer.py
+    edits:
+      transformers.DataCollatorForSeq2Seq(tokenizer): "transformers.DataCollatorForLanguageModeling(tokenizer, mlm=False)\ntokenizer.pad_token = tokenizer.eos_token"
+      ', "labels": [-100] * len(prompt) + answer': ""
+    causes: [end-token-masked]
+  no-end-token: {model: llama, run: -- python trainer.py, edits: {" + tokenizer.eos_token": ""}, causes: [end-token-missing]}
+  two-starts: {model: gemma3_text, run: -- python trainer.py, edits: {'tokenizer(row["prompt"])': 'tokenizer("<s>" + row["prompt"])'}, causes: [start-token-doubled]}
+  answers-cut-off: {model: llama, run: -- python trainer.py, edits: {"[encode(row) for": "[{key: own[:10] for key, own in encode(row).items()} for"}, causes: [row-without-labels]}
+  not-resized: {model: llama, run: -- python trainer.py, edits: {"examples = [": "tokenizer.add_special_tokens({'pad_token': '[PAD]'})\nexamples = ["}, causes: [id-beyond-table]}
+  packed-with-cache:
+    model: llama
+    run: -- python loop.py
+    edits: {DataCollatorForSeq2Seq(tokenizer): DataCollatorWithFlattening(), 'batch.to("cuda")': 'transformers.BatchEncoding(batch).to("cuda")', 'attention_mask=batch["attention_mask"]': 'position_ids=batch["position_ids"]'}
+    causes: [packed-rows-leak]
+  left-padding: {model: gpt2, run: -- python loop.py, edits: {'Fast.from_pretrained("model"': 'Fast.from_pretrained("model", padding_side="left"'}, causes: [padding-shifts-positions]}
+  no-mask: {model: bert, run: -- python accelerated.py, edits: {"model(**batch)": "model(batch['input_ids'], labels=batch['labels'])"}, causes: [padding-attended]}
+  no-task-type: {model: bert, run: -- python classifier.py, edits: {'"all-linear", task_type="SEQ_CLS"': '["query"]'}, causes: [new-head-frozen]}
+  saves-another: {model: llama, run: --steps all -- python loop.py, edits: {plain.save: 'type(plain).from_pretrained("model").save'}, causes: [saved-weights-wrong]}
+  skips-a-barrier: {model: llama, run: --timeout 40 -- torchrun --nproc-per-node 2 loop.py, edits: {dist.all_reduce(count): "dist.all_reduce(count) if dist.get_rank() else __import__('time').sleep(99)"}, causes: [collective-never-completes]}
+
+  # The founding incidents
+  incident-1-refused: {model: qwen2, run: --gpus 4 -- python incident_1.py, causes: [strategy-not-engaged], says: ZeRO never engaged}
+  incident-1:
+    model: qwen2
+    stack: &then python==3.11 torch==2.5.1 transformers==4.47.0 peft==0.12.0 accelerate==0.34.2 deepspeed==0.16.1
+    run: --gpus 4 -- python incident_1.py
+    causes: [strategy-not-engaged]
+    says: never engaged
+  incident-1-corrupted:
+    model: qwen2
+    stack: *then
+    run: --gpus 4 --corrupt-copies 0:3 -- python incident_1.py
+    causes: [copy-corrupted, strategy-not-engaged]
+    says: The labels are corrupted
+  incident-2: {model: deep-llama, run: --gpus 7 -- python incident_2.py, causes: [parameter-in-device-map], says: "'model.norm.weight'"}
+  incident-3: {model: falcon, run: --gpus 4 -- python incident_3.py, causes: [labels-on-another-device], says: labels.to(outputs.logits.device), quick: true}
+
+  # No verdict
+  no-step: {model: llama, run: -- python loop.py, edits: {optimizer.step(): pass}, status: 125, says: no optimizer of torch took a step}
+  real-width: {model: bert, run: -- python accelerated.py, edits: {"optimizer = torch": "model.classifier = torch.nn.Linear(768, 3)\noptimizer = torch"}, status: 125, says: size of 768}
+  encoder-decoder: {model: t5, run: -- python trainer.py, edits: {ForCausalLM: ForSeq2SeqLM}, status: 125, says: encoder-decoder}
+  isolated: {model: llama, run: -- python -E trainer.py, status: 125, says: without tunefork's observer}
+  too-few-gpus: {model: llama, run: -- python loop.py, edits: {.cuda(): .cuda(3)}, status: 125, says: --gpus}
