@@ -46,7 +46,9 @@ Verdict verdict_of(Requirement requirement, const Findings::Judged& judged, cons
   Verdict verdict{judged.outcome, fmt::format("{}.", title_of(requirement))};
   verdict.evidence = judged.evidence;
   verdict.traceback = judged.traceback;
-  if (judged.outcome == Outcome::error) verdict.summary = fmt::format("Cannot judge: {}.", judged.why_not);
+  if (judged.outcome == Outcome::error)
+    verdict.summary =
+        fmt::format("Cannot judge: {}{}", judged.why_not, judged.why_not.ends_with('.') ? "" : ".");
   for (const Fault& fault : judged.faults) {
     if (verdict.causes.empty()) {
       verdict.summary = fault.summary;

@@ -93,10 +93,14 @@ std::string fix_for(Cause cause) {
   return workaround == Workaround::none ? "" : "Try " + setting_of(workaround) + ".";
 }
 
+std::string raising_of(const Observation& seen) {
+  return fmt::format("{} raised {}: {}", who(seen), when(seen),
+                     first_line(without_quoted_text(seen.exception)));
+}
+
 Fault crash_of(const Observation& seen) {
   const Facts& facts = seen.facts;
-  const std::string what =
-      fmt::format("{} raised {}: {}", who(seen), when(seen), first_line(without_quoted_text(seen.exception)));
+  const std::string what = raising_of(seen);
   if (facts.beyond_table) {
     return {
         Cause::id_beyond_table,

@@ -101,7 +101,6 @@ Fault target_fault(Target target, const Trained& example, const PassReading& rea
             "Each position is trained to predict the token after the next.",
             "The model shifts the labels itself. Give it labels that line up with input_ids.",
             {"collator", "loss", "forward"}};
-  const bool is_corrupted = !std::ranges::all_of(facts.copies, &TriedCopy::is_intact);
   const std::vector<double>& labels = reading.rows[example.row].labels;
   const std::string what =
       facts.head == HeadKind::classifier
@@ -110,10 +109,6 @@ Fault target_fault(Target target, const Trained& example, const PassReading& rea
           : fmt::format(
                 "Positions are trained to predict other tokens than the next, such as id {} at position {}.",
                 example.label, example.position);
-  if (is_corrupted)
-    return {Cause::copy_corrupted,
-            "The labels are corrupted on their way to the GPU that computes the loss. " + what,
-            "See the copies between the GPUs."};
   return {Cause::wrong_targets,
           what,
           "See that the labels line up with input_ids, row by row and token by token, and are padded on the "

@@ -78,7 +78,8 @@ def _prepare(kind: Any, stored: dict[str, Any], options: dict[str, Any], bits: i
     architecture = getattr(transformers, (stored.get("architectures") or [""])[0] or "PreTrainedModel", kind)
     if not getattr(architecture, "config_class", None) or not kind.__module__.startswith("transformers."):
         architecture = kind
-    real = (architecture.config_class or type(given)).from_dict(dict(stored))
+    config_class: Any = architecture.config_class or type(given)
+    real = config_class.from_dict(dict(stored))
     record.facts["checkpoint"] = {
         "class": architecture.__name__,
         "vocabulary": getattr(_text_config(real), "vocab_size", 0),

@@ -101,6 +101,6 @@ def _describe_schedule() -> dict[str, Any] | None:
     length = keywords.get("num_training_steps") or getattr(schedule, "total_steps", 0)
     return {
         "position": schedule.last_epoch,
-        "length": int(length or getattr(schedule, "T_max", 0)),
+        "length": int(length or vars(schedule).get("T_max", 0)),
         "counts_steps": bool(length),
     }

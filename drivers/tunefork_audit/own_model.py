@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy
-
 from tunefork_drivers.trace import Trace, array
 
 from . import anatomy, flash_attention  # noqa: F401  (it patches transformers as that is imported)

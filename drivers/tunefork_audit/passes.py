@@ -1,6 +1,6 @@
 """Watches each forward pass of a model's body, and the gradient that comes back to it.
 
-Labels are popped, shifted or fused away before any hook could see them. The judge reads them from that gradient.
+Labels are popped, shifted or fused away before any hook could see them. The judge reads them from it.
 """
 
 from __future__ import annotations
@@ -85,12 +85,12 @@ def _only_head_trains(model: Any, head: str) -> bool:
     return not any(own.requires_grad for own in anatomy.body_of(model).parameters())
 
 
-def _inputs_of(given: dict[str, Any], hidden: Any) -> dict[str, Any]:
+def _inputs_of(given: Any, hidden: Any) -> dict[str, Any]:
     torch = sys.modules["torch"]
     tokens, embedded = given.get("input_ids"), given.get("inputs_embeds")
     seen: dict[str, Any] = {"device": hidden.device.index or 0, "obstacle": ""}
     if tokens is None:
-        tokens, plain = getattr(_thread, "embedded", (None, None))
+        tokens, plain = vars(_thread).get("embedded", [None, None])
         if (
             tokens is None
             or embedded is None
@@ -184,13 +184,9 @@ def _patch_models(module: Any) -> None:
 def _patch_torch(torch: Any) -> None:
     @around(torch.nn.Embedding, "__call__")
     def note_tokens(embed: Any, table: Any, tokens: Any = None, **options: Any) -> Any:
-        if (
-            type(table).forward is torch.nn.Embedding.forward
-            and torch.is_tensor(tokens)
-            and not tokens.is_meta
-        ):
-            if tokens.numel() and (largest := int(tokens.max())) >= table.num_embeddings:
-                record.facts["beyond_table"] = {"id": largest, "rows": table.num_embeddings}
+        is_plain = type(table).forward is torch.nn.Embedding.forward and torch.is_tensor(tokens)
+        if is_plain and not tokens.is_meta and tokens.numel() and tokens.max() >= table.num_embeddings:
+            record.facts["beyond_table"] = {"id": int(tokens.max()), "rows": table.num_embeddings}
         return embed(table, tokens, **options) if tokens is not None else embed(table, **options)
 
     @around(torch.autograd, "backward")

@@ -38,7 +38,6 @@ def shrink(config: Any) -> None:
 def write_checkpoint(architecture: Any, config: Any, folder: Path) -> None:
     """The program's random numbers stay as they would have been."""
     from safetensors.torch import save_file
-
     from tunefork_drivers.user_code.trained_look import make_like_trained
 
     torch = sys.modules["torch"]

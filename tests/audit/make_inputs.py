@@ -1,4 +1,4 @@
-"""`python make_inputs.py TYPE` writes rows, and a model's folder that has a config and a tokenizer but no weights."""
+"""`python make_inputs.py TYPE` writes rows, and a model's folder with a config, a tokenizer and no weights."""
 
 import json
 import random

@@ -5,9 +5,9 @@ import importlib.util
 import os
 import sys
 
-HERE = os.path.dirname(__file__)  # noqa: PTH120
+HERE = os.path.dirname(__file__)
 
-if "TUNEFORK_AUDIT" in os.environ and sys.version_info >= (3, 9):  # noqa: UP036  (the system's may be older)
+if "TUNEFORK_AUDIT" in os.environ and sys.version_info >= (3, 9):  # the system's may be older
     drivers = os.path.normpath(HERE + "/../..")
     sys.path += [drivers, drivers + "/virtual"]
     importlib.import_module("tunefork_audit.start")
