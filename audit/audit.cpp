@@ -1,5 +1,7 @@
 #include "audit/audit.h"
 
+#include <re2/re2.h>
+
 #include "audit/account.h"
 #include "audit/checks/checks.h"
 #include "audit/regrouping.h"
@@ -11,18 +13,29 @@
 namespace tunefork::audit {
 namespace {
 
+// A program that picks layers by their numbers crashes without them, or leaves none to train.
+bool may_miss_layers(const Observation& seen) {
+  if (seen.facts.has_all_layers) return false;
+  if (seen.steps.empty()) return seen.end == End::raised;
+  static const RE2 in_layer(R"(\.\d+\.)");
+  return seen.facts.method == "full" &&
+         std::ranges::none_of(seen.facts.trainable,
+                              [](const std::string& name) { return RE2::PartialMatch(name, in_layer); });
+}
+
 class Audit {
  public:
-  explicit Audit(const Request& request)
-      : request_(request), folder_(jobs_folder()), pythons_(request.progress) {}
+  explicit Audit(Request request)
+      : request_(std::move(request)), folder_(jobs_folder()), pythons_(request_.progress) {}
 
   Audited run() {
     request_.progress("Running the program on a tiny model");
-    watched_ = watch(request_, folder_.path() / "first", nullptr, pythons_, [&](const Python& python) {
-      // It imports its libraries while the program trains.
-      if (std::exchange(python_, python.program) != python.program)
-        model_.emplace(python, folder_.path() / "reference", request_.unconfined);
-    });
+    watch_program("first");
+    if (std::ranges::any_of(watched_.processes, may_miss_layers)) {
+      request_.progress("Running it again, with as many layers as the real model has");
+      request_.all_layers = true;
+      watch_program("deep");
+    }
     const std::vector<const Observation*> ranks = check_ending(watched_, request_, findings_);
     if (!ranks.empty()) {
       reading_ = lay_out(ranks);
@@ -37,6 +50,14 @@ class Audit {
   }
 
  private:
+  void watch_program(const char* folder) {
+    watched_ = watch(request_, folder_.path() / folder, nullptr, pythons_, [&](const Python& python) {
+      // It imports its libraries while the program trains.
+      if (std::exchange(python_, python.program) != python.program)
+        model_.emplace(python, folder_.path() / "reference", request_.unconfined);
+    });
+  }
+
   // Whatever keeps the check from its evidence leaves these requirements unjudged.
   void judging(std::initializer_list<Requirement> requirements, const std::function<void()>& check) {
     try {
@@ -92,7 +113,8 @@ class Audit {
   }
 
   void judge_own_loss() {
-    if (reading_.steps.front().attention.empty()) throw CannotJudge("the reference did not run");
+    if (reading_.steps.front().passes.front().distances.empty())
+      throw CannotJudge("the reference did not run");
     const std::string loss =
         "The loss is not a plain mean of cross-entropies. That is no defect: its formula was not judged, and "
         "it was held to the relations that any loss must keep";
@@ -131,7 +153,7 @@ class Audit {
     }
   }
 
-  const Request& request_;
+  Request request_;
   ScratchFolder folder_;
   Pythons pythons_;
   fs::path python_;  // of the reference

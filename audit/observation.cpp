@@ -118,6 +118,7 @@ Facts facts_in(const json& event) {
                                 std::back_inserter(facts.foreign_labels));
     std::erase(facts.foreign_labels, ignored_label);
   }
+  take(event, "has_all_layers", facts.has_all_layers);
   take(event, "asks_for", facts.asks_for);
   take(event, "sharding", facts.sharding);
   take(event, "wrappers", facts.wrappers);

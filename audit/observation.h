@@ -144,6 +144,7 @@ struct Facts {
   std::string method = "full";
   std::string attention;
   bool attention_replaced = false;  // SDPA ran for FlashAttention
+  bool has_all_layers = true;
   bool checkpointing = false;
   std::set<std::string> trainable;
   std::vector<std::string> tables;  // the modules of the embedding and the head, each with a dot

@@ -16,6 +16,7 @@ struct Request {
   std::string model;        // in place of whichever the program names
   std::optional<int> gpus;
   std::optional<int> steps = default_steps;  // unset lets the program run to its end
+  bool all_layers = false;                   // the tiny model has them in any case under a device map
   bool unconfined = false;
   std::optional<std::chrono::seconds> timeout;
   std::optional<CopyFault> fault;

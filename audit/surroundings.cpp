@@ -60,7 +60,9 @@ Command observed_command(const Request& request, const fs::path& folder, const j
                   {"real_gpus", !gpus.empty()},
                   {"gpus", request.gpus.value_or(0)},
                   {"fault", fault ? json{fault->source, fault->target, dashed(fault->corruption)} : json()},
-                  {"shrinking", json::parse(narrowing_rules())},
+                  {"all_layers", request.all_layers},
+                  {"with_all_layers", json::parse(narrowing_rules(true))},
+                  {"with_few_layers", json::parse(narrowing_rules(false))},
                   {"regrouping", regrouping.is_null() ? json::object() : regrouping}}
                  .dump());
 

@@ -5,6 +5,7 @@ SDPA could not take their place: it reads masks and packed rows differently.
 
 from __future__ import annotations
 
+import inspect
 import sys
 from typing import Any
 
@@ -89,3 +90,17 @@ def _accept(module: Any) -> None:
         if "flash" in str(attn_implementation) and can_stand_in() and model._supports_flash_attn:
             return "flash_attention_2"
         return check(model, attn_implementation, *arguments, **options)
+
+
+@after_import("transformers.utils.import_utils")
+def _be_available(module: Any) -> None:
+    """Front ends ask before they load. Older releases, and a model's own code, would then import the package."""
+    if "kernels_fallback_ok" not in inspect.signature(module.is_flash_attn_2_available).parameters:
+        return
+    really = module.is_flash_attn_2_available
+
+    def is_available(*arguments: Any, **options: Any) -> bool:
+        is_remote = sys._getframe(1).f_globals["__name__"].startswith("transformers_modules")
+        return bool(really(*arguments, **options)) if is_remote else True
+
+    module.is_flash_attn_2_available = is_available

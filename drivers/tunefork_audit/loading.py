@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ WEIGHTS = [
     "*.ot",
     "*.tflite",
 ]
+AUTOMATIC_MAPS = ("auto", "balanced", "balanced_low_0", "sequential")
 WIDEST = 256  # a model that the program builds from a config is made tiny if it is wider
 
 _numbers = itertools.count()
@@ -43,11 +45,13 @@ def _load(load: Any, kind: Any, pretrained_model_name_or_path: Any, *arguments: 
 
     record.note_caller("loading")
     bits = _drop_quantisation(options, stored)
+    if _may_place_layers(options.get("device_map")):
+        record.facts.setdefault("has_all_layers", True)
     if not hasattr(options.get("config"), "to_dict"):
         options.pop("config", None)
     with record.own_work(f"make a tiny copy of {source}"):
         folder = _prepare(kind, stored, options, bits)
-    record.facts.setdefault("model_name", Path(source).name if Path(source).is_dir() else str(source))
+    record.facts.setdefault("model_name", _plain_name(source))
     record.facts.setdefault("model_type", stored.get("model_type"))
     record.write_facts()
 
@@ -61,6 +65,19 @@ def _load(load: Any, kind: Any, pretrained_model_name_or_path: Any, *arguments: 
     if bits:
         _pose_as_quantised(model, bits)
     return loaded
+
+
+def _may_place_layers(device_map: Any) -> bool:
+    if isinstance(device_map, dict):
+        return set(device_map) != {""}
+    return device_map in AUTOMATIC_MAPS and sys.modules["torch"].cuda.device_count() > 1
+
+
+def _plain_name(source: Any) -> str:
+    """Without the folders that lead to it, as in the Hub's cache."""
+    if cached := re.search(r"/models--([^/]+)/snapshots/", str(source)):
+        return cached[1].replace("--", "/")
+    return Path(source).resolve().name if Path(source).is_dir() else str(source)
 
 
 def _stored_config(name: Any, hub: dict[str, Any]) -> dict[str, Any]:
@@ -143,7 +160,7 @@ def _place(kind: Any, real: Any, options: dict[str, Any], bits: int) -> None:
     if gpus.has_none():
         if options.pop("device_map", None) not in (None, "cpu"):
             record.changed("device_map", "the whole model lay on the CPU")
-    elif asked in ("auto", "balanced", "balanced_low_0", "sequential"):
+    elif asked in AUTOMATIC_MAPS:
         if not sys.modules["transformers"].integrations.is_deepspeed_zero3_enabled():  # which refuses any map
             options["device_map"] = tiny_weights.device_map_of(
                 kind, real, asked, options.pop("max_memory", None)

@@ -6,6 +6,7 @@ It answers the requests that audit/own_model.h describes. Each line of its input
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import importlib
 import json
 import sys
@@ -64,7 +65,9 @@ class OwnModel:
         peft = importlib.import_module("peft")
         # What the weights started from no longer matters, and may need data or a tokenizer.
         plain = {"init_lora_weights": True, "prompt_tuning_init": "RANDOM", "inference_mode": False}
-        config = peft.get_peft_config({**settings, **{key: plain[key] for key in plain.keys() & settings}})
+        kind = peft.PEFT_TYPE_TO_CONFIG_MAPPING[settings["peft_type"]]
+        known = {field.name for field in dataclasses.fields(kind) if field.init}  # a front end may add others
+        config = kind(**{key: plain.get(key, own) for key, own in settings.items() if key in known})
         if self.outer is self.model:
             self.outer = peft.get_peft_model(self.model, config, name)
         else:

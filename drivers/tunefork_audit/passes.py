@@ -109,7 +109,7 @@ def _inputs_of(given: Any, hidden: Any) -> dict[str, Any]:
             seen[name] = values[:, -width:].expand_as(tokens).long().tolist()
     if torch.is_tensor(ends := given.get("cu_seq_lens_q")) and len(tokens) == 1:
         seen["starts"] = [ends.tolist()[:-1]]
-    mask = given.get("attention_mask")
+    mask: Any = given.get("attention_mask")
     mask = mask.get("full_attention") if isinstance(mask, dict) else mask
     if torch.is_tensor(mask) and mask.dim() == 4:
         visible = (mask if mask.dtype == torch.bool else mask == 0)[:, 0, -width:, -width:].expand(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import faulthandler
 import fcntl
 import json
@@ -24,6 +25,7 @@ FOLDER = Path(os.environ["TUNEFORK_AUDIT"])
 with (FOLDER / "settings.json").open("rb") as _file:
     # It stays mapped, which is how tunefork tells the processes that are watched from those that are not.
     _mapped = mmap.mmap(_file.fileno(), 0, access=mmap.ACCESS_READ)
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(_mapped))  # also while the interpreter shuts down
 settings: dict[str, Any] = json.loads(_mapped[:])
 
 facts: dict[str, Any] = {"changes": {}, "places": {}}

@@ -9,6 +9,8 @@ from typing import Any
 from . import record
 from .patching import after_import, around
 
+LONG_ROW = 128  # tokens
+
 
 def note_dropout() -> None:
     record.changed("dropout", "it was switched off")
@@ -23,6 +25,21 @@ def _patch_torch(torch: Any) -> None:
         if p and training:
             note_dropout()
         return input
+
+    @around(functional, "scaled_dot_product_attention")
+    def on_the_cpu(attend: Any, *arguments: Any, **options: Any) -> Any:
+        """Virtual GPUs have only the kernel that writes out every score, which is slow for long rows."""
+        given = [own for own in (*arguments, *options.values()) if torch.is_tensor(own)]
+        devices = {own.device for own in given}
+        if record.facts["devices"] != "virtual" or len(devices) > 1 or given[0].shape[-2] < LONG_ROW:
+            return attend(*arguments, **options)
+
+        def moved(own: Any) -> Any:
+            return own.cpu() if torch.is_tensor(own) else own
+
+        return attend(*map(moved, arguments), **{key: moved(own) for key, own in options.items()}).to(
+            *devices
+        )
 
     @around(torch, "compile")
     def note_compiling(compile_it: Any, *arguments: Any, **options: Any) -> Any:

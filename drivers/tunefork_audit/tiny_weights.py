@@ -1,4 +1,4 @@
-"""Makes a narrow model with the real one's layers, vocabulary and positions, and seeded weights."""
+"""Makes a narrow model with the real one's vocabulary and positions, and seeded weights."""
 
 from __future__ import annotations
 
@@ -21,7 +21,9 @@ def shrink(config: Any) -> None:
     if getattr(config, MARK, False):
         return
     whole = json.loads(config.to_json_string(use_diff=False))
-    rules = shrinking.Rules(model_type=config.model_type, **record.settings["shrinking"])
+    record.facts.setdefault("has_all_layers", record.settings["all_layers"])
+    sizes = record.settings["with_all_layers" if record.facts["has_all_layers"] else "with_few_layers"]
+    rules = shrinking.Rules(model_type=config.model_type, **sizes)
     tiny = type(config).from_dict({**shrinking.tiny_config(whole, rules), MARK: True})
     if any("drop" in key and isinstance(rate, float) and rate > 0 for key, rate in whole.items()):
         stand_ins.note_dropout()

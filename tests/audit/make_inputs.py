@@ -1,4 +1,4 @@
-"""`python make_inputs.py TYPE` writes rows, and a model's folder with a config, a tokenizer and no weights."""
+"""`make_inputs.py TYPE` writes rows, and a model's folder with a config, a tokenizer and no weights."""
 
 import json
 import random
