@@ -137,6 +137,9 @@ Audited account_of(const Watched& watched, const Reading& reading, const Finding
   Audited audited{
       {.name = name_of(request), .rehearsal = overview_of(watched, reading, findings, layout, request)}};
   audited.output = watched.output;
+  // Or a waiver for its crash would make a pass of it.
+  if (reading.steps.empty() && is_failure(findings.judged.at(Requirement::finishes).outcome))
+    audited.stack.problem = "the program took no step, so its training was not judged";
   if (const auto& fault = request.fault)
     audited.stack.machine.injected_fault = fmt::format(
         "copies from cuda:{} to cuda:{} deliver {}", fault->source, fault->target, dashed(fault->corruption));

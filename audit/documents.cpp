@@ -24,7 +24,8 @@ void mark_unmasked_padding(RowLayout& layout, const SpecialTokens& special) {
 
   const std::int64_t last = tokens.back();
   const std::ptrdiff_t trailing = run_of(tokens.rbegin(), tokens.rend());
-  if (is_textual(last) || last == 0 ? trailing >= 3 : special.pad.contains(last))
+  const bool only_pads = special.pad.contains(last) && !is_textual(last);
+  if (only_pads || ((is_textual(last) || last == 0) && trailing >= 3))
     std::fill_n(layout.is_padding.rbegin(), trailing - (special.end.contains(last) ? 1 : 0), true);
 
   const std::int64_t first = tokens.front();

@@ -45,6 +45,7 @@ Environment python_environment(const fs::path& folder) {
       {"PYTHONPYCACHEPREFIX", work_folder() / "bytecode"},
       {"PYTHONDONTWRITEBYTECODE", ""},
       {"PYTHONUNBUFFERED", "1"},
+      {"THP_MEM_ALLOC_ENABLE", "1"},  // or half of the time goes to paging in logits
       {"TORCHDYNAMO_DISABLE", "1"},
       {"NVIDIA_TF32_OVERRIDE", "0"},
       {"USE_HUB_KERNELS", "NO"}};

@@ -4,8 +4,19 @@
 
 namespace tunefork {
 
+namespace {
+
+Launch read_or_point_on(const RehearsalInput& input) try {
+  return read_job(input);
+} catch (const BadInput& error) {
+  if (input.command.empty() && input.config.empty()) throw;
+  throw BadInput(std::string(error.what()) + "\n" + pointer_to_audit);
+}
+
+}  // namespace
+
 int rehearse_verb(const RehearsalInput& input, const RunOptions& options) {
-  const Launch launch = read_job(input);
+  const Launch launch = read_or_point_on(input);
   StackRequest request = requests_of(options).front();
   request.waivers.clear();  // they accept what the suites find, not what this job will meet
   Recorder recorder(options);

@@ -280,6 +280,7 @@ class Rehearser {
     } else if (!blocking.empty()) {
       result_.problem = fmt::format("the rehearsal has not tested {}", fmt::join(blocking, ", "));
     }
+    if (!result_.problem.empty()) result_.problem += fmt::format(". {}", pointer_to_audit);
   }
 
   const RehearsalInput& input_;

@@ -7,6 +7,10 @@
 
 namespace tunefork {
 
+// For whatever cannot be read from a job's settings.
+inline constexpr const char* pointer_to_audit =
+    "To check the program as it is, run: tunefork audit -- YOUR COMMAND";
+
 // Reads the job and installs nothing, so that bad input is refused at once. Throws BadInput.
 Launch read_job(const RehearsalInput& input);
 

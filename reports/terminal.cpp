@@ -55,7 +55,7 @@ std::string wrapped(std::string line) {
 }
 
 std::string rehearsal_text(const Rehearsal& rehearsal) {
-  std::string text = "\nUnderstood\n";
+  std::string text = rehearsal.understood.empty() ? "\n" : "\nUnderstood\n";
   for (const std::string& line : rehearsal.understood) text += wrapped(printable(line));
   for (const SettingGroup& group : settings_of(rehearsal)) {
     text += group.title + "\n";

@@ -2,8 +2,8 @@
 // it, and throws CannotJudge where the evidence is missing.
 #pragma once
 
+#include "audit/checks/measures.h"
 #include "audit/finding.h"
-#include "audit/reading.h"
 
 namespace tunefork::audit {
 
@@ -25,6 +25,7 @@ void check_labels(const Reading& reading, Findings& findings);
 // Returns false if the weights have no form that it knows, so that only a second run can tell.
 bool check_loss_weights(const Reading& reading, Findings& findings);
 void check_clipping(StepReading& step, Findings& findings);
+bool is_clipped_early(const Step& step);
 void check_updates(const Reading& reading, Findings& findings);
 void check_what_trains(const Reading& reading, Findings& findings);
 void check_schedule(const Reading& reading, Findings& findings);
@@ -34,13 +35,5 @@ void check_saved(const Reading& reading, OwnModel& model, Findings& findings);
 
 // An exception may quote a row of the data.
 std::string without_quoted_text(std::string message);
-// The first rank's, before anything clipped them.
-const StoredTensors& unclipped_gradients(const Step& step);
-// The number by which `expected` comes nearest to `observed`.
-double best_scale(const Tensors& observed, const Tensors& expected);
-Tensors times(Tensors tensors, double factor);
-Evidence evidence_of(const Comparison& comparison, const char* quantity, int step);
-// How many times the first rank called backward.
-int micro_batches(const StepReading& step);
 
 }  // namespace tunefork::audit

@@ -1,4 +1,4 @@
-// Whether the gradient that the optimizer gets follows from the loss of every pass, and how it is clipped.
+// Whether the gradient that the optimizer gets follows from the loss of every pass.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,16 +6,9 @@
 #include "audit/checks/checks.h"
 #include "base/errors.h"
 #include "base/text.h"
-#include "reference/descent.h"
 
 namespace tunefork::audit {
 namespace {
-
-// Any factor that all tensors share is the business of check_loss_weights.
-Comparison compare_directions(const Tensors& observed, const Tensors& expected) {
-  const double scale = best_scale(observed, expected);
-  return compare(observed, times(expected, std::isnormal(scale) ? scale : 1), fp32_tolerances);
-}
 
 // Takes out of each tensor what a penalty on its weights, by their squares or their sizes, could have added.
 Tensors without_penalty(Tensors gradients, const StoredTensors& weights) {
@@ -38,12 +31,6 @@ bool holds_earlier(Tensors observed, Tensors expected, const Step& earlier) {
   add_scaled(observed, before, -best_scale(observed, before));
   add_scaled(expected, before, -best_scale(expected, before));
   return compare_directions(observed, expected).overall < 10 * fp32_tolerances.relative;
-}
-
-bool is_clipped_early(const Step& step) {
-  return std::ranges::any_of(step.clips, [&](const Clip& clip) {
-    return clip.passes > 0 && clip.passes < step.passes.size() && !clip.after_update;
-  });
 }
 
 class Diagnosis {
@@ -91,11 +78,6 @@ class Diagnosis {
 
 Fault other_fault(const Comparison& comparison, const Tensors& observed, const Tensors& expected,
                   const StepReading& step, const StepReading* earlier, const Facts& facts) {
-  if (comparison.flaw == Flaw::not_finite)
-    return {Cause::not_finite,
-            fmt::format("The gradient of {} is not finite in step {}.", comparison.tensor, step.number),
-            "A mean over no label is 0 / 0. Look for a micro-batch whose labels are all -100.",
-            {"loss", "backward"}};
   if (norm(observed) == 0)
     return {Cause::gradient_missing,
             "The gradients are gone by the time of the optimizer's step, so nothing is learned.",
@@ -135,49 +117,7 @@ bool drops_rows(const Step& step) {
   });
 }
 
-Tensors as_clipped(Tensors gradients, const Clip& clip) {
-  Tensors chosen;
-  for (const auto& [name, values] : gradients) {
-    if (!clip.tensors || clip.tensors->contains(name)) chosen[name] = values;
-  }
-  if (clip.kind == "norm") chosen = clipped(chosen, clip.limit);
-  for (auto& [name, values] : chosen) {
-    for (double& value : values)
-      value = clip.kind == "value" ? std::clamp(value, -clip.limit, clip.limit) : value;
-    gradients[name] = values;
-  }
-  return gradients;
-}
-
 }  // namespace
-
-const StoredTensors& unclipped_gradients(const Step& step) {
-  return step.unclipped.empty() ? step.updates.front().gradients : step.unclipped;
-}
-
-double best_scale(const Tensors& observed, const Tensors& expected) {
-  double along = 0;
-  for (const auto& [name, values] : expected) {
-    if (observed.contains(name) && observed.at(name).size() == values.size())
-      along += dot(observed.at(name), values);
-  }
-  return along / std::pow(norm(expected), 2);
-}
-
-Tensors times(Tensors tensors, double factor) {
-  for (auto& [name, values] : tensors) values *= factor;
-  return tensors;
-}
-
-Evidence evidence_of(const Comparison& comparison, const char* quantity, int step) {
-  return {comparison.tensors, quantity, comparison.tensor, step, 0, comparison.error, comparison.tolerance};
-}
-
-int micro_batches(const StepReading& step) {
-  std::set<int> calls;
-  for (const Pass& pass : step.ranks.front()->passes) calls.insert(pass.backward_call);
-  return static_cast<int>(calls.size());
-}
 
 void check_gradients(StepReading& step, const StepReading* earlier, const Facts& facts, OwnModel& model,
                      Findings& findings) {
@@ -190,9 +130,12 @@ void check_gradients(StepReading& step, const StepReading* earlier, const Facts&
            "Call backward() on each micro-batch's loss. Run any other forward pass under torch.no_grad().",
            {"backward"}});
   const Tensors observed = read_all(unclipped_gradients(first));
-  if (!std::isfinite(norm(observed)))
-    return fails(other_fault(compare(observed, times(read_all(first.updates.front().before), 1), exactly),
-                             observed, {}, step, nullptr, facts));
+  if (!std::isfinite(norm(observed))) {
+    return fails({Cause::not_finite,
+                  fmt::format("The gradient of step {} is not finite.", step.number),
+                  "A mean over no label is 0 / 0. Look for a micro-batch whose labels are all -100.",
+                  {"loss", "backward"}});
+  }
   if (!step.without_gradients.empty()) throw CannotJudge(step.without_gradients);
 
   Tensors expected = expected_gradients(step);
@@ -232,61 +175,6 @@ void check_gradients(StepReading& step, const StepReading* earlier, const Facts&
   if (missing.empty() &&
       (fault.cause != Cause::unexplained || findings.judged[Requirement::gradients].faults.empty()))
     fails(fault);
-}
-
-void check_clipping(StepReading& step, Findings& findings) {
-  const Step& first = *step.ranks.front();
-  if (first.clips.empty()) return;
-  findings.holds(Requirement::clipping);
-  const auto fails = [&](Cause cause, const std::string& summary, const char* fix) {
-    findings.fails(Requirement::clipping, {cause, summary, fix, {"clipping"}});
-  };
-  if (is_clipped_early(first))
-    fails(Cause::clipped_too_early, "The gradient is clipped while it is still being accumulated.",
-          "Clip once for each step, just before optimizer.step().");
-  std::vector<Clip> clips;
-  std::ranges::copy_if(first.clips, std::back_inserter(clips), [&](const Clip& clip) {
-    return clip.passes >= first.passes.size() && !clip.after_update;
-  });
-  if (clips.empty() && !is_clipped_early(first))
-    fails(Cause::not_clipped,
-          "The gradient is clipped before backward() or after step(), which does nothing.",
-          "Clip between backward() and step().");
-  if (clips.empty() || first.unclipped.empty()) return;
-  if (std::ranges::count(clips, "other", &Clip::kind) > 0)
-    return findings.leaves_out("clipping", "it is by another norm than the Euclidean");
-
-  const Tensors unclipped = read_all(first.unclipped);
-  const Tensors observed = read_all(first.updates.front().gradients);
-  if (!std::isnormal(norm(unclipped)) || !std::isnormal(norm(observed)))
-    return;  // which check_gradients has said
-  const auto after_clips = [&](Tensors gradients) {
-    for (const Clip& clip : clips) gradients = as_clipped(std::move(gradients), clip);
-    return gradients;
-  };
-  const Tensors expected = after_clips(unclipped);
-  const Comparison comparison = compare(observed, expected, fp32_tolerances);
-  findings.measured(Requirement::clipping, evidence_of(comparison, "clipped gradient", step.number));
-  if (comparison.agrees()) return;
-  const double later_factor = best_scale(observed, expected);
-  const bool is_sharded = step.ranks.size() > 1 && later_factor > 1;
-  if (compare_directions(observed, expected).agrees() && !is_sharded) {
-    if (step.scale) *step.scale *= later_factor;
-    fails(
-        Cause::clipped_to_wrong_norm,
-        fmt::format(
-            "The gradient is clipped, and only then multiplied by {:.3g}, so the limit is in effect {:.3g}.",
-            later_factor, later_factor * clips.front().limit),
-        "Call scaler.unscale_(optimizer), and do any other dividing, before you clip.");
-  } else if (is_sharded) {
-    fails(Cause::clipped_by_shard, "Each rank clips by the norm of its own part of the gradient.",
-          "Under FSDP, call model.clip_grad_norm_(), or accelerator.clip_grad_norm_().");
-  } else {
-    fails(Cause::unexplained,
-          fmt::format("After clipping, the gradient of step {} is not the clipped one, most in {}.",
-                      step.number, comparison.tensor),
-          "Look for code that changes it between clipping and step().");
-  }
 }
 
 }  // namespace tunefork::audit

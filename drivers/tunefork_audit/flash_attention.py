@@ -94,7 +94,7 @@ def _accept(module: Any) -> None:
 
 @after_import("transformers.utils.import_utils")
 def _be_available(module: Any) -> None:
-    """Front ends ask before they load. Older releases, and a model's own code, would then import the package."""
+    """Front ends ask before they load. Older releases, and remote code, would then import the package."""
     if "kernels_fallback_ok" not in inspect.signature(module.is_flash_attn_2_available).parameters:
         return
     really = module.is_flash_attn_2_available

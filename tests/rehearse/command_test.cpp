@@ -107,7 +107,7 @@ def patch_model(model):
   EXPECT_EQ(found.status, 1);
   EXPECT_THAT(found.output,
               AllOf(HasSubstr("2.000 times too large"), HasSubstr("so the fault is the plugin's"),
-                    HasSubstr("has not tested optim")));
+                    HasSubstr("has not tested optim"), HasSubstr("tunefork audit -- ")));
 }
 
 TEST_F(Rehearse, InventsNoJobForAProgramThatItCannotReadOrThatHasAnotherLoss) {
