@@ -29,6 +29,8 @@ ClaimNames names_of(Claim claim) {
     case Claim::hub_kernels: return {"hub-kernels", "the kernels from the Hub"};
     case Claim::checkpointing: return {"checkpointing", "gradient checkpointing"};
     case Claim::optimizer_kernel: return {"optimizer-kernel", "whether the fused optimizer ran"};
+    case Claim::loader: return {"loader", "which kind of loader ran"};
+    case Claim::saving: return {"saving", "whether the checkpoint was written"};
     case Claim::start: return {"start", "the initial weights"};
     case Claim::rows: return {"rows", "the rows of each step"};
     case Claim::uninterrupted_run: return {"uninterrupted-run", "the run that the second is compared with"};
@@ -72,6 +74,8 @@ std::vector<Claim> claims_on_a_model(const Job& job) {
       {hub_kernels, job.model.hub_kernels != HubKernels::none},
       {checkpointing, trains && job.model.checkpointing != Checkpointing::off && job.model.must_recompute},
       {optimizer_kernel, trains && fused},
+      {loader, trains && (job.loader.by_length || job.loader.dispatch.has_value())},
+      {saving, trains && job.save_step > 0 && !resumes},
       {start, trains},
       {rows, trains && !about_order},
       {uninterrupted_run, trains && about_order},

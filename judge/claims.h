@@ -22,6 +22,8 @@ enum class Claim {
   hub_kernels,
   checkpointing,
   optimizer_kernel,
+  loader,
+  saving,
   start,
   rows,
   uninterrupted_run,

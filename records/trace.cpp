@@ -100,6 +100,10 @@ class Reader {
       engagement.held = event.at("held");
       engagement.units = event.at("units");
       engagement.devices = event.at("devices");
+    } else if (kind == "loader") {
+      trace_.loader = event.at("parts");
+    } else if (kind == "checkpoint") {
+      trace_.checkpoint_bytes = event.at("bytes");
     } else if (kind == "initial") {
       trace_.initial = std::move(arrays);
       trace_.trainable = event.at("trainable");

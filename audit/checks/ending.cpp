@@ -194,6 +194,16 @@ void judge_time_out(const Watched& watched, Findings& findings) {
   findings.judged[Requirement::finishes].traceback = stacks;
 }
 
+// A launcher's own last words say less than those of its ranks.
+std::string last_error_in(const std::string& output) {
+  std::string found = last_lines(output, 1);
+  std::string_view rest = output;
+  for (std::string line; RE2::FindAndConsume(&rest, R"((?m)^(?:\[rank\d+\]: )?((?:\w+\.)*\w+(?:Error|Exception)\b.*))", &line);) {
+    if (!says(line, "ChildFailedError|CalledProcessError")) found = line;
+  }
+  return found;
+}
+
 std::string why_no_model(const Watched& watched, const Request& request) {
   if (says(watched.output, too_few_gpus))
     return "the program needs more GPUs than it was shown. Pass --gpus N";
@@ -202,7 +212,7 @@ std::string why_no_model(const Watched& watched, const Request& request) {
   return fmt::format(
       "the program ended with status {} before it had loaded a model of transformers{}",
       watched.status.value_or(0),
-      watched.status == 0 ? "" : ": " + first_line(without_quoted_text(last_lines(watched.output, 1))));
+      watched.status == 0 ? "" : ": " + first_line(without_quoted_text(last_error_in(watched.output))));
 }
 
 // Those of the last process that took a step, and of the others that were launched with it.

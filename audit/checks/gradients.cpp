@@ -136,6 +136,8 @@ void check_gradients(StepReading& step, const StepReading* earlier, const Facts&
                   "A mean over no label is 0 / 0. Look for a micro-batch whose labels are all -100.",
                   {"loss", "backward"}});
   }
+  if (facts.trainable.empty())
+    return fails({Cause::wrong_tensors_train, "Every weight of the model is frozen, so nothing is learned.", "See that your names or patterns for what trains match the model's. An adapter puts base_model.model. before them.", {"adapter", "optimizer"}});
   if (!step.without_gradients.empty()) throw CannotJudge(step.without_gradients);
 
   Tensors expected = expected_gradients(step);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -38,6 +39,10 @@ def train(job: Job, calls: Calls, trace: Trace) -> None:
     else:
         trainer.add_callback(watcher)
     calls.make("run")
+    if job.save_step:
+        trainer.accelerator.wait_for_everyone()
+        files = Path(job.paths.output).glob(f"checkpoint-{job.save_step}/**/*")
+        trace.write("checkpoint", bytes=sum(file.stat().st_size for file in files if file.is_file()))
     if calls.has("save"):
         if job.watch != "final_weights":
             observer.training_ends()  # also now, since saving may crash

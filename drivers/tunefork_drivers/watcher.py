@@ -9,11 +9,19 @@ import transformers
 from .observer import Observer
 
 
+def _parts_of(loader: Any) -> set[str]:
+    """The classes of a loader, and of the loaders and samplers that it wraps."""
+    inner = (vars(loader).get(name) for name in ("base_dataloader", "batch_sampler", "sampler"))
+    return {type(loader).__name__}.union(*(_parts_of(own) for own in inner if hasattr(own, "__dict__")))
+
+
 class Watcher(transformers.TrainerCallback):
     def __init__(self, trainer: Any, observer: Observer) -> None:
         self.trainer, self.observer, self.job = trainer, observer, observer.job
 
-    def on_train_begin(self, *_: Any, **__: Any) -> None:
+    def on_train_begin(self, *_: Any, train_dataloader: Any = None, **__: Any) -> None:
+        loader = self.trainer.loader if train_dataloader is None else train_dataloader
+        self.observer.trace.write("loader", parts=sorted(_parts_of(loader)))
         self.observer.engaged(self.trainer.model_wrapped, self.trainer.accelerator.num_processes)
         self.observer.training_begins(self.trainer.accelerator.scaler)
 

@@ -43,6 +43,8 @@ void check_strategy(const Job& job, const Trace& trace, Findings& findings);
 void check_offload(const Job& job, const Trace& trace, Findings& findings);
 // Each of these settings had its effect.
 void check_precision(const Job& job, const Trace& trace, Findings& findings);
+void check_loader(const Job& job, const Trace& trace, Findings& findings);
+void check_saving(const Job& job, const Trace& trace, Findings& findings);
 void check_tf32(const Job& job, const Trace& trace, Findings& findings);
 void check_attention(const Job& job, const Trace& trace, Findings& findings);
 void check_checkpointing(const Job& job, const Trace& trace, Findings& findings);

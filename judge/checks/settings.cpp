@@ -163,6 +163,24 @@ void check_checkpointing(const Job& job, const Trace& trace, Findings& findings)
   });
 }
 
+void check_loader(const Job& job, const Trace& trace, Findings& findings) {
+  for (const RankTrace& rank : trace.ranks) {
+    if (rank.loader.empty()) throw CannotJudge("the loader was not recorded");
+    findings.count(1);
+    if (job.loader.by_length && !rank.loader.contains("LengthGroupedSampler"))
+      return findings.fault("The rows are not grouped by length, although that is asked for.", {Cause::setting_ignored});
+    if (job.loader.dispatch && rank.loader.contains("DataLoaderDispatcher") != is_dispatched(job))
+      return findings.fault(fmt::format("dispatch_batches={} is ignored.", *job.loader.dispatch ? "True" : "False"), {Cause::setting_ignored});
+  }
+}
+
+void check_saving(const Job& job, const Trace& trace, Findings& findings) {
+  const std::optional<std::int64_t>& bytes = trace.ranks.front().checkpoint_bytes;
+  if (!bytes) throw CannotJudge("the job did not get as far as looking for it");
+  findings.count(1);
+  if (*bytes == 0) findings.fault(fmt::format("No checkpoint is written after step {}.", job.save_step), {Cause::setting_ignored});
+}
+
 void check_optimizer_kernel(const Job& job, const Trace& trace, Findings& findings) {
   check_each_step(job, trace, findings, [](const Step& step) -> std::string {
     if (step.overflowed) return "";

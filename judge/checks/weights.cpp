@@ -47,6 +47,11 @@ Comparison against_fixture(const Job& job, const Parameter& parameter, const Arr
   if (starts_at_zero(job, parameter)) return one(observed, Values(count));
   if (const std::optional<Values> start = oracle.adapter_start(name))
     return one(observed, *start, tolerances_of(job));
+  if (job.adapter.start == Start::gaussian && name.ends_with(".lora_A.weight")) {
+    // peft documents a deviation of one over the rank. The bound is six standard errors.
+    const double deviation = norm(observed) / std::sqrt(count) * static_cast<double>(parameter.shape.front());
+    if (std::abs(deviation - 1) > 6 / std::sqrt(2.0 * static_cast<double>(count))) return {.flaw = Flaw::scale, .tensor = name};
+  }
   // Any random start will do, but not one that is all zeros.
   return norm(observed) > 0 ? Comparison{} : Comparison{.flaw = Flaw::absent, .tensor = name};
 }
