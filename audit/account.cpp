@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
 #include "audit/checks/checks.h"
 #include "base/enums.h"
 #include "base/text.h"
@@ -49,7 +50,9 @@ Verdict verdict_of(Requirement requirement, const Findings::Judged& judged, cons
   if (judged.outcome == Outcome::error)
     verdict.summary =
         fmt::format("Cannot judge: {}{}", judged.why_not, judged.why_not.ends_with('.') ? "" : ".");
-  for (const Fault& fault : judged.faults) {
+  for (Fault fault : judged.faults) {
+    RE2::GlobalReplace(&fault.summary, R"(\boutside\.(\d+))", "the optimizer's tensor \\1");
+    RE2::GlobalReplace(&fault.summary, R"(\boutside\.(\w))", "\\1");
     if (verdict.causes.empty()) {
       verdict.summary = fault.summary;
     } else {
@@ -85,7 +88,8 @@ std::vector<std::string> what_ran(const Reading& reading, const Layout& layout, 
                   "without your code.",
                   numbers.size() > 1 ? fmt::format("Steps {}", fmt::join(numbers, ", ")) : "Step 1",
                   numbers.size() > 1 ? "were" : "was")};
-  if (first.loss == Loss::usual) lines.push_back(fmt::format("The loss is {}.", first.loss_name));
+  if (first.loss == Loss::usual && !first.loss_name.empty())
+    lines.push_back(fmt::format("The loss is {}.", first.loss_name));
   if (request.unconfined) lines.emplace_back("The program ran unconfined, on your files as they are.");
   return lines;
 }
@@ -137,6 +141,7 @@ Audited account_of(const Watched& watched, const Reading& reading, const Finding
   Audited audited{
       {.name = name_of(request), .rehearsal = overview_of(watched, reading, findings, layout, request)}};
   audited.output = watched.output;
+  RE2::GlobalReplace(&audited.output, R"(\x1b\[[0-9;]*[A-Za-z]|[^\n]*\r)", "");  // colours, and progress bars
   // Or a waiver for its crash would make a pass of it.
   if (reading.steps.empty() && is_failure(findings.judged.at(Requirement::finishes).outcome))
     audited.stack.problem = "the program took no step, so its training was not judged";

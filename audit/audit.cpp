@@ -88,7 +88,7 @@ class Audit {
     check_what_trains(reading_, findings_);
     check_schedule(reading_, findings_);
     check_rows(reading_, findings_);
-    judging({saved}, [&] { check_saved(reading_, *model_, findings_); });
+    if (!request_.steps) judging({saved}, [&] { check_saved(reading_, *model_, findings_); });
     model_.reset();
     judging({loss_weights}, [&] {
       if (!check_loss_weights(reading_, findings_)) judge_own_loss();
@@ -115,6 +115,7 @@ class Audit {
   void judge_own_loss() {
     if (reading_.steps.front().passes.front().distances.empty())
       throw CannotJudge("the reference did not run");
+    for (StepReading& step : reading_.steps) step.loss_name.clear();
     const std::string loss =
         "The loss is not a plain mean of cross-entropies. That is no defect: its formula was not judged, and "
         "it was held to the relations that any loss must keep";
@@ -122,6 +123,9 @@ class Audit {
       return findings_.remark(loss +
                               ". A step has one batch on one GPU, so there is no split for it to depend on.");
     findings_.remark(loss + ", with a second run that grouped the same rows otherwise.");
+    // Whatever depends on the padding would differ again.
+    if (findings_.judged[Requirement::forward].outcome == Outcome::fail)
+      throw CannotJudge("the rows cannot be grouped otherwise until the forward pass is right");
     const nlohmann::json regrouping = regrouping_for(reading_);
     request_.progress("Running it again, with the same rows in other groups");
     Request again = request_;

@@ -27,8 +27,9 @@ std::vector<fs::path> caches() {
   return folders;
 }
 
-Command wrapped(Command command, const fs::path& scratch, const fs::path& writable) {
-  std::vector<std::string> words{own_program("tunefork-confine"), scratch, writable};
+Command wrapped(Command command, const fs::path& scratch, const fs::path& writable, bool unconfined) {
+  std::vector<std::string> words{own_program("tunefork-confine"), scratch,
+                                 unconfined ? "unconfined" : "confined", writable};
   for (const fs::path& folder : caches()) words.push_back(fs::absolute(folder));
   words.emplace_back("--");
   command.arguments.insert(command.arguments.begin(), words.begin(), words.end());
@@ -38,8 +39,12 @@ Command wrapped(Command command, const fs::path& scratch, const fs::path& writab
 }  // namespace
 
 Confined::Confined(Command command, const fs::path& writable, bool unconfined)
-    : scratch_(jobs_folder()),
-      process_(wrapped(std::move(command), unconfined ? "" : scratch_.path(), writable)) {}
+    : scratch_(jobs_folder()), process_(wrapped(std::move(command), scratch_.path(), writable, unconfined)) {}
+
+bool Confined::is_in_background() const {
+  std::error_code error;
+  return fs::file_size(scratch_.path() / "exited", error) == 1;
+}
 
 std::optional<int> Confined::wait(std::chrono::milliseconds patience) {
   const std::optional<int> status = process_.wait(patience);

@@ -14,6 +14,8 @@ class Confined {
 
   // Its exit status, if it has ended within that time. Throws CannotJudge if it could not be confined.
   std::optional<int> wait(std::chrono::milliseconds patience);
+  // Whether the command itself has succeeded, and only what it started still runs.
+  bool is_in_background() const;
   std::string output() const { return process_.output(); }
 
  private:

@@ -73,7 +73,8 @@ Update update_in(const json& event) {
   Update update{event.at("optimizer"), event.at("number"), event.at("has_own_step")};
   for (const json& entry : event.at("groups")) update.groups.push_back(group_in(entry));
   if (const json& schedule = event.at("schedule"); !schedule.is_null())
-    update.schedule = {schedule.at("position"), schedule.at("length"), schedule.at("counts_steps")};
+    update.schedule = {schedule.at("position"), schedule.at("length"), schedule.at("is_deepspeeds"),
+                       schedule.at("counts_steps")};
   return update;
 }
 
@@ -121,7 +122,7 @@ Facts facts_in(const json& event) {
   take(event, "has_all_layers", facts.has_all_layers);
   take(event, "asks_for", facts.asks_for);
   take(event, "sharding", facts.sharding);
-  take(event, "wrappers", facts.wrappers);
+  take(event, "frozen_head", facts.frozen_head);
   take(event, "gpus", facts.gpus);
   take(event, "clips_in_step", facts.clips_in_step);
   take(event, "softmax_before_loss", facts.softmax_before_loss);
@@ -197,6 +198,7 @@ class Reader {
       update.before = weights_;
     } else if (kind == "step") {
       step_.number = event.at("number");
+      step_.uncleared = event.at("uncleared");
       step_.ends_epoch = event.at("ends_epoch");
       for (const json& entry : event.at("clips")) {
         Clip& clip = step_.clips.emplace_back(

@@ -77,8 +77,9 @@ struct ParameterGroup {
 
 struct ScheduleState {
   std::int64_t position = 0;
-  std::int64_t length = 0;    // 0 if it does not say
-  bool counts_steps = false;  // and not, perhaps, epochs
+  std::int64_t length = 0;     // 0 if it does not say
+  bool is_deepspeeds = false;  // which steps it
+  bool counts_steps = false;   // and not, perhaps, epochs
 };
 
 // One call of one optimizer.
@@ -96,7 +97,8 @@ struct Update {
 struct Step {
   int number = 0;  // from 1
   std::vector<Pass> passes;
-  std::vector<Rows> unused;  // the tokens of forward passes in training mode that got no gradient
+  std::vector<Rows> unused;            // the tokens of forward passes in training mode that got no gradient
+  std::vector<std::string> uncleared;  // tensors that had a gradient before its first backward pass
   std::vector<Clip> clips;
   StoredTensors unclipped;  // empty if nothing clipped them between the last pass and the update
   std::vector<Update> updates;
@@ -154,8 +156,8 @@ struct Facts {
   std::map<std::string, std::string> device_map;  // if the program wrote one
   std::string asks_for;                           // "deepspeed" or "fsdp"; empty for neither
   std::string sharding;                           // "fsdp1", "zero2", ...; empty for none
-  std::vector<std::string> wrappers;              // the classes of the modules that call the body
-  std::vector<int> gpus;                          // that hold the model
+  std::string frozen_head;  // a linear layer that the program has put around the model, if none trains there
+  std::vector<int> gpus;    // that hold the model
   std::vector<TriedCopy> copies;
   Tokens foreign_labels;     // that reached the loss on another GPU, and that the loader had not given
   double clips_in_step = 0;  // DeepSpeed's limit

@@ -223,7 +223,9 @@ void read_loss(StepReading& step, const Facts& facts, OwnModel& model) {
     step.loss = Loss::bare_head;
   }
   for (const Target target : {Target::own, Target::after_next, Target::loaders_label}) {
-    if (!all_are_known(step)) try_target(target, step, model);
+    for (const bool smoothed : {false, true}) {
+      if (!all_are_known(step)) try_target(target, step, model, false, smoothed);
+    }
   }
   if (all_are_known(step)) {
     step.head_gradients = head_gradients_of(step.passes, step.loss == Loss::bare_head, model);

@@ -22,6 +22,7 @@ using Clock = std::chrono::steady_clock;
 using nlohmann::json;
 
 constexpr auto longest_silence = 15min;  // unless a time-out is given
+constexpr auto time_to_load_torch = 10s;
 constexpr auto stall = 30s;
 
 fs::path beside(fs::path file, const char* extension) { return file.replace_extension(extension); }
@@ -52,23 +53,28 @@ std::string about_process(const fs::path& file) {
   return text.str();
 }
 
-// Such a process, as under `python -I`, would fetch the real weights and train to the end.
-std::string unwatched_in(const fs::path& process, const fs::path& folder) {
-  const std::string maps = about_process(process / "maps");
-  if (maps.find("/libtorch_python.so") != std::string::npos &&
-      maps.find(folder.filename() / "settings.json") == std::string::npos) {
+struct WithTorch {
+  std::string command;
+  bool is_watched =
+      false;  // one that is not, as under `python -I`, would fetch the real weights and train on
+};
+
+// Among the process and its descendants, but for the reference.
+void find_those_with_torch(const fs::path& process, const fs::path& folder, std::vector<WithTorch>& found) {
+  if (const std::string maps = about_process(process / "maps");
+      maps.find("/libtorch_python.so") != std::string::npos) {
     std::string line = about_process(process / "cmdline");
     std::ranges::replace(line, '\0', ' ');
-    if (line.find("tunefork_audit.own_model") == std::string::npos) return line.substr(0, line.size() - 1);
+    if (!line.empty() && line.find("tunefork_audit.own_model") == std::string::npos)
+      found.push_back({line.substr(0, line.size() - 1),
+                       maps.find(folder.filename() / "settings.json") != std::string::npos});
   }
   std::error_code error;
   for (fs::directory_iterator task(process / "task", error); !error && task != fs::directory_iterator();
        task.increment(error)) {
-    for (const std::string& child : words(about_process(task->path() / "children"))) {
-      if (std::string line = unwatched_in("/proc/" + child, folder); !line.empty()) return line;
-    }
+    for (const std::string& child : words(about_process(task->path() / "children")))
+      find_those_with_torch("/proc/" + child, folder, found);
   }
-  return "";
 }
 
 class Watcher {
@@ -85,8 +91,7 @@ class Watcher {
         stop_if_interrupted();
         answer_questions();
         notice_models();
-        if (round % 25 == 0) watched_.unwatched = unwatched_in("/proc/self", folder_);
-        if (!watched_.unwatched.empty() || has_shown_enough() || is_out_of_time()) break;
+        if ((round % 25 == 0 && has_lost_it(program)) || has_shown_enough() || is_out_of_time()) break;
       }
       notice_models();
       watched_.output = program.output();
@@ -97,6 +102,18 @@ class Watcher {
   }
 
  private:
+  // A script may leave its training in the background, or only something like TensorBoard.
+  bool has_lost_it(const Confined& program) {
+    std::vector<WithTorch> found;
+    find_those_with_torch("/proc/self", folder_, found);
+    if (const auto unwatched = std::ranges::find(found, false, &WithTorch::is_watched);
+        unwatched != found.end())
+      watched_.unwatched = unwatched->command;
+    if (!found.empty() || !program.is_in_background()) last_seen_ = Clock::now();
+    if (Clock::now() - last_seen_ > time_to_load_torch) watched_.status = 0;
+    return !watched_.unwatched.empty() || watched_.status;
+  }
+
   void answer_questions() {
     for (const fs::path& question : files_in(folder_, ".asks")) {
       const auto asked = Clock::now();
@@ -104,6 +121,7 @@ class Watcher {
           pythons_.virtual_gpus_for(json::parse(read_file(question)).at("python").get<std::string>());
       fs::remove(question);
       write_file(beside(question, ".answer"), json(library.string()).dump());
+      last_seen_ = Clock::now();
       start_ += Clock::now() - asked;  // compiling them is not the program's time
     }
   }
@@ -167,6 +185,7 @@ class Watcher {
   std::uintmax_t recorded_ = 0;
   Clock::time_point start_ = Clock::now();
   Clock::time_point last_news_ = start_;
+  Clock::time_point last_seen_ = start_;  // the command, or a process with torch
 };
 
 }  // namespace

@@ -36,8 +36,8 @@ void judge_settings(const Job& job, const Trace& trace, Findings& findings) {
   using Check = void (*)(const Job&, const Trace&, Findings&);
   for (const auto& [claim, check] : {std::pair<Claim, Check>{Claim::strategy, check_strategy},
                                      {Claim::offload, check_offload},
-{Claim::loader, check_loader},
-{Claim::saving, check_saving},
+                                     {Claim::loader, check_loader},
+                                     {Claim::saving, check_saving},
                                      {Claim::precision, check_precision},
                                      {Claim::tf32, check_tf32},
                                      {Claim::attention, check_attention},

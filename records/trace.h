@@ -146,7 +146,7 @@ struct RankTrace {
   std::string log;  // the end of its output
 
   Engagement engagement;
-  std::set<std::string> loader;  // the classes of the training loader and its samplers
+  std::set<std::string> loader;                  // the classes of the training loader and its samplers
   std::optional<std::int64_t> checkpoint_bytes;  // of the job's `save_step`
   std::set<std::string> trainable;
   Arrays initial;

@@ -49,6 +49,12 @@ void check_clipping(StepReading& step, Findings& findings) {
     fails(Cause::not_clipped,
           "The gradient is clipped before backward() or after step(), which does nothing.",
           "Clip between backward() and step().");
+  if (std::ranges::any_of(clips, [](const Clip& clip) { return clip.tensors && clip.tensors->empty(); }))
+    fails(Cause::not_clipped,
+          fmt::format("In step {}, clipping is given none of the model's parameters, and does nothing.",
+                      step.number),
+          "model.parameters() can be gone through only once. Call it anew for each step, or make a list of "
+          "it.");
   if (clips.empty() || first.unclipped.empty()) return;
   if (std::ranges::count(clips, "other", &Clip::kind) > 0)
     return findings.leaves_out("clipping", "it is by another norm than the Euclidean");

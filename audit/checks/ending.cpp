@@ -198,7 +198,8 @@ void judge_time_out(const Watched& watched, Findings& findings) {
 std::string last_error_in(const std::string& output) {
   std::string found = last_lines(output, 1);
   std::string_view rest = output;
-  for (std::string line; RE2::FindAndConsume(&rest, R"((?m)^(?:\[rank\d+\]: )?((?:\w+\.)*\w+(?:Error|Exception)\b.*))", &line);) {
+  for (std::string line; RE2::FindAndConsume(
+           &rest, R"((?m)^(?:\[rank\d+\]: )?((?:\w+\.)*\w+(?:Error|Exception)\b.*))", &line);) {
     if (!says(line, "ChildFailedError|CalledProcessError")) found = line;
   }
   return found;
@@ -209,10 +210,11 @@ std::string why_no_model(const Watched& watched, const Request& request) {
     return "the program needs more GPUs than it was shown. Pass --gpus N";
   if (watched.status == 127 && says(watched.output, "^(env: |cannot start )"))
     return fmt::format("there is no program '{}'", request.command.front());
-  return fmt::format(
-      "the program ended with status {} before it had loaded a model of transformers{}",
-      watched.status.value_or(0),
-      watched.status == 0 ? "" : ": " + first_line(without_quoted_text(last_error_in(watched.output))));
+  return fmt::format("the program ended with status {} before it had loaded a model of transformers{}",
+                     watched.status.value_or(0),
+                     watched.status == 0 && !says(watched.output, "Traceback")
+                         ? ""
+                         : ": " + first_line(without_quoted_text(last_error_in(watched.output))));
 }
 
 // Those of the last process that took a step, and of the others that were launched with it.

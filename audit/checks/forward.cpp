@@ -89,6 +89,29 @@ Fault forward_fault(const Differences& found, const StepReading& step, const Fac
           {"forward"}};
 }
 
+// A mean over a row sends the same gradient to each position, and reading the last sends it to one.
+bool pools_padding(const PassReading& reading) {
+  const Values gradient = reading.pass->gradient.read();
+  const std::size_t width = reading.pass->gradient.shape.back();
+  const auto at = [&](const Trained& one) -> Values {
+    return gradient[std::slice((one.row * reading.pass->gradient.shape[1] + one.position) * width, width, 1)];
+  };
+  const auto is_padding = [&](const Trained& one) {
+    const std::int64_t column = next_column(reading, one) - 1;
+    return column >= 0 && reading.rows[one.row].is_padding[column];
+  };
+  for (int row = 0; row < std::ssize(reading.rows); ++row) {
+    const auto own = std::ranges::equal_range(reading.trained, row, {}, &Trained::row);
+    const auto padding = std::ranges::find_if(own, is_padding);
+    if (padding == own.end()) continue;
+    if (own.size() == 1 || std::ranges::any_of(own, [&](const Trained& one) {
+          return !is_padding(one) && norm(Values(at(one) - at(*padding))) <= 1e-5 * norm(at(one));
+        }))
+      return true;
+  }
+  return false;
+}
+
 Fault target_fault(Target target, const Trained& example, const PassReading& reading, const Facts& facts) {
   if (target == Target::own)
     return {
@@ -138,6 +161,15 @@ void check_forward(const StepReading& step, const Facts& facts, OwnModel& model,
                     "The loss is computed from logits that lack the model's own scale or soft cap.",
                     "Take the logits from the model, and not from its hidden states times the head's weight.",
                     {"loss", "trainer"}});
+  }
+  if (facts.head != HeadKind::classifier && step.loss == Loss::own &&
+      std::ranges::any_of(step.passes, pools_padding)) {
+    findings.fails(Requirement::forward,
+                   {Cause::pools_padding,
+                    "The head pools the hidden states of the padding, so a row's result depends on the other "
+                    "rows of its batch.",
+                    "Pool by attention_mask: average over the real tokens, or take the last of them.",
+                    {"forward"}});
   }
   const bool is_in_eval_mode =
       std::ranges::none_of(step.passes, [](const PassReading& own) { return own.pass->training; });

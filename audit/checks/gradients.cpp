@@ -129,6 +129,18 @@ void check_gradients(StepReading& step, const StepReading* earlier, const Facts&
                        step.number, counted(std::ssize(first.unused), "micro-batch", "micro-batches")),
            "Call backward() on each micro-batch's loss. Run any other forward pass under torch.no_grad().",
            {"backward"}});
+  for (const std::string& name : first.uncleared) {
+    const auto holds_it = [&](const ParameterGroup& group) { return group.tensors.contains(name); };
+    if (std::ranges::any_of(
+            first.updates,
+            [&](const Update& update) { return std::ranges::any_of(update.groups, holds_it); }) &&
+        (name.starts_with("outside.") || step.head.contains(name)))
+      fails({Cause::stale_gradients,
+             fmt::format("In step {}, the gradient of {} still holds that of the step before.", step.number,
+                         name),
+             "Call optimizer.zero_grad() after each optimizer.step().",
+             {"step"}});
+  }
   const Tensors observed = read_all(unclipped_gradients(first));
   if (!std::isfinite(norm(observed))) {
     return fails({Cause::not_finite,
@@ -137,7 +149,11 @@ void check_gradients(StepReading& step, const StepReading* earlier, const Facts&
                   {"loss", "backward"}});
   }
   if (facts.trainable.empty())
-    return fails({Cause::wrong_tensors_train, "Every weight of the model is frozen, so nothing is learned.", "See that your names or patterns for what trains match the model's. An adapter puts base_model.model. before them.", {"adapter", "optimizer"}});
+    return fails({Cause::wrong_tensors_train,
+                  "Every weight of the model is frozen, so nothing is learned.",
+                  "See that your names or patterns for what trains match the model's. An adapter puts "
+                  "base_model.model. before them.",
+                  {"adapter", "optimizer"}});
   if (!step.without_gradients.empty()) throw CannotJudge(step.without_gradients);
 
   Tensors expected = expected_gradients(step);

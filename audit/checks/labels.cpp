@@ -24,6 +24,7 @@ struct Tally {
   int with_prompt = 0;
   int with_end_token = 0;
   int with_trained_end = 0;
+  bool is_the_loss_at_fault = false;  // it trains on what the collator has masked
 };
 
 void count_columns(const RowLayout& row, const std::vector<bool>& trained, const Facts& facts, Tally& tally) {
@@ -36,6 +37,7 @@ void count_columns(const RowLayout& row, const std::vector<bool>& trained, const
     // Where the pad token is the end token, a mask that is made from the ids hides the real end too.
     const bool is_hidden_end = before != nullptr && facts.tokens.end.contains(row.tokens[i]);
     if (own == nullptr && !is_hidden_end) {
+      tally.is_the_loss_at_fault = tally.is_the_loss_at_fault || (has_labels && row.labels[i] < 0);
       ++tally.padding_targets;
     } else if (before == nullptr) {
       ++tally.targets_after_padding;
@@ -43,6 +45,7 @@ void count_columns(const RowLayout& row, const std::vector<bool>& trained, const
       ++tally.targets_across_documents;
     } else if (has_labels && row.labels[i] < 0) {
       ++tally.targets_without_label;
+      tally.is_the_loss_at_fault = true;
     }
     if (own != nullptr && facts.checkpoint_vocabulary > 0 && row.tokens[i] >= facts.checkpoint_vocabulary)
       ++tally.new_token_targets;
@@ -133,18 +136,21 @@ bool tables_train(const Facts& facts) {
 
 void check_labels(const Reading& reading, Findings& findings) {
   // Labels that belong to other tokens would show here as every other fault too.
-  const bool are_misplaced = std::ranges::any_of(
-      reading.steps, [](const StepReading& step) { return step.loss == Loss::wrong_labels; });
+  const auto targets = findings.judged.find(Requirement::targets);
+  const bool are_misplaced = targets != findings.judged.end() && targets->second.outcome == Outcome::fail;
   if (reading.facts().head != HeadKind::causal || are_misplaced) return;
   findings.holds(Requirement::labels);
   const Tally tally = tally_of(reading);
+  const std::vector<std::string> roles =
+      tally.is_the_loss_at_fault ? std::vector<std::string>{"loss", "forward"} : where_labels_are_made;
   const auto fails_if = [&](int count, Cause cause, const std::string& summary, const char* fix) {
-    if (count > 0) findings.fails(Requirement::labels, {cause, summary, fix, where_labels_are_made});
+    if (count > 0) findings.fails(Requirement::labels, {cause, summary, fix, roles});
   };
   fails_if(
       tally.padding_targets, Cause::padding_trained_on,
       fmt::format("Padding is trained on: it is {} of {} targets.", tally.padding_targets, tally.targets),
-      "Set the labels to -100 wherever attention_mask is 0.");
+      tally.is_the_loss_at_fault ? "The collator masks it. Give the loss the batch's labels as they are."
+                                 : "Set the labels to -100 wherever attention_mask is 0.");
   fails_if(tally.targets_across_documents, Cause::next_document_trained_on,
            fmt::format(
                "The last token of a packed document is trained to predict the first of the next, {} times.",

@@ -111,11 +111,11 @@ void check_workers(const Observation& rank, Findings& findings) {
 void check_epochs(const Observation& rank, Findings& findings) {
   const Epoch* first = first_epoch(rank);
   for (const auto& [number, epoch] : rank.epochs) {
-    if (first == nullptr || &epoch == first || epoch.loader != first->loader || !epoch.shuffles ||
-        epoch.first_indices.size() < 4)
-      continue;
+    if (first == nullptr || &epoch == first || epoch.loader != first->loader || !epoch.shuffles) continue;
+    const auto [own, firsts] = std::ranges::mismatch(epoch.first_indices, first->first_indices);
+    if (std::min(epoch.first_indices.size(), first->first_indices.size()) < 4) continue;
     findings.holds(Requirement::rows);
-    if (epoch.first_indices == first->first_indices)
+    if (own == epoch.first_indices.end() || firsts == first->first_indices.end())
       findings.fails(Requirement::rows, {Cause::shuffle_ignores_epoch,
                                          "Every epoch has its rows in the same order.",
                                          "Call sampler.set_epoch(epoch) before each.",

@@ -50,8 +50,12 @@ void check_schedule(const Reading& reading, Findings& findings) {
   const double batches = epochs.contains(epoch) ? static_cast<double>(epochs.at(epoch).batches) : 0;
   // accelerate's loaders iterate over this rank's share alone.
   const double per_epoch = batches / accumulation;
-  if (pace == 0 && second->counts_steps && !steps[0].ranks.front()->ends_epoch &&
-      (batches == 0 || length >= std::floor(per_epoch))) {
+  if (second->is_deepspeeds && pace > 1) {
+    fails(Cause::schedule_too_fast,
+          fmt::format("The schedule advances {:g} times for each optimizer step.", pace),
+          "DeepSpeed's step() advances it. Leave out your own scheduler.step().");
+  } else if (pace == 0 && second->counts_steps && !steps[0].ranks.front()->ends_epoch &&
+             (batches == 0 || length >= std::floor(per_epoch))) {
     fails(Cause::schedule_too_slow,
           fmt::format("The schedule is {:g} steps long, and does not advance with the optimizer.", length),
           "Call scheduler.step() after each optimizer.step().");
@@ -65,10 +69,10 @@ void check_schedule(const Reading& reading, Findings& findings) {
           pace == accumulation
               ? "Call scheduler.step() only when the optimizer steps."
               : "A prepared schedule advances once for each process. Multiply its length by their number.");
-  } else if (pace > 1 && length > 0) {
-    findings.remark(
-        fmt::format("The schedule advances {:g} times for each optimizer step, and so ends after {:g} steps.",
-                    pace, std::ceil(length / pace)));
+  } else if (pace > 1) {
+    findings.remark(fmt::format(
+        "The schedule advances {:g} times for each optimizer step. See that its length allows for that.",
+        pace));
   }
 }
 

@@ -117,6 +117,9 @@ class UpdateCheck {
   }
 
   void check_changes(const Update& update, int number) {
+    if (facts_.clips_in_step > 0)
+      findings_.leaves_out("DeepSpeed's own clipping",
+                           "it shows only through the update, which under Adam hardly depends on it");
     const Tensors gradients = clipped(read_all(update.gradients), facts_.clips_in_step);
     if (!std::isfinite(norm(gradients))) return;  // which check_gradients has said
     Tensors observed;
@@ -195,6 +198,14 @@ void check_updates(const Reading& reading, Findings& findings) {
 
 void check_what_trains(const Reading& reading, Findings& findings) {
   const Facts& facts = reading.facts();
+  if (facts.head == HeadKind::other && !facts.frozen_head.empty()) {
+    findings.fails(
+        Requirement::updates,
+        {Cause::new_head_frozen,
+         fmt::format("The layer '{}' that the program adds to the model does not train.", facts.frozen_head),
+         "Set requires_grad on it, after whatever freezes the rest.",
+         {"optimizer"}});
+  }
   const bool is_new = facts.head == HeadKind::classifier && !facts.checkpoint_class.empty() &&
                       !facts.checkpoint_class.ends_with("ForSequenceClassification");
   const std::set<std::string>& head = reading.steps.front().outside_body;

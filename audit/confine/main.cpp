@@ -1,7 +1,8 @@
-// tunefork-confine SCRATCH [WRITABLE]... -- COMMAND...
+// tunefork-confine SCRATCH confined|unconfined [WRITABLE]... -- COMMAND...
 //
-// Runs the command over a scratch layer, or without one if SCRATCH is empty. No process of it outlives this
-// one, which SIGTERM ends. If it cannot confine the command, it writes why to SCRATCH/refused.
+// Runs the command, if confined over a scratch layer. No process of it outlives this one, which SIGTERM ends.
+// It writes to SCRATCH/refused why it cannot confine the command, and to SCRATCH/exited once that has
+// succeeded.
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -12,6 +13,7 @@
 #include <cstring>
 #include <fstream>
 
+#include <fcntl.h>
 #include "audit/confine/scratch_root.h"
 
 namespace tunefork::confine {
@@ -38,7 +40,7 @@ void make_namespaces() {
 }
 
 // A script that succeeds may have left its training in the background.
-int run_and_reap(char** command) {
+int run_and_reap(char** command, int exited) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t first = fork();
   if (first == 0) {
@@ -49,6 +51,7 @@ int run_and_reap(char** command) {
   int status = 0;
   for (pid_t ended = 0; (ended = wait(&status)) > 0;) {
     if (ended == first && status != 0) return status_of(status);
+    if (ended == first) require(write(exited, "0", 1), "noting the exit");
   }
   return 0;
 }
@@ -78,13 +81,14 @@ int refuse(const fs::path& scratch, const std::exception& error) {
   return 125;
 }
 
-int confine(const fs::path& scratch, const std::vector<fs::path>& writable, char** command) try {
+int confine(const fs::path& scratch, bool is_confined, const std::vector<fs::path>& writable,
+            char** command) try {
   sigset_t awaited;
   sigset_t before;
   sigemptyset(&awaited);
   for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&awaited, signal);
   sigprocmask(SIG_BLOCK, &awaited, &before);
-  if (!scratch.empty()) make_namespaces();
+  if (is_confined) make_namespaces();
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 
@@ -94,8 +98,9 @@ int confine(const fs::path& scratch, const std::vector<fs::path>& writable, char
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       setsid();  // Ctrl-C is for tunefork
       sigprocmask(SIG_SETMASK, &before, nullptr);
-      if (!scratch.empty()) enter_scratch_root(scratch, writable);
-      _exit(run_and_reap(command));
+      const int exited = open((scratch / "exited").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+      if (is_confined) enter_scratch_root(scratch, writable);
+      _exit(run_and_reap(command, exited));
     } catch (const std::exception& error) {
       _exit(refuse(scratch, error));
     }
@@ -105,7 +110,7 @@ int confine(const fs::path& scratch, const std::vector<fs::path>& writable, char
   }
   kill_descendants();
   std::error_code error;
-  if (!scratch.empty())
+  if (is_confined)
     fs::remove_all(scratch / "layers", error);  // parts of which only this user namespace may open
   return status_of(status);
 } catch (const std::exception& error) {
@@ -117,9 +122,10 @@ int confine(const fs::path& scratch, const std::vector<fs::path>& writable, char
 
 int main(int count, char** arguments) {
   char** const dashes = std::find(arguments, arguments + count, std::string_view("--"));
-  if (dashes < arguments + 2 || dashes + 1 >= arguments + count) {
-    std::fputs("usage: tunefork-confine SCRATCH [WRITABLE]... -- COMMAND...\n", stderr);
+  if (dashes < arguments + 3 || dashes + 1 >= arguments + count) {
+    std::fputs("usage: tunefork-confine SCRATCH confined|unconfined [WRITABLE]... -- COMMAND...\n", stderr);
     return 2;
   }
-  return tunefork::confine::confine(arguments[1], {arguments + 2, dashes}, dashes + 1);
+  return tunefork::confine::confine(arguments[1], arguments[2] != std::string_view("unconfined"),
+                                    {arguments + 3, dashes}, dashes + 1);
 }

@@ -31,12 +31,12 @@ class Epoch:
         self.batches = 0
         self.length = _length(loader)
         self.has_ended = False
-        self._is_written = False
+        self._written = 0  # of its first batches
 
     def write(self) -> None:
-        if self._is_written:
+        if self._written >= (known := min(len(self.indices), 4)):
             return
-        self._is_written, loader = True, self.loader
+        self._written, loader = known, self.loader
         is_stream = isinstance(loader.dataset, sys.modules["torch"].utils.data.IterableDataset)
         record.note_code("collator", loader.collate_fn)
         record.write(

@@ -41,6 +41,17 @@ def adapter_of(model: Any) -> Any:
     return next((own for own in _adapted if model in own.modules()), None)
 
 
+def frozen_head_around(wrappers: list[Any]) -> str:
+    """A linear layer of the program's own around the model, if there is one and nothing out there trains."""
+    torch, kind = sys.modules["torch"], sys.modules["transformers"].PreTrainedModel
+    modules = dict(wrappers[-1].named_modules()) if wrappers else {}
+    inside = {part for own in modules.values() if isinstance(own, kind) for part in own.modules()}
+    outside = {name: own for name, own in modules.items() if own not in inside}
+    if any(weight.requires_grad for own in outside.values() for weight in own.parameters(recurse=False)):
+        return ""
+    return next((name for name, own in outside.items() if isinstance(own, torch.nn.Linear)), "")
+
+
 def _path_of(kind: Any) -> str:
     return f"{kind.__module__}:{kind.__name__}"
 
@@ -90,10 +101,9 @@ def describe(model: Any, tensors: WholeTensors, tokens: set[int]) -> None:
 
 
 def _text_of(tokenizer: Any, token: int) -> str:
-    """Alone, a piece of SentencePiece would lose its leading space."""
-    space = " " if str(tokenizer.convert_ids_to_tokens(token)).startswith("▁") else ""
-    text: str = tokenizer.decode([token])
-    return text if text.startswith(" ") else space + text
+    """As it reads after another token: alone, it would lose its leading space."""
+    text: str = tokenizer.decode([token, token])[len(tokenizer.decode([token])) :]
+    return text or tokenizer.decode([token])
 
 
 def _special_tokens(config: Any) -> dict[str, Any]:

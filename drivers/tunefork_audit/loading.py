@@ -235,6 +235,17 @@ def _patch_downloads(module: Any) -> None:
         return download(*arguments, **options)
 
 
+@after_import("huggingface_hub.file_download")
+def _patch_file_downloads(module: Any) -> None:
+    @around(module, "hf_hub_download")
+    def unless_weights(download: Any, repo_id: str, filename: str, **options: Any) -> Any:
+        if options.get("repo_type") in (None, "model") and re.search(
+            r"model[-\w]*\.(safetensors|bin)$", filename
+        ):
+            record.give_up(f"it fetches the weights in {filename} by itself")
+        return download(repo_id, filename, **options)
+
+
 @after_import("peft.peft_model")
 def _patch_adapters(module: Any) -> None:
     @around(module, "load_peft_weights")

@@ -66,7 +66,9 @@ def _algorithm(optimizer: Any, group: dict[str, Any]) -> str:
     return "adafactor" if type(optimizer).__name__ == "Adafactor" and is_plain else ""
 
 
-def describe(optimizer: Any, tensors: WholeTensors, under_deepspeed: bool) -> dict[str, Any]:
+def describe(optimizer: Any, tensors: WholeTensors, engine: Any) -> dict[str, Any]:
+    """`engine` is DeepSpeed's, or None."""
+    under_deepspeed = engine is not None
     groups = []
     for group in optimizer.param_groups:
         rate = float(group["lr"]) if group.get("lr") is not None else None
@@ -85,7 +87,7 @@ def describe(optimizer: Any, tensors: WholeTensors, under_deepspeed: bool) -> di
         "number": vars(optimizer).get("_tunefork_number", -1),
         "has_own_step": record.is_users(step.__code__),
         "groups": groups,
-        "schedule": _describe_schedule(),
+        "schedule": _describe_schedule(getattr(engine, "lr_scheduler", None)),
     }
 
 
@@ -93,14 +95,16 @@ def _plain(value: Any) -> Any:
     return [float(own) for own in value] if isinstance(value, (tuple, list)) else float(value)
 
 
-def _describe_schedule() -> dict[str, Any] | None:
-    if not _schedules:
+def _describe_schedule(of_deepspeed: Any) -> dict[str, Any] | None:
+    if (schedule := of_deepspeed or next(iter(_schedules), None)) is None:
         return None
-    [schedule] = _schedules
-    keywords = getattr(getattr(schedule, "lr_lambdas", [None])[0], "keywords", {})
-    length = keywords.get("num_training_steps") or getattr(schedule, "total_steps", 0)
+    schedule = getattr(schedule, "scheduler", schedule)  # inside accelerate's wrapper
+    state = vars(schedule)
+    keywords = getattr(state.get("lr_lambdas", [None])[0], "keywords", {})
+    steps = keywords.get("num_training_steps") or state.get("total_steps") or state.get("total_num_steps")
     return {
-        "position": schedule.last_epoch,
-        "length": int(length or vars(schedule).get("T_max", 0)),
-        "counts_steps": bool(length),
+        "position": state.get("last_epoch", state.get("last_batch_iteration", 0)),
+        "length": int(steps or state.get("T_max", 0)),
+        "counts_steps": bool(steps),
+        "is_deepspeeds": of_deepspeed is not None,
     }

@@ -193,6 +193,7 @@ def _patch_torch(torch: Any) -> None:
     def count(backward: Any, *arguments: Any, **options: Any) -> Any:
         if torch._C._current_graph_task_id() == -1:  # and not that of reentrant checkpointing
             _backward_calls[0] += 1
+            steps.backward_begins()
             record.note_caller("backward")
         return backward(*arguments, **options)
 

@@ -29,6 +29,8 @@ def _patch_torch(torch: Any) -> None:
     @around(functional, "scaled_dot_product_attention")
     def on_the_cpu(attend: Any, *arguments: Any, **options: Any) -> Any:
         """Virtual GPUs have only the kernel that writes out every score, which is slow for long rows."""
+        if options.pop("dropout_p", 0):
+            note_dropout()
         given = [own for own in (*arguments, *options.values()) if torch.is_tensor(own)]
         devices = {own.device for own in given}
         if record.facts["devices"] != "virtual" or len(devices) > 1 or given[0].shape[-2] < LONG_ROW:

@@ -11,7 +11,7 @@ from . import (  # noqa: F401  (each registers its patches)
     saving,
     seeds,
     stand_ins,
-    steps,
+    step_hooks,
     trainers,
     uploads,
 )

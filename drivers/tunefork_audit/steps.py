@@ -9,12 +9,11 @@ import sys
 import threading
 import zlib
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from tunefork_drivers.trace import Array, array
 
 from . import batches, description, optimizers, record, saving, whole_tensors
-from .patching import after_import, around
 
 MOST_PASSES = 1024  # of one step
 MOST_STEPS = 12  # that are recorded under `--steps all`
@@ -29,6 +28,7 @@ class Step:
         self.clips: list[dict[str, Any]] = []
         self.unclipped: dict[str, Array] = {}
         self.awaited: set[str] = set()  # tensors with a gradient that no optimizer has had yet
+        self.uncleared: list[str] = []
         self.updates = 0
         self.is_recorded = False
 
@@ -41,11 +41,24 @@ class _State:
     recorded = 0
     model: Any = None
     engine: Any = None  # DeepSpeed's
-    depth = 0  # of optimizers that call others
-    rates: list[tuple[dict[str, Any], Any]] = []  # noqa: RUF012
+    idle_updates = 0  # that no pass of the model came before
     tensors: whole_tensors.WholeTensors | None = None  # while an update is being recorded
-    checksums: dict[str, int] = {}  # noqa: RUF012
+    last_tensors: whole_tensors.WholeTensors | None = None
+    others: ClassVar[dict[int, tuple[str, Any]]] = {}  # parameters that may lie outside the model
+    checksums: ClassVar[dict[str, int]] = {}
     lock = threading.RLock()  # DataParallel runs its replicas in threads
+
+
+def note_engine(engine: Any) -> None:
+    _State.engine = engine
+
+
+def has_engine() -> bool:
+    return _State.engine is not None
+
+
+def has_passes() -> bool:
+    return bool(_State.step.passes)
 
 
 def has_trained() -> bool:
@@ -62,6 +75,15 @@ def forward_begins() -> None:
 def forward_ends(seen: dict[str, Any]) -> None:
     if seen["training"] and len(_State.step.forwards) < MOST_PASSES:
         _State.step.forwards.append(seen)
+
+
+def backward_begins() -> None:
+    """Notes which gradients the last step has left. A shard's would say little."""
+    with _State.lock, record.own_work("read the gradients"):
+        close_step()
+        tensors = _State.last_tensors
+        if tensors is not None and not _State.step.passes and not tensors.wrapper():
+            _State.step.uncleared = [name for name, own in tensors.gradients() if own.any()]
 
 
 def backward_reaches(seen: dict[str, Any], gradient: Array, backward_call: int) -> None:
@@ -81,7 +103,13 @@ def close_step() -> None:
     if not step.updates:
         return
     if step.is_recorded:
-        record.write("step", number=step.number, clips=step.clips, ends_epoch=step.ends_epoch())
+        record.write(
+            "step",
+            number=step.number,
+            clips=step.clips,
+            uncleared=step.uncleared,
+            ends_epoch=step.ends_epoch(),
+        )
     batches.forget_used()
     _State.step = Step(step.number + 1, step.ends_epoch())
 
@@ -117,15 +145,12 @@ def _tensors(optimizer: Any = None) -> whole_tensors.WholeTensors:
         _State.model = model if optimizer is not None else None
     else:
         model = _State.model
-    around_it = [p for own in first["wrappers"][-1:] for p in own.parameters() if p.requires_grad]
-    is_replica = any(getattr(own, "_is_replica", False) for own in first["wrappers"])
-    _outside.update({id(own): own for own in ([] if is_replica else around_it) + held})
-    return whole_tensors.WholeTensors(
-        model, description.adapter_of(model), list(_outside.values()), _State.engine
-    )
-
-
-_outside: dict[int, Any] = {}
+    wrappers = [own for own in first["wrappers"][-1:] if not getattr(own, "_is_replica", False)]
+    named = [pair for own in wrappers for pair in own.named_parameters() if pair[1].requires_grad]
+    for name, parameter in [*named, *((str(index), own) for index, own in enumerate(held))]:
+        _State.others.setdefault(id(parameter), (name.removeprefix("module."), parameter))
+    others = dict(_State.others.values())
+    return whole_tensors.WholeTensors(model, description.adapter_of(model), others, _State.engine)
 
 
 def _is_wanted(step: Step, tensors: whole_tensors.WholeTensors) -> bool:
@@ -140,11 +165,11 @@ def _is_wanted(step: Step, tensors: whole_tensors.WholeTensors) -> bool:
     return any(votes)
 
 
-def _clip(kind: str, limit: float, parameters: list[Any] | None) -> None:
+def clip_begins(kind: str, limit: float, parameters: list[Any] | None) -> None:
     """Call it before the gradients are clipped. None stands for all parameters."""
     step = _State.step
     clip = {"kind": kind, "limit": limit, "passes": len(step.passes), "after_update": step.updates > 0}
-    if limit == float("inf") or _State.depth:
+    if limit == float("inf"):
         return
     record.note_caller("clipping")
     if step.passes and not step.updates:
@@ -157,9 +182,12 @@ def _clip(kind: str, limit: float, parameters: list[Any] | None) -> None:
     step.clips.append(clip)
 
 
-def _update_begins(optimizer: Any) -> None:
+def update_begins(optimizer: Any) -> None:
     step = _State.step
     if not step.passes:  # to save an optimizer that has no state, torch steps it at a rate of 0
+        _State.idle_updates += record.has_begun() and not has_trained()
+        if _State.idle_updates == 3:
+            record.give_up("no gradient reaches its model, so only weights outside it can train")
         return
     record.note_caller("step")
     with record.own_work("read the weights and gradients"):
@@ -177,7 +205,7 @@ def _update_begins(optimizer: Any) -> None:
         gradients = _sampled(
             (name, own if scale is None else own / float(scale)) for name, own in tensors.gradients()
         )
-        facts = optimizers.describe(optimizer, tensors, _State.engine is not None)
+        facts = optimizers.describe(optimizer, tensors, _State.engine)
         record.write("update", gradients, **facts)
         step.awaited = (step.awaited if step.updates else set(gradients)).difference(
             *(group["tensors"] for group in facts["groups"])
@@ -210,15 +238,16 @@ def _write_passes(step: Step, tensors: whole_tensors.WholeTensors) -> None:
     if step.number == 1:
         tokens = {token for seen, *_ in own for row in seen["input_ids"] for token in row}
         description.describe(_State.model, tensors, tokens)
-        record.facts["wrappers"] = [type(module).__name__ for module in own[0][0]["wrappers"]]
+        record.facts["frozen_head"] = description.frozen_head_around(own[0][0]["wrappers"])
         record.write_facts()
 
 
-def _update_ends() -> None:
+def update_ends() -> None:
     step, tensors, _State.tensors = _State.step, _State.tensors, None
     if tensors is None:
         return
     step.updates += 1
+    _State.last_tensors = tensors
     with record.own_work("read the updated weights"):
         weights = _sampled(tensors.weights(frozen_too=step.is_recorded))
         saving.trained_weights = weights
@@ -227,85 +256,3 @@ def _update_ends() -> None:
     if step.number == record.settings["steps"] and not step.awaited:
         close_step()
         record.end("stopped")
-
-
-@after_import("torch")
-def _patch_torch(torch: Any) -> None:
-    from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
-
-    def begin(optimizer: Any) -> None:
-        if _State.engine is None:
-            _update_begins(optimizer)
-        _State.rates = optimizers.raise_rates(optimizer) if _State.step.passes else []
-
-    def before(optimizer: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-        _State.depth += 1
-        closure = options.get("closure", arguments[1] if len(arguments) > 1 else None)
-        if _State.depth > 1:
-            return None
-        if closure is None:
-            return begin(optimizer)
-
-        def run_closure() -> Any:  # Lightning's forward and backward passes are in it
-            _State.depth -= 1
-            loss = closure()
-            _State.depth += 1
-            begin(optimizer)
-            return loss
-
-        return arguments[:1], {**options, "closure": run_closure}
-
-    def after(*_: Any) -> None:
-        _State.depth -= 1
-        if _State.depth:
-            return
-        for group, rate in _State.rates:
-            group["lr"] = rate
-        if _State.engine is None:
-            _update_ends()
-
-    register_optimizer_step_pre_hook(before)
-    register_optimizer_step_post_hook(after)
-
-    for owner in (torch.nn.utils, torch.nn.utils.clip_grad):
-        around(owner, "clip_grad_norm_", "clip_grads_with_norm_", "clip_grad_value_")(_clip_parameters)
-
-
-def _clip_parameters(clip: Any, parameters: Any, *arguments: Any, **options: Any) -> Any:
-    parameters = [parameters] if hasattr(parameters, "grad") else list(parameters)
-    limit = float(arguments[0] if arguments else options.get("max_norm", options.get("clip_value", 0)))
-    by_norm = "norm_type" not in options or float(options["norm_type"]) == 2
-    kind = "value" if "value" in clip.__name__ else "norm" if by_norm else "other"
-    _clip(kind, limit, parameters)
-    return clip(parameters, *arguments, **options)
-
-
-@after_import("torch.distributed.fsdp")
-def _patch_fsdp(fsdp: Any) -> None:
-    @around(fsdp.FullyShardedDataParallel, "__init__")
-    def remember(start: Any, unit: Any, *arguments: Any, **options: Any) -> None:
-        start(unit, *arguments, **options)
-        whole_tensors.fsdp_units.append(unit)
-
-    @around(fsdp.FullyShardedDataParallel, "clip_grad_norm_")
-    def clip(really: Any, unit: Any, max_norm: float, norm_type: float = 2.0) -> Any:
-        _clip("norm" if norm_type == 2 else "other", float(max_norm), None)
-        _State.depth += 1
-        norm = really(unit, max_norm, norm_type)
-        _State.depth -= 1
-        return norm
-
-
-@after_import("deepspeed.runtime.engine")
-def _patch_deepspeed(module: Any) -> None:
-    @around(module.DeepSpeedEngine, "step")
-    def step(take: Any, engine: Any, *arguments: Any, **options: Any) -> Any:
-        """ZeRO calls its optimizer on flat shards, once the whole gradients are gone."""
-        _State.engine = engine
-        if not engine.is_gradient_accumulation_boundary():
-            return take(engine, *arguments, **options)
-        record.facts["clips_in_step"] = float(engine.gradient_clipping())
-        _update_begins(engine.basic_optimizer)
-        result = take(engine, *arguments, **options)
-        _update_ends()
-        return result

@@ -16,7 +16,7 @@ fsdp_units: list[Any] = []  # FSDP1's wrappers
 
 
 class WholeTensors:
-    def __init__(self, model: Any, adapted: Any, others: list[Any], engine: Any) -> None:
+    def __init__(self, model: Any, adapted: Any, others: dict[str, Any], engine: Any) -> None:
         """`others` are parameters that train beside the model's. `engine` is DeepSpeed's, or None."""
         self._engine = engine
         self._plain = anatomy.named_parameters(model, adapted)
@@ -37,8 +37,9 @@ class WholeTensors:
                 self.trainable.update([name] if original.requires_grad else [])
                 self._plain.pop(name, None)
         known = {id(own) for own in self._plain.values()} | self._names.keys()
-        extra = {id(own): own for own in others if id(own) not in known and not hasattr(own, "_param_infos")}
-        self._plain.update({f"outside.{index}": own for index, own in enumerate(extra.values())})
+        for name, own in others.items():
+            if id(own) not in known and not hasattr(own, "_param_infos"):
+                self._plain[f"outside.{name}"] = own
         for name, parameter in self._plain.items():
             self._names[id(parameter)].append(name)
             self.trainable.update([name] if parameter.requires_grad else [])

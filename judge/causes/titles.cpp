@@ -26,9 +26,9 @@ const char* title_of(Cause cause) {
     case not_finite: return "NaN or infinity appears where the right value is finite";
 
     case pools_before_first_pad: return "the classifier reads the token before the first pad id, not the last real token";
-    case pools_padding: return "the classifier reads the last position, even where that is padding";
+    case pools_padding: return "the classifier reads positions that are padding";
     case packed_rows_leak: return "documents that are packed into one row attend to each other";
-    case padding_shifts_positions: return "left padding moves a row's tokens away from the virtual tokens";
+    case padding_shifts_positions: return "left padding moves a row's tokens to other positions, or away from the virtual tokens";
     case labels_not_shifted: return "each position is trained to predict its own token, not the next";
     case end_token_masked: return "where the end token also pads, real ends are left out of the loss";
     case prompt_trained_on: return "the prompt or the user's turns count in a loss that should leave them out";
@@ -61,7 +61,7 @@ const char* title_of(Cause cause) {
 
     case steps_and_updates_differ: return "a training step does not make exactly one optimizer update";
     case schedule_too_fast: return "the learning-rate schedule runs too fast: it advances for each GPU or micro-batch";
-    case schedule_too_slow: return "the learning-rate schedule runs too slowly: accelerate does not advance it for each GPU";
+    case schedule_too_slow: return "the learning-rate schedule runs too slowly: it does not advance as often as its length assumes";
     case schedule_wrong: return "the learning rate is not the scheduled one";
     case groups_share_a_rate: return "every parameter group learns at the first group's rate";
     case optimizer_replaced: return "Trainer drops the optimizer that it is given, and silently builds its own";

@@ -168,9 +168,12 @@ void check_loader(const Job& job, const Trace& trace, Findings& findings) {
     if (rank.loader.empty()) throw CannotJudge("the loader was not recorded");
     findings.count(1);
     if (job.loader.by_length && !rank.loader.contains("LengthGroupedSampler"))
-      return findings.fault("The rows are not grouped by length, although that is asked for.", {Cause::setting_ignored});
+      return findings.fault("The rows are not grouped by length, although that is asked for.",
+                            {Cause::setting_ignored});
     if (job.loader.dispatch && rank.loader.contains("DataLoaderDispatcher") != is_dispatched(job))
-      return findings.fault(fmt::format("dispatch_batches={} is ignored.", *job.loader.dispatch ? "True" : "False"), {Cause::setting_ignored});
+      return findings.fault(
+          fmt::format("dispatch_batches={} is ignored.", *job.loader.dispatch ? "True" : "False"),
+          {Cause::setting_ignored});
   }
 }
 
@@ -178,7 +181,9 @@ void check_saving(const Job& job, const Trace& trace, Findings& findings) {
   const std::optional<std::int64_t>& bytes = trace.ranks.front().checkpoint_bytes;
   if (!bytes) throw CannotJudge("the job did not get as far as looking for it");
   findings.count(1);
-  if (*bytes == 0) findings.fault(fmt::format("No checkpoint is written after step {}.", job.save_step), {Cause::setting_ignored});
+  if (*bytes == 0)
+    findings.fault(fmt::format("No checkpoint is written after step {}.", job.save_step),
+                   {Cause::setting_ignored});
 }
 
 void check_optimizer_kernel(const Job& job, const Trace& trace, Findings& findings) {

@@ -50,7 +50,8 @@ Comparison against_fixture(const Job& job, const Parameter& parameter, const Arr
   if (job.adapter.start == Start::gaussian && name.ends_with(".lora_A.weight")) {
     // peft documents a deviation of one over the rank. The bound is six standard errors.
     const double deviation = norm(observed) / std::sqrt(count) * static_cast<double>(parameter.shape.front());
-    if (std::abs(deviation - 1) > 6 / std::sqrt(2.0 * static_cast<double>(count))) return {.flaw = Flaw::scale, .tensor = name};
+    if (std::abs(deviation - 1) > 6 / std::sqrt(2.0 * static_cast<double>(count)))
+      return {.flaw = Flaw::scale, .tensor = name};
   }
   // Any random start will do, but not one that is all zeros.
   return norm(observed) > 0 ? Comparison{} : Comparison{.flaw = Flaw::absent, .tensor = name};

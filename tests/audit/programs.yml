@@ -53,6 +53,7 @@ programs:
       assistant_only_loss=True: packing=True, max_length=64, optim="paged_adamw_8bit"
     says: mistral/qlora/single
   classifier: {model: llama, run: --steps all -- python classifier.py, says: audit/saved/llama/lora/single}
+  own-head: {model: bert, run: -- python own_head.py}
   last-layers: {model: deep-llama, run: -- python trainer.py, edits: {"trainer = ": "model.model.layers[:30].requires_grad_(False)\nmodel.model.layers[31].float()\ntrainer = "}, says: as many layers}
   mended-device-map: {model: deep-llama, run: --gpus 7 -- python incident_2.py, edits: {model.norm.weight: model.norm}, says: llama/lora/split7}
 
@@ -110,6 +111,16 @@ programs:
   left-padding: {model: gpt2, run: -- python loop.py, edits: {'Fast.from_pretrained("model"': 'Fast.from_pretrained("model", padding_side="left"'}, causes: [padding-shifts-positions]}
   no-mask: {model: bert, run: -- python accelerated.py, edits: {"model(**batch)": "model(batch['input_ids'], labels=batch['labels'])"}, causes: [padding-attended]}
   no-task-type: {model: bert, run: -- python classifier.py, edits: {'"all-linear", task_type="SEQ_CLS"': '["query"]'}, causes: [new-head-frozen]}
+  head-pools-padding: {model: bert, run: -- python own_head.py, edits: {"(hidden * mask).sum(1) / mask.sum(1)": hidden.mean(1)}, causes: [pools-padding]}
+  head-not-cleared: {model: bert, run: -- python own_head.py, edits: {optimizer.zero_grad: model.body.zero_grad}, causes: [stale-gradients], says: of head.}
+  head-frozen: {model: bert, run: -- python own_head.py, edits: {"size, 3)": "size, 3).requires_grad_(False)"}, causes: [new-head-frozen]}
+  all-frozen: {model: llama, run: -- python trainer.py, edits: {"trainer = ": "model.requires_grad_(False).enable_input_require_grads()\ntrainer = "}, causes: [wrong-tensors-train]}
+  clips-a-generator: {model: llama, run: -- python loop.py, edits: {"for epoch": "once = model.parameters()\nfor epoch", norm_(model.parameters(): norm_(once}, causes: [not-clipped]}
+  smoothed-not-shifted:
+    model: llama
+    run: -- python own_loss.py
+    edits: {'"labels")[:, 1:]': '"labels")[:, :-1]', 'reduction=': 'label_smoothing=0.1, reduction='}
+    causes: [labels-not-shifted]
   saves-another: {model: llama, run: --steps all -- python loop.py, edits: {plain.save: 'type(plain).from_pretrained("model").save'}, causes: [saved-weights-wrong]}
   skips-a-barrier: {model: llama, run: --timeout 40 -- torchrun --nproc-per-node 2 loop.py, edits: {dist.all_reduce(count): "dist.all_reduce(count) if dist.get_rank() else __import__('time').sleep(99)"}, causes: [collective-never-completes]}
 
@@ -134,5 +145,6 @@ programs:
   no-step: {model: llama, run: -- python loop.py, edits: {optimizer.step(): pass}, status: 125, says: no optimizer of torch took a step}
   real-width: {model: bert, run: -- python accelerated.py, edits: {"optimizer = torch": "model.classifier = torch.nn.Linear(768, 3)\noptimizer = torch"}, status: 125, says: size of 768}
   encoder-decoder: {model: t5, run: -- python trainer.py, edits: {ForCausalLM: ForSeq2SeqLM}, status: 125, says: encoder-decoder}
+  linear-probe: {model: bert, run: -- python own_head.py, edits: {".last_hidden_state": ".last_hidden_state.detach()"}, status: 125, says: only weights outside}
   isolated: {model: llama, run: -- python -E trainer.py, status: 125, says: without tunefork's observer}
   too-few-gpus: {model: llama, run: -- python loop.py, edits: {.cuda(): .cuda(3)}, status: 125, says: --gpus}

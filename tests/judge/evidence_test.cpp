@@ -77,7 +77,11 @@ const std::vector<Loss>& losses() {
       {checkpointing, "the_passes", "models/reentrant-checkpointing", "single", of_step(drop_projections)},
       {optimizer_kernel, "the_calls", "optimizer/adamw-fused", "single",
        of_step([](Step& s) { s.effects.optimizer_calls = {}; })},
-      {loader, "the_classes", "data_parallel/three-steps", "ddp2", [](Recorded& r) { r.job.loader.dispatch = false; r.trace.ranks.back().loader = {}; }},
+      {loader, "the_classes", "data_parallel/three-steps", "ddp2",
+       [](Recorded& r) {
+         r.job.loader.dispatch = false;
+         r.trace.ranks.back().loader = {};
+       }},
       {saving, "the_files", "data_parallel/three-steps", "ddp2", [](Recorded& r) { r.job.save_step = 1; }},
       {start, "the_weights", "data_parallel/three-steps", "ddp2",
        of_rank([](RankTrace& r) { r.initial = {}; })},
