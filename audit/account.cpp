@@ -143,7 +143,7 @@ Audited account_of(const Watched& watched, const Reading& reading, const Finding
   audited.output = watched.output;
   RE2::GlobalReplace(&audited.output, R"(\x1b\[[0-9;]*[A-Za-z]|[^\n]*\r)", "");  // colours, and progress bars
   // Or a waiver for its crash would make a pass of it.
-  if (reading.steps.empty() && is_failure(findings.judged.at(Requirement::finishes).outcome))
+  if (reading.steps.empty() && findings.has_failed(Requirement::finishes))
     audited.stack.problem = "the program took no step, so its training was not judged";
   if (const auto& fault = request.fault)
     audited.stack.machine.injected_fault = fmt::format(

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include <malloc.h>
 #include "audit/account.h"
 #include "audit/checks/checks.h"
 #include "audit/regrouping.h"
@@ -96,10 +97,7 @@ class Audit {
   }
 
   // The first rank's weights then say nothing about the others' later passes.
-  bool have_drifted() const {
-    return findings_.judged.contains(Requirement::ranks_agree) &&
-           findings_.judged.at(Requirement::ranks_agree).outcome == Outcome::fail;
-  }
+  bool have_drifted() const { return findings_.has_failed(Requirement::ranks_agree); }
 
   void judge_step(StepReading& step, const StepReading* earlier) {
     const Facts& facts = reading_.facts();
@@ -124,7 +122,7 @@ class Audit {
                               ". A step has one batch on one GPU, so there is no split for it to depend on.");
     findings_.remark(loss + ", with a second run that grouped the same rows otherwise.");
     // Whatever depends on the padding would differ again.
-    if (findings_.judged[Requirement::forward].outcome == Outcome::fail)
+    if (findings_.has_failed(Requirement::forward))
       throw CannotJudge("the rows cannot be grouped otherwise until the forward pass is right");
     const nlohmann::json regrouping = regrouping_for(reading_);
     request_.progress("Running it again, with the same rows in other groups");
@@ -170,6 +168,9 @@ class Audit {
 }  // namespace
 
 Audited audit_program(const Request& request) try {
+  // The checks copy tables of tens of megabytes, which would each be mapped and paged in anew.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
   return Audit(request).run();
 } catch (const CannotJudge& error) {
   return {{.name = name_of(request), .problem = error.what()}};

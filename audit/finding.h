@@ -41,6 +41,9 @@ struct Fault {
 class Findings {
  public:
   void holds(Requirement requirement) { judged[requirement]; }
+  bool has_failed(Requirement requirement) const {
+    return judged.contains(requirement) && is_failure(judged.at(requirement).outcome);
+  }
   // Only the first fault with each cause is kept.
   void fails(Requirement requirement, Fault fault, Outcome how = Outcome::fail);
   // A failure stands, even if more of its requirement cannot be judged.

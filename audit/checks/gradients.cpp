@@ -190,8 +190,7 @@ void check_gradients(StepReading& step, const StepReading* earlier, const Facts&
                                          : std::vector<Fault>{};
   std::ranges::for_each(missing, fails);
   // Once the ranks have drifted apart, the first one's weights no longer explain the others' passes.
-  if (missing.empty() &&
-      (fault.cause != Cause::unexplained || findings.judged[Requirement::gradients].faults.empty()))
+  if (missing.empty() && (fault.cause != Cause::unexplained || !findings.has_failed(Requirement::gradients)))
     fails(fault);
 }
 

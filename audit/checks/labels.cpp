@@ -136,9 +136,7 @@ bool tables_train(const Facts& facts) {
 
 void check_labels(const Reading& reading, Findings& findings) {
   // Labels that belong to other tokens would show here as every other fault too.
-  const auto targets = findings.judged.find(Requirement::targets);
-  const bool are_misplaced = targets != findings.judged.end() && targets->second.outcome == Outcome::fail;
-  if (reading.facts().head != HeadKind::causal || are_misplaced) return;
+  if (reading.facts().head != HeadKind::causal || findings.has_failed(Requirement::targets)) return;
   findings.holds(Requirement::labels);
   const Tally tally = tally_of(reading);
   const std::vector<std::string> roles =

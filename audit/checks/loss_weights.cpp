@@ -239,7 +239,7 @@ bool check_loss_weights(const Reading& reading, Findings& findings) {
     return false;
   bool has_judged = false;
   for (const StepReading& step : reading.steps) {
-    if (!step.scale || step.loss == Loss::wrong_labels) continue;
+    if (!step.scale || findings.has_failed(Requirement::targets)) continue;
     has_judged = true;
     const std::optional<std::vector<Share>> shares = shares_of(step, *step.scale);
     if (!shares) return false;

@@ -147,7 +147,7 @@ void check_ranks_agree(const Reading& reading, Findings& findings) {
           "Wrap the model after the last change to it, call it through that wrapper, and end each step "
           "outside no_sync.",
           "forward");
-    if (!findings.judged[Requirement::ranks_agree].faults.empty()) return;
+    if (findings.has_failed(Requirement::ranks_agree)) return;
     if (const std::string name =
             first_difference(step, [](const Step& own) -> auto& { return own.updates.back().after; });
         !name.empty())

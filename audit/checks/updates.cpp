@@ -169,7 +169,7 @@ class UpdateCheck {
           fmt::format("Step {} has a new optimizer, which has forgotten the moments of the steps before.",
                       number),
           "Build the optimizer once, before the loop.", "optimizer");
-    if (findings_.judged[Requirement::updates].faults.empty())
+    if (!findings_.has_failed(Requirement::updates))
       fails(
           Cause::unexplained,
           fmt::format("The update of step {} is not that of {} with its settings, most in {} (error {:.2g}, "

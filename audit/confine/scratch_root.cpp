@@ -155,11 +155,15 @@ void enter_scratch_root(const fs::path& scratch, const std::vector<fs::path>& wr
   require(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "making its mounts private");
   Builder builder(scratch);
   builder.cover("/");
-  // Without privileges, a layer cannot take a write below a folder of another user's. These get their own.
-  for (const fs::path& folder : {fs::path("/dev/shm"), fs::path("/var/tmp"), here}) {
-    std::error_code error;
-    if (folder != "/" && fs::is_directory(folder, error) && (folder == "/dev/shm" || geteuid() != 0))
-      builder.cover(fs::canonical(folder));
+  std::vector<fs::path> apart{"/dev/shm"};
+  if (geteuid() != 0) {
+    // A layer then cannot take a write below a folder of another user's, unless that is its top.
+    apart.emplace_back("/var/tmp");
+    for (fs::path folder = here; folder != "/"; folder = folder.parent_path())
+      apart.insert(apart.begin() + 2, folder);
+  }
+  for (const fs::path& folder : apart) {
+    if (std::error_code error; fs::is_directory(folder, error)) builder.cover(fs::canonical(folder));
   }
   for (const fs::path& folder : writable) builder.share(fs::canonical(folder));
   fs::current_path(builder.root());
