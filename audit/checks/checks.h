@@ -33,7 +33,4 @@ void check_ranks_agree(const Reading& reading, Findings& findings);
 void check_rows(const Reading& reading, Findings& findings);
 void check_saved(const Reading& reading, OwnModel& model, Findings& findings);
 
-// An exception may quote a row of the data.
-std::string without_quoted_text(std::string message);
-
 }  // namespace tunefork::audit

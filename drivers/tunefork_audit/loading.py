@@ -1,4 +1,4 @@
-"""Has the real `from_pretrained` load a tiny checkpoint, and keeps real weights from being read."""
+"""Has the real `from_pretrained` load a tiny checkpoint in place of the program's."""
 
 from __future__ import annotations
 
@@ -13,18 +13,6 @@ from .patching import after_import, around
 
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 OF_THE_REAL_FILES = ("variant", "use_safetensors", "gguf_file", "from_tf", "from_flax", "_commit_hash")
-WEIGHTS = [
-    "*.safetensors",
-    "*.bin",
-    "*.pt",
-    "*.pth",
-    "*.gguf",
-    "*.h5",
-    "*.msgpack",
-    "*.onnx*",
-    "*.ot",
-    "*.tflite",
-]
 AUTOMATIC_MAPS = ("auto", "balanced", "balanced_low_0", "sequential")
 WIDEST = 256  # a model that the program builds from a config is made tiny if it is wider
 
@@ -189,68 +177,3 @@ def _patch_models(module: Any) -> None:
             if not record.has_begun():
                 record.write_facts()
         start(model, config, *arguments, **options)
-
-
-def _from_given_folder(
-    read: Any, kind: Any, pretrained_model_name_or_path: Any, *rest: Any, **options: Any
-) -> Any:
-    """With --model, for whatever the program did not save itself."""
-    name = pretrained_model_name_or_path
-    config = Path(str(name), "config.json")
-    is_saved = config.is_file() and tiny_weights.MARK in config.read_text()
-    if not record.settings["model"] or is_saved:
-        return read(kind, name, *rest, **options)
-    for key in ("revision", "subfolder", "_commit_hash"):
-        options.pop(key, None)
-    return read(kind, record.settings["model"], *rest, **options)
-
-
-@after_import("transformers.configuration_utils")
-def _patch_configs(module: Any) -> None:
-    around(module.PretrainedConfig, "get_config_dict")(_from_given_folder)
-
-
-@after_import("transformers.models.auto.auto_factory")
-def _patch_auto_models(module: Any) -> None:
-    around(module._BaseAutoModelClass, "from_pretrained")(_from_given_folder)
-
-
-@after_import("transformers.models.auto.tokenization_auto")
-def _patch_auto_tokenizers(module: Any) -> None:
-    around(module.AutoTokenizer, "from_pretrained")(_from_given_folder)
-
-
-@after_import("transformers.tokenization_utils_base")
-def _patch_tokenizers(module: Any) -> None:
-    around(module.PreTrainedTokenizerBase, "from_pretrained")(_from_given_folder)
-
-
-@after_import("huggingface_hub._snapshot_download")
-def _patch_downloads(module: Any) -> None:
-    @around(module, "snapshot_download")
-    def without_weights(download: Any, *arguments: Any, **options: Any) -> Any:
-        if options.get("repo_type") in (None, "model"):
-            ignored = options.get("ignore_patterns") or []
-            options["ignore_patterns"] = [*([ignored] if isinstance(ignored, str) else ignored), *WEIGHTS]
-        return download(*arguments, **options)
-
-
-@after_import("huggingface_hub.file_download")
-def _patch_file_downloads(module: Any) -> None:
-    @around(module, "hf_hub_download")
-    def unless_weights(download: Any, repo_id: str, filename: str, **options: Any) -> Any:
-        if options.get("repo_type") in (None, "model") and re.search(
-            r"model[-\w]*\.(safetensors|bin)$", filename
-        ):
-            record.give_up(f"it fetches the weights in {filename} by itself")
-        return download(repo_id, filename, **options)
-
-
-@after_import("peft.peft_model")
-def _patch_adapters(module: Any) -> None:
-    @around(module, "load_peft_weights")
-    def unless_real(read: Any, folder: Any, *arguments: Any, **options: Any) -> Any:
-        if str(Path(folder).resolve()) in record.facts.get("saved_folders", []):
-            return read(folder, *arguments, **options)
-        record.changed("the stored adapter's weights", "it started from seeded ones")
-        return {}
