@@ -34,7 +34,7 @@ Keywords collator_arguments(const Job& job) {
 
 Expression collator_of(const Job& job) {
   if (job.sft.packing == Packing::flattened) return call("transformers.DataCollatorWithFlattening");
-  const Expression collator = call("Collator", {}, collator_arguments(job));
+  Expression collator = call("Collator", {}, collator_arguments(job));
   if (!takes_images(job.objective.head)) return collator;
   Keywords apart;
   apart.set_if(has_encoder_and_decoder(job.objective.head), "labels_apart", true);

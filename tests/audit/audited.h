@@ -8,9 +8,10 @@ namespace tunefork {
 
 struct UsersFolder {
   explicit UsersFolder(const std::string& model) {
-    fs::copy(TUNEFORK_TESTS "/audit/programs", path(), fs::copy_options::recursive);
+    const fs::path tests = TUNEFORK_TESTS "/audit";
+    fs::copy(tests / "programs", path(), fs::copy_options::recursive);
     const Stack usual = prepare_stack(parse_stack_argument(""), false, [](const std::string&) {});
-    run_program({{"env", "-C", path(), usual.python, TUNEFORK_TESTS "/audit/make_inputs.py", model}});
+    run_program({{"env", "-C", path(), usual.python, tests / "make_inputs.py", model}});
   }
 
   const fs::path& path() const { return folder.path(); }
