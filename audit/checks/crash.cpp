@@ -23,6 +23,11 @@ std::optional<std::int64_t> real_size_in(const Observation& seen) {
 std::string caused_by_tunefork(const Observation& seen) {
   const std::string& error = seen.exception;
   if (says(error, too_few_gpus)) return "it needs more GPUs than it was shown. Pass --gpus N";
+  const std::string innermost =
+      seen.traceback.substr(std::min(seen.traceback.rfind("  File \""), seen.traceback.size()));
+  if (says(innermost, "^[^\n]*/tunefork_audit/") &&
+      says(error, "^(Attribute|Key|Name|Import)Error|^TypeError: (_|[\\w.]*<locals>)"))
+    return "tunefork's observer does not fit this call";
   if (const auto size = real_size_in(seen))
     return fmt::format(
         "it relies on the real model's size of {}, which the tiny model does not have. Read that from "

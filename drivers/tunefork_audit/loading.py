@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import re
 import sys
@@ -80,13 +81,17 @@ def _prepare(kind: Any, stored: dict[str, Any], options: dict[str, Any], bits: i
     transformers = sys.modules["transformers"]
     given = options.get("config")
     # Like the real one, the checkpoint lacks a head that the program adds.
-    architecture = getattr(transformers, (stored.get("architectures") or [""])[0] or "PreTrainedModel", kind)
-    if not getattr(architecture, "config_class", None) or not kind.__module__.startswith("transformers."):
-        architecture = kind
-    config_class: Any = architecture.config_class or type(given)
-    real = config_class.from_dict(dict(stored))
+    named = (stored.get("architectures") or ["unnamed"])[0]
+    architecture = getattr(transformers, named, None) if kind.__module__.startswith("transformers.") else None
+    if architecture is not None:
+        real = architecture.config_class.from_dict(dict(stored))
+    elif given is not None:
+        architecture, real = kind, copy.deepcopy(given)
+    else:
+        architecture, real = kind, kind.config_class.from_dict(dict(stored))
+        options.setdefault("ignore_mismatched_sizes", True)  # of a head that the real checkpoint would lack
     record.facts["checkpoint"] = {
-        "class": architecture.__name__,
+        "class": named,
         "vocabulary": getattr(_text_config(real), "vocab_size", 0),
     }
     folder = record.own_file(f"tiny{next(_numbers)}")

@@ -183,11 +183,12 @@ def _patch_models(module: Any) -> None:
 @after_import("torch")
 def _patch_torch(torch: Any) -> None:
     @around(torch.nn.Embedding, "__call__")
-    def note_tokens(embed: Any, table: Any, tokens: Any = None, **options: Any) -> Any:
+    def note_tokens(embed: Any, table: Any, *arguments: Any, **options: Any) -> Any:
+        tokens: Any = arguments[0] if arguments else options.get("input")
         is_plain = type(table).forward is torch.nn.Embedding.forward and torch.is_tensor(tokens)
         if is_plain and not tokens.is_meta and tokens.numel() and tokens.max() >= table.num_embeddings:
             record.facts["beyond_table"] = {"id": int(tokens.max()), "rows": table.num_embeddings}
-        return embed(table, tokens, **options) if tokens is not None else embed(table, **options)
+        return embed(table, *arguments, **options)
 
     @around(torch.autograd, "backward")
     def count(backward: Any, *arguments: Any, **options: Any) -> Any:

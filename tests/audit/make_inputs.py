@@ -23,6 +23,8 @@ CONFIGS = {
     "gemma2": {"architectures": ["Gemma2ForCausalLM"], **DECODER},
     "gemma3_text": {"architectures": ["Gemma3ForCausalLM"], **DECODER},
     "phi3": {"architectures": ["Phi3ForCausalLM"], **DECODER},
+    "opt": {"num_hidden_layers": 3},
+    "roberta": {"num_hidden_layers": 3},
     "gpt2": {"architectures": ["GPT2LMHeadModel"], "n_layer": 3},
     "falcon": {"architectures": ["FalconForCausalLM"], "num_hidden_layers": 8},
     "bert": {"architectures": ["BertForMaskedLM"], "num_hidden_layers": 3},

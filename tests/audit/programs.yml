@@ -53,6 +53,8 @@ programs:
       assistant_only_loss=True: packing=True, max_length=64, optim="paged_adamw_8bit"
     says: mistral/qlora/single
   classifier: {model: llama, run: --steps all -- python classifier.py, says: audit/saved/llama/lora/single}
+  learned-positions: {model: opt, run: -- python trainer.py}
+  config-names-no-class: {model: roberta, run: -- python classifier.py}
   own-head: {model: bert, run: -- python own_head.py}
   last-layers: {model: deep-llama, run: -- python trainer.py, edits: {"trainer = ": "model.model.layers[:30].requires_grad_(False)\nmodel.model.layers[31].float()\ntrainer = "}, says: as many layers}
   mended-device-map: {model: deep-llama, run: --gpus 7 -- python incident_2.py, edits: {model.norm.weight: model.norm}, says: llama/lora/split7}
