@@ -106,6 +106,11 @@ Job oracle_job(const Job& job, const Misreading& misreading) {
   const bool shifts = predicts_next_token(job.objective.head) && !misreading.labels_not_shifted;
   for (const Row& row : job.materials.data)
     oracle.materials.data.push_back(shifts ? with_next_labels(row) : row);
+  for (Row& row : oracle.materials.data) {
+    // The decoder's inputs are still made from the labels.
+    const Tokens scored = misreading.labels_shifted_twice ? with_next_labels(row).labels : Tokens{};
+    row.target.insert(row.target.end(), scored.begin(), scored.end());
+  }
   if (misreading.documents_attend) oracle.sft.packing = Packing::flattened;
   oracle.paths.checkpoint = job.paths.checkpoint;
   if (uses_lora(job.adapter)) oracle.paths.seeded = job.paths.seeded;

@@ -122,6 +122,10 @@ Row as_read(Row row, const Misreading& misreading) {
       if (std::ranges::count(assistant_header, row.tokens[i]) > 0) row.labels[i] = row.tokens[i];
     }
   }
+  if (misreading.labels_shifted_twice) {
+    row.labels.erase(row.labels.begin());
+    row.labels.push_back(ignored_label);
+  }
   if (misreading.masks_end) std::ranges::replace(row.labels, eos_id, ignored_label);
   return row;
 }

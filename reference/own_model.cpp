@@ -78,7 +78,8 @@ std::size_t index_of(const OwnAnswer& answer, const std::vector<Row>& batch) {
 // `place` is "B/R".
 RowLoss checked_loss(const OwnAnswer& answer, const std::string& place, const Pass& pass, const Row& row) {
   const Tensor logits = recorded(answer, "logits/" + place).detach().requires_grad_();
-  RowLoss loss = objective_of(pass.job).loss(pass, row, logits);
+  RowLoss loss = objective_of(pass.job).loss(
+      pass, as_read(row, {.labels_shifted_twice = pass.misreading.labels_shifted_twice}), logits);
   loss.sum.backward();
   if (!is_rounded(recorded(answer, "logit_gradients/" + place), logits.grad()))
     throw CannotJudge("the stack's own model, as the reference, was given the gradient of another loss");

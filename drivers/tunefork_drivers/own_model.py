@@ -168,7 +168,7 @@ def _batches(job: Job, data: list[Any]) -> list[list[Any]]:
 def _loss_gradient(job: Job, logits: torch.Tensor, row: Any) -> torch.Tensor:
     """Of the summed cross-entropy. The planned labels are those that each position predicts."""
     wide = logits.detach().double().requires_grad_()
-    labels = torch.tensor(row["labels"]).long().flatten()
+    labels = torch.tensor(row.get("scored", row["labels"])).long().flatten()
     counted = (labels != IGNORED).nonzero().flatten()
     predicting = wide.reshape(-1, wide.shape[-1])[counted]
     torch.nn.functional.cross_entropy(

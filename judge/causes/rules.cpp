@@ -31,6 +31,7 @@ Cause cause_of(Rule rule) {
     case Rule::documents_attend: return Cause::packed_rows_leak;
     case Rule::padding_shifts_positions: return Cause::padding_shifts_positions;
     case Rule::labels_not_shifted: return Cause::labels_not_shifted;
+    case Rule::labels_shifted_twice: return Cause::labels_shifted_twice;
     case Rule::end_masked: return Cause::end_token_masked;
     case Rule::mask_ignored: return Cause::prompt_trained_on;
     case Rule::header_trained: return Cause::header_trained_on;
@@ -91,6 +92,7 @@ bool could_matter(const Job& job, Rule rule) {
       return job.loader.padding == Side::left && uses_virtual_tokens(job.adapter);
     case labels_not_shifted:
       return predicts_next_token(head) && (job.objective.label_smoothing > 0 || has_own_oracle(job));
+    case labels_shifted_twice: return has_encoder_and_decoder(head);
     case end_masked: return head == Head::causal && job.loader.pad_token == PadToken::eos;
     case mask_ignored: return job.driver == Driver::trl && !has_own_oracle(job);
     case header_trained: return has_chat_headers(job);
@@ -190,6 +192,7 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
                         .masks_end = rules.contains(Rule::end_masked),
                         .ignores_mask = rules.contains(Rule::mask_ignored),
                         .routes_padding = rules.contains(Rule::balance_counts_padding),
+                        .labels_shifted_twice = rules.contains(Rule::labels_shifted_twice),
                         .batched = rules.contains(Rule::batched),
                         .default_attention = rules.contains(Rule::default_attention),
                         .trains_header = rules.contains(Rule::header_trained),

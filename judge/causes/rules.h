@@ -33,6 +33,7 @@ enum class Rule {
   documents_attend,
   padding_shifts_positions,
   labels_not_shifted,
+  labels_shifted_twice,
   end_masked,
   mask_ignored,
   header_trained,

@@ -9,6 +9,7 @@ std::string oracle_role(const Misreading& misreading) {
   for (const auto& [applies, suffix] : {std::pair{misreading.batched, "-batched"},
                                         {misreading.default_attention, "-default-attention"},
                                         {misreading.labels_not_shifted, "-labels-not-shifted"},
+                                        {misreading.labels_shifted_twice, "-labels-shifted-twice"},
                                         {misreading.documents_attend, "-packed"},
                                         {misreading.raw_logits, "-raw-logits"},
                                         {misreading.recomputed, "-checkpointed"},

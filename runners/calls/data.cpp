@@ -10,6 +10,7 @@ OrderedJson tokenized(const Job& job, const std::vector<Row>& rows) {
   OrderedJson all = OrderedJson::array();
   for (const Row& row : rows) {
     all.push_back({{"input_ids", row.tokens}, {"labels", objective_of(job).labels(row)}});
+    if (has_encoder_and_decoder(job.objective.head) && !row.target.empty()) all.back()["scored"] = row.target;
     if (!row.positions.empty()) all.back()["position_ids"] = row.positions;
   }
   return all;

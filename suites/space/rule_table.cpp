@@ -270,7 +270,7 @@ const std::vector<LeftOut>& left_out() {
     {"device-map=in-order", "it is the map of every split model that names no other"},
     {"device-map=parameter-key device-map=no-buffer", "it is a map with a flaw, which has its own case"},
     {"devices=1 devices=4 shard=hybrid", "generated jobs have two or three devices"},
-    {"head=token head=masked head=seq2seq head=image every-layer", "only the stack's own model can be the reference for it, in `architectures`"},
+    {"head=token head=masked head=seq2seq head=image head=image-seq2seq every-layer", "only the stack's own model can be the reference for it, in `architectures`"},
     {"model=llama-2-13b", "its tiny model has no trait of its own"},
   };
   return all;

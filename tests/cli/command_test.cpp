@@ -141,7 +141,7 @@ TEST(Command, ChecksOneModelFromItsConfig) {
   EXPECT_EQ(model(R"({"model_type": "no-such-model"})").status, 125);
   const Finished sound = model(R"({"model_type": "gemma2", "hidden_size": 3584, "num_hidden_layers": 42})");
   EXPECT_EQ(sound.status, 0) << sound.output;
-  EXPECT_THAT(sound.output, HasSubstr("17 passed."));
+  EXPECT_THAT(sound.output, HasSubstr("18 passed."));
   EXPECT_THAT(read_results(folder.path() / "out").stacks.at(0).cases.at(0).verdict.summary,
               HasSubstr("Consistent with itself"));
 }
