@@ -78,7 +78,8 @@ bool could_matter(const Job& job, Rule rule) {
     case counted_by_fetch:
     case last_round_only: return job.accumulation > 1;
     case first_label_counted:
-      return (job.rows.labels == Labels::all || may_label_prompt(job)) && prompt_length(job.adapter) == 0;
+      return has_encoder_and_decoder(head) ||
+             ((job.rows.labels == Labels::all || may_label_prompt(job)) && prompt_length(job.adapter) == 0);
     case first_label_not_counted:
       return has_encoder_and_decoder(head) ||
              (job.rows.labels == Labels::all &&
@@ -140,6 +141,9 @@ double labels_in(const Job& job, const Batch& batch, const Rules& rules) {
     count += static_cast<double>(std::count_if(labels.begin() + (counts_first ? 0 : 1), labels.end(),
                                                [](auto label) { return label != ignored_label; }));
   }
+  // The count is taken before a second shift drops each row's first label.
+  if (rules.contains(Rule::labels_shifted_twice) && rules.contains(Rule::first_label_counted))
+    count += static_cast<double>(batch.rows.size());
   return count;
 }
 
