@@ -21,9 +21,9 @@ void rule_out_other_faults(const Job& job, const Trace& trace);
 void check_finished(const Job& job, const Trace& trace, Findings& findings);
 // The rank whose end explains the others', in a job that did not finish.
 int first_failure_of(const Trace& trace);
-// From the stacks of the ranks that hang.
 // By what the exception says, and where it was raised.
 Cause cause_of_crash(const Job& job, const RankTrace& rank);
+// From the stacks of the ranks that hang.
 Cause cause_of_hang(const Job& job, const std::string& traceback);
 // Of an exception, cut to what fits a summary.
 std::string first_line(const std::string& text);
