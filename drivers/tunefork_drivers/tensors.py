@@ -14,8 +14,8 @@ from typing import Any
 import torch
 from torch.distributed.fsdp import FullyShardedDataParallel
 
-from . import versions
 from .job import Job
+from .stored_names import stored_names
 from .trace import Array, array
 
 WRAPPERS = re.compile(
@@ -34,7 +34,7 @@ class Tensors:
 
     @property
     def trainable(self) -> set[str]:
-        return {part for name in self._training for part in versions.stored_names(self._job, name)}
+        return {part for name in self._training for part in stored_names(self._job, name)}
 
     def named(self) -> Iterator[tuple[str, Any]]:
         for name, parameter in self.model.named_parameters():
@@ -92,7 +92,7 @@ class Tensors:
     def _as_stored(self, arrays: dict[str, Array]) -> dict[str, Array]:
         stored: dict[str, Array] = {}
         for name, whole in arrays.items():
-            names = versions.stored_names(self._job, name)
+            names = stored_names(self._job, name)
             stored.update(zip(names, whole.matrices(len(names)) if len(names) > 1 else [whole]))
         return stored
 

@@ -11,8 +11,6 @@ from typing import Any
 import torch
 import transformers
 
-from .job import Job
-
 
 def accepts(kind: Any, parameter: str) -> bool:
     """A dataclass keeps its fields when a wrapper hides the signature of its constructor."""
@@ -54,17 +52,6 @@ def adapts_transposed(experts: Any) -> bool:
 @functools.cache
 def _peft_asks_if_transposed() -> bool:
     return "is_transposed" in inspect.getsource(_parameter_wrapper().update_layer)
-
-
-def stored_names(job: Job, name: str) -> list[str]:
-    """The checkpoint's tensors that a parameter holds, in order. Newer releases fuse Mixtral's experts."""
-    if job.shape.architecture != "mixtral" or ".mlp." not in name:
-        return [name]
-    module, _, last = name.replace(".mlp.", ".block_sparse_moe.").rpartition(".")
-    fused = {"gate_up_proj": ("w1", "w3"), "down_proj": ("w2",)}.get(last)
-    if not fused:
-        return [f"{module}.{last}"]
-    return [f"{module}.{expert}.{part}.weight" for expert in range(job.shape.experts) for part in fused]
 
 
 def respell(expression: dict[str, Any]) -> None:
