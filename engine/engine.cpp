@@ -261,8 +261,8 @@ void Engine::locate(Job job, const fs::path& plugin, Verdict& verdict, std::stri
            (claim.id == name(Claim::gradients) || claim.id == name(Claim::logits) ||
             claim.id == name(Claim::final_weights));
   };
-  // DataParallel's threads would record in no order.
-  if (std::ranges::none_of(verdict.claims, is_open) || is_large(job) ||
+  // DataParallel's threads would record in no order. A preference loss is no single row's.
+  if (std::ranges::none_of(verdict.claims, is_open) || is_large(job) || is_aligning(job) ||
       job.layout.strategy == Strategy::data_parallel)
     return;
   job.watch = Watch::modules;

@@ -10,6 +10,7 @@
 #include "records/obstacles.h"
 #include "records/settings.h"
 #include "reference/adapter.h"
+#include "reference/alignment.h"
 #include "reference/model.h"
 #include "reference/optimizer.h"
 
@@ -23,6 +24,7 @@ Needs features_needed(const Job& job) {
   const auto add = [&](const Needs& more) { needs.insert(needs.end(), more.begin(), more.end()); };
   add(model_of(job.shape).needs);
   add(needs_of_settings(job));
+  add(alignment_needs(job));
   for (const auto own : {adapter.needs, optimizer_of(job.optimizer).needs}) {
     if (own != nullptr) add(own(job));
   }

@@ -29,6 +29,8 @@ ClaimNames names_of(Claim claim) {
     case Claim::hub_kernels: return {"hub-kernels", "the kernels from the Hub"};
     case Claim::checkpointing: return {"checkpointing", "gradient checkpointing"};
     case Claim::optimizer_kernel: return {"optimizer-kernel", "whether the fused optimizer ran"};
+    case Claim::optimizer_state: return {"optimizer-state", "how the optimizer keeps its state"};
+    case Claim::sampling: return {"sampling", "the sampled completions"};
     case Claim::loader: return {"loader", "which kind of loader ran"};
     case Claim::saving: return {"saving", "whether the checkpoint was written"};
     case Claim::start: return {"start", "the initial weights"};
@@ -60,7 +62,8 @@ std::vector<Claim> claims_on_a_model(const Job& job) {
   // These are about the order of the rows in two runs, and leave the rest to the cases that are about it.
   const bool about_order = job.follow_up == FollowUp::resume_rows || job.follow_up == FollowUp::reseed;
   const bool draws = has_dropout(job);  // masks that the reference cannot know
-  const bool fused = optimizer_of(job.optimizer).is_fused && !job.sharding.own_optimizer;
+  const Optimizer& optimizer = optimizer_of(job.optimizer);
+  const bool fused = optimizer.is_fused && !job.sharding.own_optimizer;
   const bool freezes = !std::ranges::all_of(job_parameters(job), &Parameter::trainable);
   const std::vector<std::pair<Claim, bool>> conditions{
       {finishes, true},
@@ -74,10 +77,12 @@ std::vector<Claim> claims_on_a_model(const Job& job) {
       {hub_kernels, job.model.hub_kernels != HubKernels::none},
       {checkpointing, trains && job.model.checkpointing != Checkpointing::off && job.model.must_recompute},
       {optimizer_kernel, trains && fused},
+      {optimizer_state, trains && (optimizer.is_paged || optimizer.rounding == Rounding::state_in_8_bits)},
       {loader, trains && (job.loader.by_length || job.loader.dispatch.has_value())},
       {saving, trains && job.save_step > 0 && !resumes},
       {start, trains},
       {rows, trains && !about_order},
+      {sampling, watched && job.alignment.grpo.generates},
       {uninterrupted_run, trains && about_order},
       {schedule, trains},
       {loss_scaling, trains && job.numerics.precision == Precision::fp16_autocast},

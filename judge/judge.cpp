@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "judge/alignment/generations.h"
 #include "judge/checks/checks.h"
 #include "judge/checks/kernels.h"
 
@@ -44,7 +45,8 @@ void judge_settings(const Job& job, const Trace& trace, Findings& findings) {
                                      {Claim::sdpa_kernel, check_sdpa_kernel},
                                      {Claim::hub_kernels, check_hub_kernels},
                                      {Claim::checkpointing, check_checkpointing},
-                                     {Claim::optimizer_kernel, check_optimizer_kernel}}) {
+                                     {Claim::optimizer_kernel, check_optimizer_kernel},
+ {Claim::optimizer_state, check_optimizer_state}}) {
     findings.judge(claim, [&] { check(job, trace, findings); });
   }
 }
@@ -64,6 +66,7 @@ void judge_training(const Job& job, const Trace& trace, const Oracle& oracle, Fi
     return *row_log;
   };
   findings.judge(Claim::rows, judge_rows);
+  findings.judge(Claim::sampling, [&] { check_sampling(job, trace, replayable(), oracle, findings); });
   findings.judge(Claim::uninterrupted_run, judge_rows);
   findings.judge(Claim::uninterrupted_run,
                  [&] { check_gradients(job, trace, replayable(), oracle, findings); });
@@ -130,6 +133,8 @@ void note_what_is_left_out(const Job& job, Findings& findings) {
         "The reference is the stack's own model, so this says nothing about its forward pass or pooling.");
   if (has_dropout(job))
     findings.note("The reference cannot draw the same dropout masks, so it checks only the gradients' size.");
+  if (optimizer_of(job.optimizer).is_paged)
+    findings.note("Nothing is paged on a CPU, nor for tensors as small as a tiny model's, so paging itself is not checked.");
   if (job.adapter.method == Method::qlora && job.numerics.precision != Precision::fp32)
     findings.note("4-bit layers compute in a dtype of their own, so the precision is not checked.");
 }
@@ -163,7 +168,7 @@ Verdict judge_claims(const Job& job, const Trace& whole, const OwnModel& own_mod
     return findings.verdict("Every row was scored once, in order, as the reference scores it.");
   }
   const Oracle oracle(job, trace.ranks.front().initial, own_model);
-  judge_training(job, trace, oracle, findings);
+  judge_training(with_sampled_rows(job, trace), trace, oracle, findings);
   judge_follow_up(job, trace, follow_up, oracle, findings);
   if (!trace.ranks.front().steps.empty()) note_what_is_left_out(job, findings);
   Verdict verdict = findings.verdict(training_in_words(job, trace));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "judge/alignment/generations.h"
 #include "judge/memo.h"
 
 namespace tunefork {
@@ -20,7 +21,8 @@ bool identical(const Tensors& a, const Tensors& b) {
 
 }  // namespace
 
-const Replay::Scored& Replay::scored(int step, const Tensors& weights, const Misreading& misreading) {
+const Replay::Scored& Replay::scored(int step, const WeightsBefore& weights_before, const Misreading& misreading) {
+  const Tensors weights = weights_before(step);
   const auto found = std::ranges::find_if(kept_, [&](const Scored& entry) {
     return entry.step == step && entry.misreading == misreading && identical(entry.weights, weights);
   });
@@ -29,25 +31,55 @@ const Replay::Scored& Replay::scored(int step, const Tensors& weights, const Mis
     return kept_.front();
   }
   if (kept_.size() == groups_kept) kept_.pop_back();
-  Scored& entry = kept_.emplace_front(Scored{step, misreading, weights});
+  if (is_aligning(job_)) {
+    return kept_.emplace_front(
+        Scored{step, misreading, weights, alignment_scores(job_, row_log_, oracle_, step, weights_before, misreading)});
+  }
+  StepScores scores;
   for (const Round& round : row_log_.steps.at(step)) {
-    std::vector<Score>& scores = entry.scores.emplace_back();
+    scores.emplace_back();
     for (const Batch& batch : round.batches)
-      scores.push_back(
+      scores.back().push_back(
           remembered_score(job_, oracle_, weights, data_of(job_, batch.rows), batch.width, misreading));
   }
-  return entry;
+  return kept_.emplace_front(Scored{step, misreading, weights, {std::move(scores)}});
 }
 
-Expected Replay::at(int step, const Tensors& weights, const Rules& rules, int replica) {
-  const auto factors = shares(job_, row_log_.steps.at(step), rules, replica);
-  const auto& scores = scored(step, weights, misreading_of(job_, rules)).scores;
+// `is_added` for any term of the loss but its first.
+std::vector<std::vector<double>> Replay::shares_of(int step, const StepScores& scores, bool is_added, Rules rules,
+                                                   int replica) const {
+  const Group& group = row_log_.steps.at(step);
+  if (!is_aligning(job_))
+    return shares(job_, group, rules, replica, [&](const Batch& batch) { return labels_in(job_, batch, rules); });
+  const bool by_generation = !is_added && rules.contains(Rule::counted_by_generation);
+  const bool by_average = !is_added && rules.contains(Rule::generation_average);
+  std::map<const Batch*, double> counts;
+  for (std::size_t round = 0; round < group.size(); ++round) {
+    for (std::size_t owner = 0; owner < scores[round].size(); ++owner) {
+      const Batch& batch = group[round].batches[owner];
+      counts[&batch] = !by_generation && !by_average
+                           ? scores[round][owner].labels
+                           : trained_tokens_in(job_, row_log_.generations.at(batch.generation)) /
+                                 (replicas(job_.layout) * (by_average ? generation_steps(job_) : 1));
+    }
+  }
+  if (by_generation) rules.insert(Rule::not_divided);
+  if (by_average || (is_added && rules.contains(Rule::added_mean_of_means))) rules.insert(Rule::mean_of_means);
+  return shares(job_, group, rules, replica, [&](const Batch& batch) { return counts.at(&batch); });
+}
+
+Expected Replay::at(int step, const WeightsBefore& weights_before, const Rules& rules, int replica) {
+  const Scored& entry = scored(step, weights_before, misreading_of(job_, rules));
+  const Tensors weights = entry.weights;
   Expected expected;
   add_scaled(expected.gradients, weights, 0);
-  for (std::size_t round = 0; round < scores.size(); ++round) {
-    for (std::size_t owner = 0; owner < scores[round].size(); ++owner) {
-      expected.loss += factors[round][owner] * scores[round][owner].loss;
-      add_scaled(expected.gradients, scores[round][owner].gradients, factors[round][owner]);
+  for (const StepScores& scores : entry.terms) {
+    const auto factors = shares_of(step, scores, &scores != &entry.terms.front(), rules, replica);
+    for (std::size_t round = 0; round < scores.size(); ++round) {
+      for (std::size_t owner = 0; owner < scores[round].size(); ++owner) {
+        expected.loss += factors[round][owner] * scores[round][owner].loss;
+        add_scaled(expected.gradients, scores[round][owner].gradients, factors[round][owner]);
+      }
     }
   }
   if (rules.contains(Rule::head_not_synchronised) && weights.contains(head)) {
@@ -61,7 +93,7 @@ Expected Replay::at(int step, const Tensors& weights, const Rules& rules, int re
         static_cast<std::size_t>((vocabulary(job_) + copies - 1) / copies) * job_.shape.hidden;
     for (int owner = 0; owner < copies; ++owner) {
       const std::slice part(owner * shard, std::min(shard, mixed.size() - owner * shard), 1);
-      mixed[part] = Values(at(step, weights, alone, owner).gradients.at(head)[part]);
+      mixed[part] = Values(at(step, weights_before, alone, owner).gradients.at(head)[part]);
     }
   }
   return expected;

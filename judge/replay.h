@@ -5,6 +5,7 @@
 #include <list>
 #include <optional>
 
+#include "judge/alignment/losses.h"
 #include "judge/causes/rules.h"
 
 namespace tunefork {
@@ -19,9 +20,8 @@ class Replay {
   Replay(const Job& job, const RowLog& row_log, const Oracle& oracle)
       : job_(job), row_log_(row_log), oracle_(oracle) {}
 
-  // What `replica` should have at the end of that step's accumulation group, at these weights, under these
-  // rules.
-  Expected at(int step, const Tensors& weights, const Rules& rules, int replica = 0);
+  // What `replica` should have at the end of that step's accumulation group, under these rules.
+  Expected at(int step, const WeightsBefore& weights_before, const Rules& rules, int replica = 0);
 
  private:
   // Most rules only weigh the same micro-batches differently, so their scores are kept.
@@ -29,9 +29,11 @@ class Replay {
     int step = 0;
     Misreading misreading;
     Tensors weights;
-    std::vector<std::vector<Score>> scores;  // [round][replica]
+    std::vector<StepScores> terms;
   };
-  const Scored& scored(int step, const Tensors& weights, const Misreading& misreading);
+  const Scored& scored(int step, const WeightsBefore& weights_before, const Misreading& misreading);
+  std::vector<std::vector<double>> shares_of(int step, const StepScores& scores, bool is_added, Rules rules,
+                                             int replica) const;
 
   const Job& job_;
   const RowLog& row_log_;

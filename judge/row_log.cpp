@@ -7,32 +7,29 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "judge/alignment/examples.h"
+#include "judge/alignment/generations.h"
 #include "judge/causes/plans.h"
 
 namespace tunefork {
 namespace {
 
-struct Misfed {
-  std::string sentence;
-  Cause cause;
-};
+std::vector<Batch> batches_in(const Job& job, const Step& step, int rank) {
+  if (is_aligning(job)) return examples_in(job, step, rank);
+  std::vector<Batch> batches;
+  for (const MicroBatch& seen : step.batches) {
+    Batch& batch = batches.emplace_back(Batch{.width = seen.width, .seen = &seen});
+    for (const Tokens& tokens : seen.rows) batch.rows.push_back(row_with(job, tokens, rank));
+  }
+  return batches;
+}
 
-// `fed` has each rank's micro-batches.
-Group group_of(const Job& job, const std::vector<const std::vector<MicroBatch>*>& fed) {
+// `fed` has each rank's step.
+Group group_of(const Job& job, const std::vector<const Step*>& fed) {
   std::vector<std::vector<Batch>> by_replica(replicas(job.layout));
-  for (std::size_t rank = 0; rank < fed.size(); ++rank) {
-    for (const MicroBatch& micro_batch : *fed[rank]) {
-      Batch& batch =
-          by_replica.at(rank + micro_batch.replica).emplace_back(Batch{.width = micro_batch.width});
-      for (const Tokens& tokens : micro_batch.rows) {
-        const auto row = std::ranges::find(job.materials.data, tokens, &Row::tokens);
-        if (row == job.materials.data.end())
-          throw Misfed{
-              fmt::format("Rank {} fed the model {}, which is none of the job's rows.", rank, tokens),
-              Cause::rows_altered};
-        batch.rows.push_back(static_cast<int>(row - job.materials.data.begin()));
-      }
-    }
+  for (int rank = 0; rank < std::ssize(fed); ++rank) {
+    for (Batch& batch : batches_in(job, *fed[rank], rank))
+      by_replica.at(rank + batch.seen->replica).push_back(std::move(batch));
   }
   Group group(by_replica.front().size());
   for (std::size_t replica = 0; replica < by_replica.size(); ++replica) {
@@ -118,9 +115,17 @@ std::string wrong_groups(const RowLog& row_log, const Plan& right) {
 
 }  // namespace
 
+int row_with(const Job& job, const Tokens& tokens, int rank) {
+  const auto row = std::ranges::find(job.materials.data, tokens, &Row::tokens);
+  if (row == job.materials.data.end())
+    throw Misfed{fmt::format("Rank {} fed the model {}, which is none of the job's rows.", rank, tokens),
+                 Cause::rows_altered};
+  return static_cast<int>(row - job.materials.data.begin());
+}
+
 std::optional<RowLog> read_row_log(const Job& job, const Trace& trace, Findings& findings) try {
   const auto group_at = [&](const auto& pick) {
-    std::vector<const std::vector<MicroBatch>*> fed;
+    std::vector<const Step*> fed;
     for (const RankTrace& rank : trace.ranks) fed.push_back(&pick(rank));
     return group_of(job, fed);
   };
@@ -138,9 +143,10 @@ std::optional<RowLog> read_row_log(const Job& job, const Trace& trace, Findings&
   RowLog row_log{.planned_steps = static_cast<int>(steps)};
   for (std::size_t step = 0; step < steps; ++step) {
     row_log.steps.push_back(
-        group_at([&](const RankTrace& rank) -> auto& { return rank.steps[step].batches; }));
+        group_at([&](const RankTrace& rank) -> auto& { return rank.steps[step]; }));
   }
-  row_log.unstepped = group_at([](const RankTrace& rank) -> auto& { return rank.unstepped.batches; });
+  row_log.unstepped = group_at([](const RankTrace& rank) -> auto& { return rank.unstepped; });
+  if (is_grpo(job)) read_generations(job, trace, row_log);
   return row_log;
 } catch (const Misfed& misfed) {
   findings.fault(misfed.sentence, {misfed.cause});
@@ -148,6 +154,7 @@ std::optional<RowLog> read_row_log(const Job& job, const Trace& trace, Findings&
 }
 
 void check_row_log(const Job& job, RowLog& row_log, bool finished, Findings& findings) {
+  if (is_grpo(job)) return check_generations(job, row_log, finished, findings);
   std::vector<Plan> candidates = plans(job);
   if (!finished) {
     if (row_log.steps.empty()) throw CannotJudge("no step was completed");

@@ -12,6 +12,15 @@ namespace tunefork {
 struct Batch {
   std::vector<int> rows;  // indices into the job's data
   std::int64_t width = 0;
+  const MicroBatch* seen = nullptr;  // in the trace that the log was read from
+  std::vector<Row> mismatched;       // KTO: each row's prompt with another's completion
+  int generation = 0;                // GRPO: the index of the one that its rows are from
+};
+
+// The completions that GRPO generates at once, over all ranks.
+struct Generation {
+  int step = 0;  // from 0
+  std::vector<int> rows;
 };
 
 // The micro-batches that the replicas ran side by side, by replica.
@@ -27,9 +36,18 @@ using Group = std::vector<Round>;
 struct RowLog {
   std::vector<Group> steps;
   Group unstepped;
+  std::vector<Generation> generations;
   int planned_steps = 0;  // that the loop set out to take, rightly or not
   int steps_before = 0;   // of a resumed run: those that were taken before it
 };
+
+// What the readers of a row log throw where the rows are wrong.
+struct Misfed {
+  std::string sentence;
+  Cause cause;
+};
+// The index of the job's row that has these tokens. Throws Misfed.
+int row_with(const Job& job, const Tokens& tokens, int rank);
 
 // Nothing, and a fault, if the model was fed rows that are not the job's or the ranks fell out of step.
 std::optional<RowLog> read_row_log(const Job& job, const Trace& trace, Findings& findings);

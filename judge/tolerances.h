@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "records/job.h"
+#include "reference/optimizer.h"
 
 namespace tunefork {
 
@@ -37,6 +37,16 @@ inline Tolerances tolerances_of(const Job& job) {
     return job.shape.size == Size::published ? published_fp32_tolerances : fp32_tolerances;
   const bool eight_bits = precision == Precision::bf16 || precision == Precision::bf16_autocast;
   return half_precision_tolerances(eight_bits ? 0x1p-8 : 0x1p-11);
+}
+
+// For the updates of an optimizer that rounds by design. Each is about twice the worst that was measured.
+inline Tolerances tolerances_for(Rounding rounding) {
+  switch (rounding) {
+    case Rounding::state_in_8_bits: return {0.1, 0.002, 0.02};
+    case Rounding::matrices_in_bf16: return {0.3, 0.002, 0.05};
+    case Rounding::none: break;
+  }
+  return fp32_tolerances;
 }
 
 // How far storing a weight in this dtype may move it, relative to its size.

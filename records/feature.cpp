@@ -24,6 +24,8 @@ const char* words_for(Api api) {
     case Api::flattening_collator: return "DataCollatorWithFlattening";
     case Api::split_packing: return "packing that splits long documents";
     case Api::deepspeed_rate_from_optimizer: return "WarmupLR that takes its rates from the optimizer";
+    case Api::bitsandbytes_optimizers_on_cpu: return "optimizers of bitsandbytes on a CPU";
+    case Api::muon: return "Muon";
   }
   __builtin_unreachable();
 }
@@ -49,6 +51,14 @@ Feature Feature::parameter(Options options, const std::string& name) {
 
 Feature Feature::optimizer(const std::string& name) {
   return {Kind::api, name + " in OptimizerNames", "OptimizerNames"};
+}
+
+Feature Feature::schedule(const std::string& name) {
+  return {Kind::api, name + " in SchedulerType", "SchedulerType"};
+}
+
+Feature Feature::in_trl(const std::string& config, const std::string& what) {
+  return {Kind::api, what.empty() ? config : what + " in " + config, config};
 }
 
 Feature Feature::lora_start(const std::string& name) {

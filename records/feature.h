@@ -30,6 +30,8 @@ enum class Api {
   flattening_collator,
   split_packing,
   deepspeed_rate_from_optimizer,
+  bitsandbytes_optimizers_on_cpu,
+  muon,
 };
 
 // The classes whose every parameter is looked for.
@@ -43,6 +45,10 @@ struct Feature {
   static Feature parameter(Options options, const std::string& name);
   // A value of TrainingArguments' `optim`.
   static Feature optimizer(const std::string& name);
+  // A value of its `lr_scheduler_type`.
+  static Feature schedule(const std::string& name);
+  // One of TRL's configs, such as "DPOConfig", or something that it has.
+  static Feature in_trl(const std::string& config, const std::string& what = "");
   // A value of LoraConfig's `init_lora_weights`.
   static Feature lora_start(const std::string& name);
   // A value of SFTConfig's `loss_type`.

@@ -1,5 +1,7 @@
 #include "records/job.h"
 
+#include <algorithm>
+
 #include "base/enums.h"
 
 namespace tunefork {
@@ -16,10 +18,37 @@ bool takes_images(Head head) { return head == Head::image || head == Head::image
 
 bool is_new_head(Head head) { return classifies_rows(head) || head == Head::token; }
 
+bool is_aligning(const Job& job) { return job.alignment.objective != Alignment::none; }
+
+bool is_grpo(const Job& job) { return job.alignment.objective == Alignment::grpo; }
+
+int group_size(const Job& job) {
+  return job.alignment.grpo.generations > 0 ? job.alignment.grpo.generations : job.batch;
+}
+
+int generation_steps(const Job& job) {
+  return job.alignment.grpo.generation_steps > 0 ? job.alignment.grpo.generation_steps : job.accumulation;
+}
+
+Tokens prompt_of(const Row& row) {
+  return {row.tokens.begin(), row.tokens.begin() + std::ranges::count(row.labels, ignored_label)};
+}
+
+Tokens completion_of(const Row& row) {
+  return {row.tokens.begin() + std::ssize(prompt_of(row)), row.tokens.end()};
+}
+
+Row completed_prompt(const Tokens& prompt, const Tokens& completion) {
+  Row row{prompt, Tokens(prompt.size(), ignored_label)};
+  for (Tokens* part : {&row.tokens, &row.labels}) part->insert(part->end(), completion.begin(), completion.end());
+  return row;
+}
+
 bool has_dropout(const Job& job) { return job.model.dropout > 0 || job.adapter.dropout > 0; }
 
 bool builds_optimizer(const Job& job) {
-  return job.driver == Driver::accelerate || job.optimizer.first_layer_factor != 1;
+  return job.driver == Driver::accelerate || job.optimizer.first_layer_factor != 1 ||
+         job.optimizer.algorithm == Algorithm::muon;
 }
 
 bool has_chat_headers(const Job& job) {
@@ -74,7 +103,7 @@ int row_count(const Job& job) {
 
 int batches_per_epoch(const Job& job) {
   const int batch = global_batch(job);
-  return (row_count(job) + (job.loader.drop_last ? 0 : batch - 1)) / batch;
+  return (row_count(job) + (job.loader.drop_last ? 0 : batch - 1)) / batch * job.alignment.grpo.iterations;
 }
 
 int steps_per_epoch(const Job& job) {

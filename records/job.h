@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "records/alignment.h"
 #include "records/mesh.h"
 #include "records/shape.h"
 
@@ -102,8 +103,11 @@ struct RowPlan {
 struct Row {
   Tokens tokens;
   Tokens labels;               // causal head: one a token, not shifted
-  std::vector<double> target;  // other heads: the class, a 0 or 1 for each class, or the value
-  Tokens positions;            // packed rows only: restarts at 0 with each document
+  // Other heads: the class, a 0 or 1 for each class, or the value. In preference tuning: KTO's label, a pair's
+  // margin, or a completion's rewards.
+  std::vector<double> target;
+  Tokens positions;  // packed rows only: restarts at 0 with each document
+  Tokens rejected;   // pairs only: the completion that is worse than the one with the labels
 
   bool operator==(const Row&) const = default;
 };
@@ -124,7 +128,7 @@ struct Loader {
   bool operator==(const Loader&) const = default;
 };
 
-enum class Schedule { constant, linear, cosine };
+enum class Schedule { constant, linear, cosine, cosine_with_min_lr, warmup_stable_decay, polynomial, inverse_sqrt };
 
 struct OptimizerSettings {
   Algorithm algorithm = Algorithm::sgd;
@@ -136,6 +140,9 @@ struct OptimizerSettings {
   double clip = 0;  // limit on the global norm; 0 is none
   Schedule schedule = Schedule::constant;
   int warmup = 0;
+  double floor = 0.1;             // where cosine_with_min_lr and polynomial end, as a share of the rate
+  double power = 2;               // of polynomial
+  int decay_steps = 2;            // of warmup_stable_decay
   double first_layer_factor = 1;  // any other puts that layer in a parameter group with a rate of its own
 
   bool operator==(const OptimizerSettings&) const = default;
@@ -322,6 +329,7 @@ struct Job {
   Collective collective = Collective::all_reduce;
   Driver driver = Driver::trainer;
   SftSettings sft;
+  AlignmentSettings alignment;
   Watch watch = Watch::gradients;
   FollowUp follow_up = FollowUp::none;
   int save_step = 0;
@@ -353,6 +361,19 @@ bool has_encoder_and_decoder(Head head);
 bool takes_images(Head head);
 // Whether the job adds the head to a pretrained body, so that it trains beside an adapter.
 bool is_new_head(Head head);
+
+// Whether one of TRL's trainers for preferences or rewards runs it.
+bool is_aligning(const Job& job);
+bool is_grpo(const Job& job);
+// GRPO's completions for each prompt, and the micro-batches that it generates at once.
+int group_size(const Job& job);
+int generation_steps(const Job& job);
+
+// A row's tokens before its first label, and from it on.
+Tokens prompt_of(const Row& row);
+Tokens completion_of(const Row& row);
+// The row in which only the completion has labels.
+Row completed_prompt(const Tokens& prompt, const Tokens& completion);
 
 bool resumes(const Job& job);
 // In the model or in its adapter.

@@ -8,7 +8,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Shape, id, architecture, type, h
                                                 norm_epsilon, rotary_base, rotary_scaling, window, size,
                                                 hub_id, experts, chosen_experts, config, takes_positions,
                                                 image_inputs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Row, tokens, labels, target, positions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Row, tokens, labels, target, positions, rejected)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CopyFault, source, target, corruption)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Paths, checkpoint, seeded, tokenizer, output, restore)
 

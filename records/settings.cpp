@@ -70,6 +70,7 @@ Needs for_workaround(const Job& job) {
 
 Needs for_driver(const Job& job) {
   if (job.driver != Driver::trl) return {};
+  if (is_aligning(job)) return {Feature::package("trl")};
   const DatasetFormat format = job.sft.format;
   const bool by_turns = format == DatasetFormat::conversation || format == DatasetFormat::chat;
   // Nothing predicts a row's first token, so a prompt of one token needs no mask.
@@ -93,6 +94,11 @@ Needs for_end_token(const Job&) { return {in_sft_config("eos_token")}; }
 
 Needs for_sft_loss(const Job& job) {
   return {Feature::sft_loss(std::string(magic_enum::enum_name(job.sft.loss)))};
+}
+
+Needs for_schedule(const Job& job) {
+  if (job.optimizer.schedule <= Schedule::cosine) return {};
+  return {Feature::schedule(stored_name(job.optimizer.schedule)), in_training_arguments("lr_scheduler_kwargs")};
 }
 
 Needs for_groups(const Job& job) {
@@ -191,8 +197,11 @@ std::vector<JobSetting> declare_all() {
     declared("beta2",               "optimizer/beta2",             OF(optimizer.beta2),              {0.9}),
     declared("epsilon",             "optimizer/epsilon",           OF(optimizer.epsilon),            {1e-3}),
     declared("clip",                "optimizer/clip",              OF(optimizer.clip),               {0.05}),
-    declared("schedule",            "optimizer/schedule",          OF(optimizer.schedule)),
+    declared("schedule",            "optimizer/schedule",          OF(optimizer.schedule),           {}, for_schedule),
     declared("warm-up",             "optimizer/warmup",            OF(optimizer.warmup),             {2}),
+    declared("floor",               "optimizer/floor",             OF(optimizer.floor)),
+    declared("power",               "optimizer/power",             OF(optimizer.power)),
+    declared("decay-steps",         "optimizer/decay_steps",       OF(optimizer.decay_steps)),
     declared("first-layer-rate",    "optimizer/first_layer_factor", OF(optimizer.first_layer_factor), {0.25}, for_groups),
 
     declared("precision",           "precision",                   OF(numerics.precision),           {}, for_precision),
@@ -219,6 +228,49 @@ std::vector<JobSetting> declare_all() {
     declared("end-token-added",     "adds_end",                    OF(sft.adds_end),                 {}, for_end_token),
     declared("loss-type",           "loss_type",                   OF(sft.loss),                     {}, for_sft_loss),
     declared("watch",               "watch",                       OF(watch),                        {Watch::logs, Watch::final_weights}),
+
+    declared("objective",             "alignment/objective",                   OF(alignment.objective)),
+    declared("beta",                  "alignment/beta",                        OF(alignment.beta),                      {0.5}),
+    declared("given-reference",       "alignment/reference/given",             OF(alignment.reference.given)),
+    declared("precomputed-reference", "alignment/reference/precomputed",       OF(alignment.reference.precomputed)),
+    declared("sync-steps",            "alignment/reference/sync_steps",        OF(alignment.reference.sync_steps),      {1}),
+    declared("sync-share",            "alignment/reference/sync_share",        OF(alignment.reference.sync_share)),
+    declared("dpo-loss",              "alignment/dpo/loss",                    OF(alignment.dpo.loss)),
+    declared("dpo-smoothing",         "alignment/dpo/label_smoothing",         OF(alignment.dpo.label_smoothing)),
+    declared("discopop-tau",          "alignment/dpo/discopop_tau",            OF(alignment.dpo.discopop_tau)),
+    declared("divergence",            "alignment/dpo/divergence",              OF(alignment.dpo.divergence)),
+    declared("divergence-alpha",      "alignment/dpo/alpha",                   OF(alignment.dpo.alpha)),
+    declared("sft-weight",            "alignment/dpo/sft_weight",              OF(alignment.dpo.sft_weight),            {0.5}),
+    declared("sft-as-rpo",            "alignment/dpo/sft_as_rpo",              OF(alignment.dpo.sft_as_rpo)),
+    declared("ld-alpha",              "alignment/dpo/tail_weight",             OF(alignment.dpo.tail_weight),           {0.5}),
+    declared("weighted-pairs",        "alignment/dpo/weighted",                OF(alignment.dpo.weighted)),
+    declared("kto-loss",              "alignment/kto/loss",                    OF(alignment.kto.loss)),
+    declared("desirable-weight",      "alignment/kto/desirable_weight",        OF(alignment.kto.desirable_weight),      {1.5}),
+    declared("undesirable-weight",    "alignment/kto/undesirable_weight",      OF(alignment.kto.undesirable_weight),    {0.5}),
+    declared("margins",               "alignment/reward/margins",              OF(alignment.reward.margins)),
+    declared("center-rewards",        "alignment/reward/centering",            OF(alignment.reward.centering),          {0.1}),
+    declared("grpo-loss",             "alignment/grpo/loss",                   OF(alignment.grpo.loss)),
+    declared("generations",           "alignment/grpo/generations",            OF(alignment.grpo.generations)),
+    declared("generation-steps",      "alignment/grpo/generation_steps",       OF(alignment.grpo.generation_steps),     {2}),
+    declared("iterations",            "alignment/grpo/iterations",             OF(alignment.grpo.iterations),           {2}),
+    declared("generates",             "alignment/grpo/generates",              OF(alignment.grpo.generates)),
+    declared("longest-completion",    "alignment/grpo/longest_completion",     OF(alignment.grpo.longest_completion)),
+    declared("mask-truncated",        "alignment/grpo/masks_truncated",        OF(alignment.grpo.masks_truncated)),
+    declared("temperature",           "alignment/grpo/temperature",            OF(alignment.grpo.temperature),          {0.7}),
+    declared("two-rewards",           "alignment/grpo/two_rewards",            OF(alignment.grpo.two_rewards)),
+    declared("normalise-each-reward", "alignment/grpo/normalises_each_reward", OF(alignment.grpo.normalises_each_reward)),
+    declared("scale-rewards",         "alignment/grpo/scaling",                OF(alignment.grpo.scaling)),
+    declared("kl",                    "alignment/grpo/kl",                     OF(alignment.grpo.kl),                   {0.5}),
+    declared("kl-by-ratio",           "alignment/grpo/kl_by_ratio",            OF(alignment.grpo.kl_by_ratio)),
+    declared("clip-epsilon",          "alignment/grpo/epsilon",                OF(alignment.grpo.epsilon)),
+    declared("clip-epsilon-high",     "alignment/grpo/epsilon_high",           OF(alignment.grpo.epsilon_high)),
+    declared("clip-delta",            "alignment/grpo/delta",                  OF(alignment.grpo.delta)),
+    declared("sapo-positive",         "alignment/grpo/sapo_positive",          OF(alignment.grpo.sapo_positive)),
+    declared("sapo-negative",         "alignment/grpo/sapo_negative",          OF(alignment.grpo.sapo_negative)),
+    declared("sequence-level",        "alignment/grpo/sequence_level",         OF(alignment.grpo.sequence_level)),
+    declared("off-policy-threshold",  "alignment/grpo/off_policy_threshold",   OF(alignment.grpo.off_policy_threshold)),
+    declared("entropy-share",         "alignment/grpo/entropy_share",          OF(alignment.grpo.entropy_share),        {0.4}),
+    declared("entropy-bonus",         "alignment/grpo/entropy_bonus",          OF(alignment.grpo.entropy_bonus),        {0.5}),
 
     declared("strategy",            "layout/strategy",             OF(layout.strategy),              {}, for_strategy),
     declared("devices",             "layout/devices",              OF(layout.devices),               {2, 3, 4}),

@@ -78,6 +78,9 @@ void apply_effect(const std::string& kind, const json& event, Effects& effects) 
     add_calls(event, effects.hub_calls);
   } else if (kind == "random_states") {
     effects.random_states.push_back({event.at("before"), event.at("after")});
+  } else if (kind == "optimizer_state") {
+    effects.state_in_8_bits = event.at("in_8_bits");
+    effects.paged = event.at("paged");
   } else if (kind == "peak_gradient") {
     effects.peak_gradient = number(event.at("value"));
   } else {
@@ -110,6 +113,15 @@ class Reader {
     } else if (kind == "batch") {
       step_.batches.push_back({event.at("rows"), event.at("width"), event.at("replica"), std::nullopt,
                                event.at("label_dtype"), number(event.at("largest_label"))});
+      for (const json& offset : event.value("offsets", json::array()))
+        step_.batches.back().offsets.push_back({offset.at(0), offset.at(1)});
+    } else if (kind == "dropout") {
+      if (!step_.batches.empty()) step_.batches.back().dropout_masks = std::move(arrays);
+    } else if (kind == "ungraded") {
+      for (const json& row : event.at("rows")) step_.ungraded_rows.push_back(row);
+    } else if (kind == "generated") {
+      step_.generated.push_back(
+          {event.at("prompts"), event.at("continuations"), static_cast<int>(step_.batches.size())});
     } else if (kind == "logits") {
       if (!step_.batches.empty()) step_.batches.back().logits = std::move(arrays.at("logits"));
     } else if (kind == "module") {

@@ -34,6 +34,12 @@ struct ModuleValues {
   Array values;
 };
 
+// Where a row lies in its padded or packed batch.
+struct Offset {
+  std::int64_t line = 0;
+  std::int64_t column = 0;
+};
+
 // One forward pass: an entry of the row log.
 struct MicroBatch {
   std::vector<Tokens> rows;  // without padding
@@ -43,6 +49,16 @@ struct MicroBatch {
   std::string label_dtype;  // empty if the model got no labels
   double largest_label = 0;
   std::vector<ModuleValues> modules;  // in the order in which they came
+  std::vector<Offset> offsets;        // of each row
+  // 1 where dropout kept an element, by the name of its module, or "attention.N" for the shares of layer N.
+  Arrays dropout_masks;
+};
+
+// One call of a model's `generate`.
+struct Generated {
+  std::vector<Tokens> prompts;
+  std::vector<Tokens> continuations;  // with whatever follows the end token
+  int after_batches = 0;              // of its step
 };
 
 // One run of a linear layer: of the first that the model calls, and with half precision or checkpointing, of
@@ -77,6 +93,8 @@ struct Effects {
   std::optional<double> peak_gradient;      // fp16: this rank's largest element, or NaN
   std::optional<std::int64_t> optimized;    // elements that this rank's optimizer updates
   std::optional<bool> optimized_on_host;
+  std::optional<std::int64_t> state_in_8_bits;  // elements of this rank's optimizer state
+  std::optional<bool> paged;                    // the optimizer takes itself for paged
 };
 
 // All that happened up to the end of one of the training loop's steps.
@@ -91,6 +109,8 @@ struct Step {
   std::optional<double> logged_norm;
   bool without_gradients = false;  // they were looked for, and no tensor had one
   Effects effects;
+  std::vector<Tokens> ungraded_rows;  // of the forward passes that built no graph
+  std::vector<Generated> generated;
 };
 
 // The strategy that really ran.

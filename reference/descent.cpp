@@ -1,5 +1,6 @@
 #include "reference/descent.h"
 
+#include <algorithm>
 #include <numbers>
 
 #include "reference/model.h"
@@ -15,13 +16,28 @@ Tensors clipped(const Tensors& gradients, double limit) {
   return result;
 }
 
+int first_decaying_step(const Job& job) {
+  return std::max(job.optimizer.warmup, total_steps(job) - job.optimizer.decay_steps);
+}
+
 double scheduled_rate(const Job& job, double updates) {
   const OptimizerSettings& optimizer = job.optimizer;
   if (updates < optimizer.warmup) return optimizer.rate * updates / optimizer.warmup;
   const double progress = (updates - optimizer.warmup) / std::max(1, total_steps(job) - optimizer.warmup);
+  const auto half_wave = [](double part) { return (1 + std::cos(std::numbers::pi * part)) / 2; };
+  const auto above_floor = [&](double share) { return optimizer.rate * std::lerp(optimizer.floor, 1.0, share); };
   switch (optimizer.schedule) {
     case Schedule::linear: return optimizer.rate * std::max(0.0, 1 - progress);
-    case Schedule::cosine: return optimizer.rate * (1 + std::cos(std::numbers::pi * progress)) / 2;
+    case Schedule::cosine: return optimizer.rate * half_wave(progress);
+    case Schedule::cosine_with_min_lr: return above_floor(half_wave(progress));
+    case Schedule::polynomial: return above_floor(std::pow(std::max(0.0, 1 - progress), optimizer.power));
+    case Schedule::warmup_stable_decay:
+      return optimizer.rate *
+             half_wave(std::clamp((updates - first_decaying_step(job)) / optimizer.decay_steps, 0.0, 1.0));
+    case Schedule::inverse_sqrt: {
+      const double timescale = optimizer.warmup > 0 ? optimizer.warmup : default_timescale;
+      return optimizer.rate * std::sqrt(timescale / (timescale + updates - optimizer.warmup));
+    }
     case Schedule::constant: break;
   }
   return optimizer.rate;
@@ -57,6 +73,14 @@ Tensors Descent::update(const Tensors& weights, const Tensors& gradients, double
 
 double Descent::rate_of(const std::string& name, double rate) const {
   return name.starts_with(first_layer_) ? rate * settings_.first_layer_factor : rate;
+}
+
+std::set<std::string> Descent::rounded_tensors(bool as_one) const {
+  std::set<std::string> names;
+  for (const auto& [name, state] : states_) {
+    if (is_rounded(optimizer_of(settings_), state, as_one)) names.insert(name);
+  }
+  return names;
 }
 
 void Descent::forget_moments() {

@@ -10,6 +10,10 @@ namespace tunefork {
 // The gradients, scaled down if their global norm is above `limit`. A limit of 0 is none.
 Tensors clipped(const Tensors& gradients, double limit);
 
+// The steps after which inverse_sqrt has fallen by the root of 2, if there is no warm-up to go by.
+inline constexpr int default_timescale = 10'000;
+// Of warmup_stable_decay, from 0.
+int first_decaying_step(const Job& job);
 // The learning rate after `updates` updates.
 double scheduled_rate(const Job& job, double updates);
 
@@ -30,6 +34,9 @@ class Descent {
   // How far each element of the last update could move if its gradient were off by `noise`. Adam divides
   // by the gradient's size, so where that is near zero, rounding decides the direction of a whole step.
   Tensors sensitivity(double noise, double rate) const;
+
+  // Those whose last update the optimizer rounds by design. ZeRO gives it all tensors `as_one`.
+  std::set<std::string> rounded_tensors(bool as_one) const;
 
   // As after loading a state that holds the counts of updates and nothing else.
   void forget_moments();

@@ -1,6 +1,7 @@
 #include "reference/oracle.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/core/grad_mode.h>
 
 #include "reference/forward.h"
 #include "reference/objective.h"
@@ -15,8 +16,7 @@ std::map<std::string, Tensor> leaves_of(const Job& job, const Tensors& trainable
   for (const Parameter& parameter : job_parameters(job)) {
     const auto found = trainable.find(parameter.name);
     if (found == trainable.end()) continue;
-    const at::ArrayRef<double> values(std::begin(found->second), found->second.size());
-    leaves[parameter.name] = at::tensor(values, at::kDouble).view(parameter.shape).detach().requires_grad_();
+    leaves[parameter.name] = tensor_of(found->second).view(parameter.shape).detach().requires_grad_();
   }
   return leaves;
 }
@@ -53,6 +53,23 @@ Score score_by_definition(Pass pass, std::vector<Row> rows, std::int64_t width) 
   if (total.requires_grad()) total.backward();
   score.loss = total.item<double>();
   return score;
+}
+
+Tensors gradients_at(const std::map<std::string, Tensor>& leaves) {
+  Tensors gradients;
+  for (const auto& [name, leaf] : leaves)
+    gradients[name] = leaf.grad().defined() ? values_of(leaf.grad()) : Values(leaf.numel());
+  return gradients;
+}
+
+// As in TokenScores.
+std::array<Tensor, 3> scores_in(const Pass& pass, const Row& row) {
+  const Tensor logits = row_logits(pass, row, 0);
+  if (classifies_rows(pass.job.objective.head)) return {logits, logits * 0, logits * 0};
+  const Tensor labels = at::tensor(completion_of(row), at::kLong).unsqueeze(1);
+  const double temperature = pass.misreading.ignores_temperature ? 1 : pass.job.alignment.grpo.temperature;
+  const Tensor all = (logits.slice(0, -1 - labels.size(0), -1) / temperature).log_softmax(-1);
+  return {all.gather(1, labels).squeeze(1), -(all.exp() * all).sum(-1), (2 * all).logsumexp(-1)};
 }
 
 }  // namespace
@@ -105,14 +122,34 @@ ModuleTensors Oracle::modules(const Tensors& trainable, const Row& row) const {
 }
 
 Score Oracle::score(const Tensors& trainable, const std::vector<Row>& rows, std::int64_t width,
-                    const Misreading& misreading) const {
+                    const Misreading& misreading, const std::vector<DropoutMasks>& masks) const {
   const std::map<std::string, Tensor> leaves = leaves_of(job_, trainable);
   const Pass pass{job_, *checkpoint_, leaves, misreading};
   Score score =
       has_own_oracle(job_) ? score_through(own_model_, pass, rows) : score_by_definition(pass, rows, width);
-  for (const auto& [name, leaf] : leaves)
-    score.gradients[name] = leaf.grad().defined() ? values_of(leaf.grad()) : Values(leaf.numel());
+  score.gradients = gradients_at(leaves);
   return score;
+}
+
+TokenScores Oracle::token_scores(const Tensors& trainable, const Row& row, const Misreading& misreading) const {
+  const at::NoGradGuard without_gradients;
+  const auto scores = scores_in({job_, *checkpoint_, leaves_of(job_, trainable), misreading}, row);
+  return {values_of(scores[0]), values_of(scores[1]), values_of(scores[2])};
+}
+
+Tensors Oracle::gradients_from(const TokenScores& slopes, const Tensors& trainable, const Row& row,
+                               const Misreading& misreading) const {
+  const std::map<std::string, Tensor> leaves = leaves_of(job_, trainable);
+  const auto scores = scores_in({job_, *checkpoint_, leaves, misreading}, row);
+  (scores[0].dot(tensor_of(slopes.values)) + scores[1].dot(tensor_of(slopes.entropies))).backward();
+  return gradients_at(leaves);
+}
+
+Values Oracle::reference_scores(const Tensors& changed, const Row& row, const Misreading& misreading) const {
+  const at::NoGradGuard without_gradients;
+  Job plain = job_;
+  plain.adapter = {};
+  return values_of(scores_in({plain, *checkpoint_, leaves_of(plain, changed), misreading}, row)[0]);
 }
 
 Row as_read(Row row, const Misreading& misreading) {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "reference/values.h"
+#include "reference/alignment.h"
 
 namespace tunefork {
 
@@ -36,6 +36,12 @@ struct Misreading {
   bool adapts_after_embedding = false;  // LoRA's rows miss what an embedding does to those it looks up
   bool cached = false;                  // the stack's own model runs with its cache on
   bool evaluation_drops_ranks = false;  // of the last batch, only the first rank's rows are scored
+  bool reference_is_policy = false;     // the reference model is the one that trains
+  bool prompt_padding_counts = false;   // a row's positions start after the padding to its left
+  bool alpha_flipped = false;           // the alpha divergence is that of 1 - alpha
+  bool ignores_temperature = false;
+  bool sampler_is_policy = false;  // completions from an earlier step are taken for the policy's own
+  bool last_ranks_dropped = false;  // from KTO's estimate, in an epoch's short last batch
 
   auto operator<=>(const Misreading&) const = default;
 };
@@ -69,6 +75,9 @@ struct OwnAnswer {
 // The answer for a reading, which outlives the Oracle. Throws CannotJudge if there is none.
 using OwnModel = std::function<const OwnAnswer&(const Misreading&)>;
 
+// Which of a row's elements dropout kept, by the names of MicroBatch::dropout_masks.
+using DropoutMasks = Tensors;
+
 class Checkpoint;
 
 class Oracle {
@@ -96,7 +105,15 @@ class Oracle {
   // The rows are one micro-batch, whose load-balancing loss counts once for each label.
   // `width` is that of the padded batch, and matters only to a misreading.
   Score score(const Tensors& trainable, const std::vector<Row>& rows, std::int64_t width = 0,
-              const Misreading& misreading = {}) const;
+              const Misreading& misreading = {}, const std::vector<DropoutMasks>& masks = {}) const;
+
+  // Of the row's labels, at the job's temperature. For a reward model, its output.
+  TokenScores token_scores(const Tensors& trainable, const Row& row, const Misreading& misreading = {}) const;
+  // The gradients of a loss that has these slopes by those scores.
+  Tensors gradients_from(const TokenScores& slopes, const Tensors& trainable, const Row& row,
+                         const Misreading& misreading = {}) const;
+  // The log-probabilities of the row's labels without the adapter, and with `changed` in place of stored tensors.
+  Values reference_scores(const Tensors& changed, const Row& row, const Misreading& misreading = {}) const;
 
  private:
   Job job_;

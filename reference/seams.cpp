@@ -1,5 +1,6 @@
 // Finds the definition behind each name of records/seams.h.
 #include "reference/adapter.h"
+#include "reference/alignment.h"
 #include "reference/model.h"
 #include "reference/objective.h"
 #include "reference/optimizer.h"
@@ -24,6 +25,14 @@ const Model& model_of(Architecture architecture) {
 const Objective& objective_of(const Job& job) {
   switch (auto chosen = job.objective.head) { TUNEFORK_OBJECTIVES(TUNEFORK_CASE) }
   __builtin_unreachable();
+}
+
+const AlignmentObjective& alignment_of(Alignment objective) {
+  switch (auto chosen = objective) {
+    TUNEFORK_ALIGNMENTS(TUNEFORK_CASE)
+    case Alignment::none: break;
+  }
+  throw std::logic_error("a supervised job has no such objective");
 }
 
 const Adapter& adapter_of(const AdapterSettings& settings) {

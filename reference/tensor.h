@@ -17,6 +17,10 @@ namespace tunefork {
 
 using at::Tensor;
 
+inline Tensor tensor_of(const Values& values) {
+  return at::tensor(at::ArrayRef<double>(std::begin(values), values.size()), at::kDouble);
+}
+
 inline Values values_of(const Tensor& tensor) {
   const Tensor plain = tensor.detach().to(at::kDouble).contiguous();
   return {plain.data_ptr<double>(), static_cast<std::size_t>(plain.numel())};

@@ -76,7 +76,7 @@ std::vector<suites::Suite> all_suites() {
           evaluation(),    suites::vocabulary(),
           sharding(),      placement(),
           incidents(),     pairs(),
-          architectures(), trl()};
+          architectures(), trl(), objectives()};
 }
 
 std::map<std::string, std::string> gather_titles() {

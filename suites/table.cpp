@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "fixtures/shapes.h"
+#include "reference/optimizer.h"
 
 namespace tunefork::suites {
 namespace {
@@ -22,6 +23,12 @@ Case case_of(const Scenario& scenario, const Shape& shape, Method method, const 
     if (method == Method::qlora && job.shape.size == Size::tiny) {
       job.shape.head_size = job.shape.mlp = 64;
       job.shape.hidden = job.shape.heads * job.shape.head_size;
+    }
+    // Smaller tensors keep their state in 32 bits.
+    if (optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits && job.shape.size == Size::tiny) {
+      if (method != Method::qlora) job.shape = with_head_size(job.shape, 64);
+      job.adapter.rank *= 32;
+      job.adapter.alpha *= 32;
     }
     // FlashAttention's kernels take heads of whole 16 bytes.
     if (job.model.attention == Attention::flash && job.shape.head_size % 8 != 0)
@@ -55,6 +62,12 @@ Cases cases_on(const Scenarios& scenarios, const Shape& shape, Method method, co
   Cases table;
   for (const Scenario& scenario : scenarios) table.push_back(case_of(scenario, shape, method, layout));
   return table;
+}
+
+Job with_objective(Job job) {
+  job.driver = Driver::trl;
+  if (job.alignment.objective == Alignment::reward) job.objective = {.head = Head::regression, .classes = 1};
+  return job;
 }
 
 Scenarios in_plain_loop(Scenarios scenarios) {

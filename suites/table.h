@@ -31,6 +31,9 @@ Cases cases(const Scenarios& scenarios, const Models& models, const Methods& met
 // The same, on one shape.
 Cases cases_on(const Scenarios& scenarios, const Shape& shape, Method method, const Layout& layout);
 
+// With what its objective of preference tuning takes for granted.
+Job with_objective(Job job);
+
 // The same scenarios in the plain loop over Accelerator.
 Scenarios in_plain_loop(Scenarios scenarios);
 
@@ -93,6 +96,7 @@ Suite incidents();
 Suite pairs();
 Suite architectures();
 Suite trl();
+Suite objectives();
 
 // The `architectures` suite's cases for these types, from transformers' default configs or from `config`.
 // Their ids have the suite's name.

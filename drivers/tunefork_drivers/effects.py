@@ -94,9 +94,16 @@ class Effects:
         if self._job.optimizer.algorithm == "adamw_fused":
             self._calls.start()
 
-    def optimizer_ends(self) -> None:
+    def optimizer_ends(self, optimizer: Any) -> None:
         if self._job.optimizer.algorithm == "adamw_fused":
             self._write("optimizer_calls", calls=self._calls.stop())
+        kept = [local_part(own) for state in optimizer.state.values() for own in state.values()]
+        codes = [getattr(own, "codes", own) for own in kept]  # torchao wraps them
+        self._write(
+            "optimizer_state",
+            in_8_bits=sum(own.numel() for own in codes if getattr(own, "dtype", None) == torch.uint8),
+            paged=bool(getattr(optimizer, "is_paged", False)),
+        )
 
     def watch_scaler(self, scaler: Any) -> None:
         """The optimizer is not called in a step that is skipped, so its gradients are looked at here."""

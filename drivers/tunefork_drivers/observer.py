@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook, register_op
 from .effects import Effects
 from .job import WITH_IMAGES, Job
 from .modules import watch_modules
+from .rows import documents, unpadded
 from .tensors import Tensors, is_deepspeed, local_part
 from .trace import Array, Trace, array, dtype_name
 
@@ -22,15 +22,6 @@ WRAPPER_NAMES = {"DistributedDataParallel": "ddp", "DataParallel": "dp", "FullyS
 
 def _is_fsdp_unit(module: Any) -> bool:
     return any(kind.__name__ in ("FSDPModule", "FullyShardedDataParallel") for kind in type(module).__mro__)
-
-
-def _documents(rows: list[list[int]], positions: list[list[int]]) -> list[list[int]]:
-    documents: list[list[int]] = []
-    for token, position in zip(itertools.chain(*rows), itertools.chain(*positions)):
-        if position == 0:
-            documents.append([])
-        documents[-1].append(token)
-    return [tokens for tokens in documents if len(set(tokens)) > 1]  # the others pad a pack
 
 
 def _note_batch(job: Job, rows: list[list[int]]) -> None:
@@ -47,7 +38,8 @@ class Observer:
         self.tensors = Tensors(job, model)
         self.evaluating = False  # between the steps of training
         self._each_step = job.watch != "final_weights"
-        self._in_step = self._overflowed = False
+        self._in_step = self._in_pass = self._overflowed = False
+        self._stepping: list[Any] = []  # optimizers, of which one may call others
         self._optimized: list[tuple[float, list[torch.Tensor]]] = []
         model.register_forward_pre_hook(self._on_batch, with_kwargs=True)
         if job.watch == "logits":
@@ -57,6 +49,9 @@ class Observer:
         if job.watch == "modules":
             watch_modules(model, self.tensors.plain_name, self._write_pass)
         self._effects = Effects(job, model, self._write_pass)
+        model.register_forward_hook(lambda *_: setattr(self, "_in_pass", False))
+        if job.alignment.objective == "grpo":
+            self._watch_generation(model.get_base_model() if hasattr(model, "get_base_model") else model)
 
     def engaged(self, wrapped: Any, processes: int) -> None:
         """Call with the model as the loop will call it, and the number of processes that the loop counts."""
@@ -81,16 +76,17 @@ class Observer:
         self.trace.write("initial", weights, trainable=sorted(self.tensors.trainable))
         self.trace.phase("training")
         register_optimizer_step_pre_hook(self._on_optimizer_step)
-        register_optimizer_step_post_hook(lambda *_: self._optimizer_ends())
+        register_optimizer_step_post_hook(self._optimizer_ends)
         if is_deepspeed(self.tensors.wrapped):
             self._watch_engine(self.tensors.wrapped)
             self._effects.watch_backward_passes()
         elif scaler:
             self._effects.watch_scaler(scaler)
 
-    def _optimizer_ends(self) -> None:
-        if self._in_step and not self._overflowed:
-            self._effects.optimizer_ends()
+    def _optimizer_ends(self, optimizer: Any, *_: Any) -> None:
+        self._stepping.pop()
+        if self._in_step and not self._overflowed and not self._stepping:
+            self._effects.optimizer_ends(optimizer)
 
     def step_ends(self, overflowed: bool) -> None:
         self._in_step = False
@@ -105,17 +101,34 @@ class Observer:
         self.trace.write("final", self.tensors.weights(frozen_too=True))
 
     def _write_pass(self, event: str, arrays: dict[str, Array] | None = None, **fields: Any) -> None:
-        if not self.evaluating:
+        if not self.evaluating and not self._is_aside():
             self.trace.write(event, arrays, **fields)
 
-    def _on_batch(self, _: Any, __: Any, inputs: dict[str, Any]) -> None:
-        tokens, mask = inputs["input_ids"], inputs.get("attention_mask")
-        self._in_step = not self.evaluating
-        rows = tokens.tolist()
-        if mask is not None:
-            rows = [[t for t, kept in zip(row, flags) if kept] for row, flags in zip(rows, mask.tolist())]
+    def _is_aside(self) -> bool:
+        """Whether TRL runs the model as a reference or to generate. Checkpointing also builds no graph."""
+        return self.job.alignment.objective != "none" and not (self._in_pass or torch.is_grad_enabled())
+
+    def _watch_generation(self, model: Any) -> None:
+        generate = model.generate
+
+        def watched(input_ids: Any, **options: Any) -> Any:
+            whole = generate(input_ids, **options)
+            prompts = [row.tokens for row in unpadded(input_ids, options.get("attention_mask"))]
+            self.trace.write("generated", prompts=prompts, continuations=whole[:, input_ids.shape[1] :].tolist())
+            return whole
+
+        model.generate = watched
+
+    def _on_batch(self, _: Any, positional: tuple[Any, ...], inputs: dict[str, Any]) -> None:
+        tokens = positional[0] if positional else inputs["input_ids"]
+        fed = unpadded(tokens, inputs.get("attention_mask"))
+        if self._is_aside():
+            self.trace.write("ungraded", rows=[row.tokens for row in fed])
+            return
+        self._in_step, self._in_pass = not self.evaluating, True
         if self.job.joining != "none" and "position_ids" in inputs:
-            rows = _documents(rows, inputs["position_ids"].tolist())
+            fed = documents(fed, inputs["position_ids"].tolist())
+        rows = [row.tokens for row in fed]
         if self.job.head in WITH_IMAGES:  # whose tokens have ids above the text's
             rows = [[token for token in row if token < self.job.shape.vocabulary] for row in rows]
         _note_batch(self.job, rows)
@@ -124,6 +137,7 @@ class Observer:
         self._write_pass(
             "batch",
             rows=rows,
+            offsets=[[row.line, row.column] for row in fed],
             width=tokens.shape[1],
             replica=replica or 0,
             label_dtype="" if labels is None else dtype_name(labels.dtype),
@@ -131,7 +145,9 @@ class Observer:
         )
 
     def _on_optimizer_step(self, optimizer: Any, *_: Any) -> None:
-        if not self._in_step:  # to save an optimizer that has no state, torch steps it at a rate of 0
+        self._stepping.append(optimizer)
+        # To save an optimizer that has no state, torch steps it at a rate of 0.
+        if not self._in_step or len(self._stepping) > 1:
             return
         # GradScaler leaves it to a fused optimizer to take the loss scale out, and to skip a step.
         self._overflowed = bool(getattr(optimizer, "found_inf", False))

@@ -38,6 +38,8 @@ HEADS = (
     ("model of images and text", "IMAGE_TEXT_TO_TEXT", ""),
 )
 
+ALIGNMENT_CONFIGS = ("DPOConfig", "ORPOConfig", "KTOConfig", "RewardConfig", "GRPOConfig")
+
 
 class DoesNotImport(Exception):
     """The module is installed, and the cause of this exception is why it does not import."""
@@ -45,19 +47,24 @@ class DoesNotImport(Exception):
 
 def survey() -> dict[str, Any]:
     """The "features" that are present, and for each that is "broken" what its probe raised."""
-    found = _try_each({**_packages(), **_model_types(), **_apis(), **_kernels()})
-    others = [
+    parts = [
+        _try_each({**_packages(), **_model_types(), **_apis(), **_kernels()}),
         _try_options("transformers", "TrainingArguments"),
         _try_options("transformers.training_args", "OptimizerNames"),
+        _try_options("transformers", "SchedulerType"),
         _try_options("peft", "LoraConfig"),
         _try_lora_starts(),
     ]
-    if "trl" in found["features"]:
-        others.append(_try_sft_config_in_a_child())  # importing TRL patches transformers for every later job
-    for other in others:
-        found["features"] += other["features"]
-        found["broken"].update(other["broken"])
-    return found
+    if "trl" in parts[0]["features"]:
+        parts.append(_try_trl_in_a_child())  # importing TRL patches transformers for every later job
+    return _joined(parts)
+
+
+def _joined(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    return {
+        "features": [feature for part in parts for feature in part["features"]],
+        "broken": {feature: account for part in parts for feature, account in part["broken"].items()},
+    }
 
 
 def _try_each(probes: dict[str, Probe]) -> dict[str, Any]:
@@ -107,7 +114,7 @@ def _find(module: str, name: str) -> Any:
 
 def _packages() -> dict[str, Probe]:
     """A job that needs one which does not import crashes by itself."""
-    names = ("peft", "deepspeed", "bitsandbytes", "flash_attn", "kernels", "trl")
+    names = ("peft", "deepspeed", "bitsandbytes", "flash_attn", "kernels", "trl", "torchao")
     return {package: partial(_is_installed, package) for package in names}
 
 
@@ -166,6 +173,8 @@ def _apis() -> dict[str, Probe]:
         ),
         "all-linear": lambda: _find("peft.utils", "INCLUDE_LINEAR_LAYERS_SHORTHAND"),
         "bitsandbytes on a CPU": _bitsandbytes_has_cpu_backend,
+        "optimizers of bitsandbytes on a CPU": _bitsandbytes_optimizes_on_cpu,
+        "Muon": lambda: hasattr(torch.optim, "Muon"),
         "DataCollatorWithFlattening": lambda: _find("transformers", "DataCollatorWithFlattening"),
         "WarmupLR that takes its rates from the optimizer": _deepspeed_takes_optimizer_rates,
     }
@@ -209,6 +218,12 @@ def _bitsandbytes_has_cpu_backend() -> bool:
     return any(Path(spec.origin).parent.glob("backends/cpu*"))
 
 
+def _bitsandbytes_optimizes_on_cpu() -> bool:
+    spec = importlib.util.find_spec("bitsandbytes") if _bitsandbytes_has_cpu_backend() else None
+    files = Path(spec.origin).parent.glob("backends/cpu/*.py") if spec and spec.origin else ()
+    return any("optimizer_update_8bit" in file.read_text() for file in files)
+
+
 def _deepspeed_takes_optimizer_rates() -> bool:
     """By its source, since importing DeepSpeed takes seconds. The default was once 0.001."""
     spec = importlib.util.find_spec("deepspeed") if _is_installed("deepspeed") else None
@@ -241,6 +256,27 @@ def _try_sft_config() -> dict[str, Any]:
     return found
 
 
+def _try_alignment_config(name: str) -> dict[str, Any]:
+    """Its fields, and the words that its documentation quotes as their values."""
+    options: list[str] = []
+
+    def read_options() -> Any:
+        moved = f"trl.experimental.{name.removesuffix('Config').lower()}"
+        kind = _find("trl", name) or (_find("trl.experimental", "__name__") and _find(moved, name))
+        if kind:
+            options.extend(kind.__dataclass_fields__)
+            source = "".join(inspect.getsource(own) for own in kind.__mro__ if own.__module__.startswith("trl."))
+            source += Path(inspect.getfile(kind)).read_text()  # some values are those of an enum beside it
+            options.extend(f'"{word}"' for word in set(re.findall(r"[\"'](\w+)(?=[\"'])", source)))
+            if "max_prompt_length" not in options:
+                options.append("one limit for a row's length")
+        return kind
+
+    found = _try_each({name: read_options})
+    found["features"] += [f"{option} in {name}" for option in options]
+    return found
+
+
 def _try_options(module: str, name: str) -> dict[str, Any]:
     """Each field of a dataclass, or value of an enum, is a feature."""
     options: list[str] = []
@@ -255,13 +291,13 @@ def _try_options(module: str, name: str) -> dict[str, Any]:
     return found
 
 
-def _try_sft_config_in_a_child() -> Any:
+def _try_trl_in_a_child() -> Any:
     reading, writing = os.pipe()
     child = os.fork()
     if child == 0:
         try:
             with os.fdopen(writing, "w") as pipe:
-                json.dump(_try_sft_config(), pipe)
+                json.dump(_joined([_try_sft_config(), *map(_try_alignment_config, ALIGNMENT_CONFIGS)]), pipe)
         finally:
             os._exit(0)
     os.close(writing)
@@ -269,4 +305,4 @@ def _try_sft_config_in_a_child() -> Any:
         answer = pipe.read()
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     ended = _account(ChildProcessError(f"it ended the process, with status {status}"), module="trl")
-    return json.loads(answer) if answer else {"features": [], "broken": {"SFTConfig": ended}}
+    return json.loads(answer) if answer else {"features": [], "broken": dict.fromkeys(("SFTConfig", *ALIGNMENT_CONFIGS), ended)}

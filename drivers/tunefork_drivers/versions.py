@@ -67,7 +67,7 @@ def respell(expression: dict[str, Any]) -> None:
         del keywords["target_parameters"]
     if expression.get("call") == "trl.SFTConfig":
         _respell_sft_config(keywords)
-    if "processing_class" in keywords and not accepts(_trl().SFTTrainer, "processing_class"):
+    if expression.get("call") == "SFTTrainer" and not accepts(_trl().SFTTrainer, "processing_class"):
         keywords["tokenizer"] = keywords.pop("processing_class")
 
 

@@ -198,6 +198,19 @@ enum class Cause {
   weights_changed_between_steps,
   ranks_share_rows,
   parameter_in_device_map,
+
+  added_loss_mean_of_means,
+  divided_by_generation,
+  divided_by_generation_average,
+  reference_model_trains,
+  old_completions_taken_for_new,
+  prompt_padding_shifts_positions,
+  divergence_alpha_flipped,
+  temperature_ignored,
+  kl_estimate_drops_ranks,
+  samples_off_policy,
+  resume_loses_reference_model,
+  second_moment_rounds_to_zero,
 };
 
 }  // namespace tunefork

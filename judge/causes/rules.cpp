@@ -50,6 +50,15 @@ Cause cause_of(Rule rule) {
     case Rule::balance_twice: return Cause::balance_added_twice;
     case Rule::balance_dropped: return Cause::balance_dropped;
     case Rule::balance_counts_padding: return Cause::balance_counts_padding;
+    case Rule::added_mean_of_means: return Cause::added_loss_mean_of_means;
+    case Rule::counted_by_generation: return Cause::divided_by_generation;
+    case Rule::generation_average: return Cause::divided_by_generation_average;
+    case Rule::reference_is_policy: return Cause::reference_model_trains;
+    case Rule::sampler_is_policy: return Cause::old_completions_taken_for_new;
+    case Rule::prompt_padding_counts: return Cause::prompt_padding_shifts_positions;
+    case Rule::alpha_flipped: return Cause::divergence_alpha_flipped;
+    case Rule::temperature_ignored: return Cause::temperature_ignored;
+    case Rule::last_ranks_dropped: return Cause::kl_estimate_drops_ranks;
     case Rule::batched: return Cause::batch_changes_rows;
     case Rule::default_attention: return Cause::kernels_disagree;
   }
@@ -64,7 +73,22 @@ bool may_label_prompt(const Job& job) {
 bool could_matter(const Job& job, Rule rule) {
   using enum Rule;
   const Head head = job.objective.head;
+  const AlignmentSettings& alignment = job.alignment;
+  const GrpoSettings& grpo = alignment.grpo;
+  if (is_aligning(job) && std::set{first_label_counted, counted_by_fetch, pools_last_position, end_masked, header_trained}.contains(rule))
+    return false;
   switch (rule) {
+    case added_mean_of_means:
+      return (alignment.objective == Alignment::orpo || alignment.dpo.sft_weight > 0 || grpo.entropy_bonus > 0) &&
+             job.accumulation * replicas(job.layout) > 1;
+    case counted_by_generation:
+    case generation_average: return is_grpo(job) && generation_steps(job) != job.accumulation;
+    case reference_is_policy: return has_reference_model(alignment);
+    case sampler_is_policy: return is_grpo(job) && generation_steps(job) * grpo.iterations > job.accumulation;
+    case prompt_padding_counts: return is_grpo(job) && job.shape.rotary_base == 0;
+    case alpha_flipped: return alignment.dpo.divergence == Divergence::alpha_divergence;
+    case temperature_ignored: return grpo.temperature != 1;
+    case last_ranks_dropped: return has_mismatched_rows(alignment) && replicas(job.layout) > 1;
     case rank_mean:
     case times_ranks:
     case divided_by_ranks:
@@ -95,7 +119,9 @@ bool could_matter(const Job& job, Rule rule) {
       return predicts_next_token(head) && (job.objective.label_smoothing > 0 || has_own_oracle(job));
     case labels_shifted_twice: return has_encoder_and_decoder(head);
     case end_masked: return head == Head::causal && job.loader.pad_token == PadToken::eos;
-    case mask_ignored: return job.driver == Driver::trl && !has_own_oracle(job);
+    case mask_ignored:
+      if (is_aligning(job)) return alignment.objective == Alignment::orpo || alignment.dpo.sft_weight > 0;
+      return job.driver == Driver::trl && !has_own_oracle(job);
     case header_trained: return has_chat_headers(job);
     case raw_logits:
       return job.driver == Driver::trl &&
@@ -126,30 +152,9 @@ bool could_matter(const Job& job, Rule rule) {
   __builtin_unreachable();
 }
 
-// The labels that the divisor counts in one micro-batch.
-double labels_in(const Job& job, const Batch& batch, const Rules& rules) {
-  if (classifies_rows(job.objective.head)) return static_cast<double>(batch.rows.size());
-  const bool first_is_predicted = !predicts_next_token(job.objective.head) ||
-                                  prompt_length(job.adapter) > 0 || rules.contains(Rule::labels_not_shifted);
-  const bool counts_first = first_is_predicted ? !rules.contains(Rule::first_label_not_counted)
-                                               : rules.contains(Rule::first_label_counted);
-  double count = 0;
-  for (const int row : batch.rows) {
-    const Tokens labels = as_read(job.materials.data[row], misreading_of(job, rules)).labels;
-    if (rules.contains(Rule::first_label_counted) && may_label_prompt(job) && labels.front() == ignored_label)
-      ++count;
-    count += static_cast<double>(std::count_if(labels.begin() + (counts_first ? 0 : 1), labels.end(),
-                                               [](auto label) { return label != ignored_label; }));
-  }
-  // The count is taken before a second shift drops each row's first label.
-  if (rules.contains(Rule::labels_shifted_twice) && rules.contains(Rule::first_label_counted))
-    count += static_cast<double>(batch.rows.size());
-  return count;
-}
-
-double divisor(const Job& job, const Group& group, const Rules& rules, const Round& round, int owner) {
+double divisor(const Job& job, const Group& group, const Rules& rules, const Round& round, int owner, const Count& count) {
   const double copies = replicas(job.layout);
-  const double own = labels_in(job, round.batches[owner], rules) * copies;
+  const double own = count(round.batches[owner]) * copies;
   if (rules.contains(Rule::not_divided)) return own;
   if (rules.contains(Rule::mean_of_means)) return own * static_cast<double>(group.size());
   const bool by_fetch = rules.contains(Rule::counted_by_fetch);
@@ -159,7 +164,7 @@ double divisor(const Job& job, const Group& group, const Rules& rules, const Rou
   for (std::size_t i = 0; i < (by_fetch ? round.fetch.size() : group.size()); ++i) {
     const std::vector<Batch>& batches = by_fetch ? round.fetch[i] : group[i].batches;
     for (int replica = 0; replica < std::ssize(batches); ++replica)
-      total += labels_in(job, batches[rules.contains(Rule::rank_mean) ? owner : replica], rules);
+      total += count(batches[rules.contains(Rule::rank_mean) ? owner : replica]);
   }
   return total;
 }
@@ -207,7 +212,13 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
                         .bypasses_adapter = rules.contains(Rule::adapter_bypassed),
                         .adapts_after_embedding = rules.contains(Rule::adapter_after_embedding),
                         .cached = rules.contains(Rule::cached),
-                        .evaluation_drops_ranks = rules.contains(Rule::evaluation_drops_ranks)};
+                        .evaluation_drops_ranks = rules.contains(Rule::evaluation_drops_ranks),
+ .reference_is_policy = rules.contains(Rule::reference_is_policy),
+ .prompt_padding_counts = rules.contains(Rule::prompt_padding_counts),
+ .alpha_flipped = rules.contains(Rule::alpha_flipped),
+ .ignores_temperature = rules.contains(Rule::temperature_ignored),
+ .sampler_is_policy = rules.contains(Rule::sampler_is_policy),
+ .last_ranks_dropped = rules.contains(Rule::last_ranks_dropped)};
   if (rules.contains(Rule::balance_not_divided)) misreading.load_balancing_factor *= job.accumulation;
   if (rules.contains(Rule::balance_times_ranks)) misreading.load_balancing_factor *= replicas(job.layout);
   if (rules.contains(Rule::balance_twice)) misreading.load_balancing_factor *= 2;
@@ -217,7 +228,27 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
   return misreading;
 }
 
-std::vector<std::vector<double>> shares(const Job& job, const Group& group, const Rules& rules, int replica) {
+double labels_in(const Job& job, const Batch& batch, const Rules& rules) {
+  if (classifies_rows(job.objective.head)) return static_cast<double>(batch.rows.size());
+  const bool first_is_predicted = !predicts_next_token(job.objective.head) ||
+                                  prompt_length(job.adapter) > 0 || rules.contains(Rule::labels_not_shifted);
+  const bool counts_first = first_is_predicted ? !rules.contains(Rule::first_label_not_counted)
+                                               : rules.contains(Rule::first_label_counted);
+  double count = 0;
+  for (const int row : batch.rows) {
+    const Tokens labels = as_read(job.materials.data[row], misreading_of(job, rules)).labels;
+    if (rules.contains(Rule::first_label_counted) && may_label_prompt(job) && labels.front() == ignored_label)
+      ++count;
+    count += static_cast<double>(std::count_if(labels.begin() + (counts_first ? 0 : 1), labels.end(),
+                                               [](auto label) { return label != ignored_label; }));
+  }
+  // The count is taken before a second shift drops each row's first label.
+  if (rules.contains(Rule::labels_shifted_twice) && rules.contains(Rule::first_label_counted))
+    count += static_cast<double>(batch.rows.size());
+  return count;
+}
+
+std::vector<std::vector<double>> shares(const Job& job, const Group& group, const Rules& rules, int replica, const Count& count) {
   const double copies = replicas(job.layout);
   double factor = 1;
   if (rules.contains(Rule::times_ranks)) factor *= copies;
@@ -236,7 +267,7 @@ std::vector<std::vector<double>> shares(const Job& job, const Group& group, cons
                        (!fetch_ends_later && rules.contains(Rule::synchronised_by_fetch));
     std::vector<double>& own = all.emplace_back();
     for (int owner = 0; owner < std::ssize(round.batches); ++owner) {
-      const double labels = divisor(job, group, rules, round, owner);
+      const double labels = divisor(job, group, rules, round, owner, count);
       const bool lost =
           labels == 0 || (local && owner != replica) || (!last && rules.contains(Rule::last_round_only));
       own.push_back(lost ? 0 : factor * (local ? copies : 1) / labels);

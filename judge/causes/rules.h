@@ -1,6 +1,7 @@
 // The known wrong rules for turning an accumulation group's rows into a gradient.
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -54,6 +55,15 @@ enum class Rule {
   adapter_after_embedding,
   cached,
   evaluation_drops_ranks,
+  added_mean_of_means,
+  counted_by_generation,
+  generation_average,
+  reference_is_policy,
+  sampler_is_policy,
+  prompt_padding_counts,
+  alpha_flipped,
+  temperature_ignored,
+  last_ranks_dropped,
 };
 
 using Rules = std::set<Rule>;  // none is the right way
@@ -65,8 +75,13 @@ std::vector<Rules> suspects(const Job& job, int size);
 
 Misreading misreading_of(const Job& job, const Rules& rules);
 
+// The labels that a supervised job's divisor counts in one micro-batch.
+double labels_in(const Job& job, const Batch& batch, const Rules& rules);
+using Count = std::function<double(const Batch&)>;
+
 // The factor by which each micro-batch's summed loss enters the gradient that `replica` ends up with:
 // [round][replica]. The right one is the same for all: one over the labels of the whole accumulation group.
-std::vector<std::vector<double>> shares(const Job& job, const Group& group, const Rules& rules, int replica);
+std::vector<std::vector<double>> shares(const Job& job, const Group& group, const Rules& rules, int replica,
+ const Count& count);
 
 }  // namespace tunefork

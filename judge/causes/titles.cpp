@@ -191,6 +191,19 @@ const char* title_of(Cause cause) {
     case weights_changed_between_steps: return "weights change outside the optimizer";
     case ranks_share_rows: return "the ranks train on the same rows";
     case parameter_in_device_map: return "a device map names a parameter in place of its module";
+
+    case added_loss_mean_of_means: return "a loss over tokens that is added to the main one is averaged in each micro-batch, so tokens in short batches count too much";
+    case divided_by_generation: return "GRPO divides each step's loss by the tokens of all that it generated at once, so gradients are scaled by the accumulation steps over steps_per_generation";
+    case divided_by_generation_average: return "GRPO divides a step's loss by the tokens of an average step of its generation, and not by its own";
+    case reference_model_trains: return "the reference model is the policy itself, so nothing holds the policy back";
+    case old_completions_taken_for_new: return "GRPO takes completions from an earlier step for the present policy's, so it neither weights nor clips them";
+    case prompt_padding_shifts_positions: return "GRPO trains a model with learned positions at other positions than it generated at, because it counts the padding before a prompt";
+    case divergence_alpha_flipped: return "DPO's alpha divergence is that of 1 minus the alpha that was asked for";
+    case temperature_ignored: return "GRPO samples at a temperature, and trains as if it were 1";
+    case kl_estimate_drops_ranks: return "in an epoch's short last batch, KTO leaves some GPUs out of its estimate of the KL divergence";
+    case samples_off_policy: return "the model generates completions that are not those of the policy that trains";
+    case resume_loses_reference_model: return "after resuming, the reference model that had followed the policy starts from the pretrained weights again";
+    case second_moment_rounds_to_zero: return "8-bit AdamW rounds a weight's second moment to zero and keeps its first, so that weight jumps by many times the learning rate";
   }
   // clang-format on
   __builtin_unreachable();

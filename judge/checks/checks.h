@@ -49,6 +49,7 @@ void check_tf32(const Job& job, const Trace& trace, Findings& findings);
 void check_attention(const Job& job, const Trace& trace, Findings& findings);
 void check_checkpointing(const Job& job, const Trace& trace, Findings& findings);
 void check_optimizer_kernel(const Job& job, const Trace& trace, Findings& findings);
+void check_optimizer_state(const Job& job, const Trace& trace, Findings& findings);
 
 // The right tensors exist and train, and start from the fixture's values. False if the model is another than
 // the reference's, whose gradients would then say nothing.

@@ -33,7 +33,12 @@ double deepspeed_rate(const Job& job, double updates) {
   if (step < warmup)
     return from(start, job.sharding.log_warmup ? std::log(step + 1) / std::log(warmup) : step / warmup);
   switch (optimizer.schedule) {
-    case Schedule::constant: break;
+    case Schedule::constant:
+    // DeepSpeed has none of these.
+    case Schedule::cosine_with_min_lr:
+    case Schedule::warmup_stable_decay:
+    case Schedule::polynomial:
+    case Schedule::inverse_sqrt: break;
     case Schedule::linear: return from(start, std::max(0.0, (total_steps(job) - step) / span));
     case Schedule::cosine:
       return from(optimizer.rate * schedule_parameter(job, "cos_min_ratio", 1e-4),

@@ -54,10 +54,13 @@ class FreeReplay {
       if (observed.at(name).size() != values.size()) return compare(observed, start_, exactly);
     }
     Tensors gradients;
+    std::vector<Tensors> history;
+    const auto before = [&](int step) { return history.at(step); };
     for (int step = 0; step < std::ssize(rank.steps); ++step) {
+      history.push_back(weights);
       if (rank.steps[step].updates == 0) continue;
       if (!rules.contains(Rule::stale_gradients)) gradients.clear();
-      add_scaled(gradients, replay_.at(step, weights, rules, index).gradients, 1);
+      add_scaled(gradients, replay_.at(step, before, rules, index).gradients, 1);
       gradients = clipped(gradients, job_.optimizer.clip);
       if (skips_idle) std::erase_if(gradients, [](const auto& entry) { return norm(entry.second) == 0; });
       const double rate = rank.steps[step].rate;

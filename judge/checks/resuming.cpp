@@ -136,6 +136,12 @@ class ResumedRank {
            !std::ranges::equal(then, now, {}, &RandomStates::before, &RandomStates::before);
   }
 
+  // check_resumed then holds them to a reference model that starts anew.
+  Cause cause_of_other_gradients(int step) const {
+    if (job_.alignment.reference.sync_steps > 0) return Cause::resume_loses_reference_model;
+    return draws_otherwise(step) ? Cause::resume_loses_random_state : Cause::unexplained;
+  }
+
   void compare_step(int step) {
     if (resumed_.steps[step].overflowed != original(step).overflowed) {
       alike_ = false;
@@ -151,7 +157,7 @@ class ResumedRank {
       // Other ranks accumulate differently, so only a run that is right can be their measure.
       if (job_.resume_devices == 0 || findings_.holds(Claim::gradients))
         findings_.fault(sentence("gradients", gradients, number(step)),
-                        {draws_otherwise(step) ? Cause::resume_loses_random_state : Cause::unexplained});
+                        {cause_of_other_gradients(step)});
       return;
     }
     const Comparison updates = compare(update_in(resumed_, step), update_in(whole_, number(step) - 1),

@@ -186,6 +186,18 @@ void check_saving(const Job& job, const Trace& trace, Findings& findings) {
                    {Cause::setting_ignored});
 }
 
+void check_optimizer_state(const Job& job, const Trace& trace, Findings& findings) {
+  const Optimizer& optimizer = optimizer_of(job.optimizer);
+  check_each_step(job, trace, findings, [&](const Step& step) -> std::string {
+    if (!makes_update(step)) return "";
+    if (!step.effects.state_in_8_bits) throw CannotJudge("the optimizer's state was not recorded");
+    if (optimizer.is_paged && !step.effects.paged.value()) return "runs an optimizer that is not paged";
+    const bool in_8_bits = *step.effects.state_in_8_bits > 0;
+    if (in_8_bits == (optimizer.rounding == Rounding::state_in_8_bits)) return "";
+    return in_8_bits ? "keeps the optimizer's state in 8 bits" : "keeps none of the optimizer's state in 8 bits";
+  });
+}
+
 void check_optimizer_kernel(const Job& job, const Trace& trace, Findings& findings) {
   check_each_step(job, trace, findings, [](const Step& step) -> std::string {
     if (step.overflowed) return "";

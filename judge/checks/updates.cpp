@@ -17,6 +17,7 @@ namespace {
 struct Updating {
   double factor = 1;
   bool rounds_away = false;  // to the dtype of the model's weights, where fp32 ones should be kept
+  bool jumps = false;        // a few weights may move far further than they should
 };
 
 struct Compared {
@@ -37,6 +38,29 @@ bool has_usable_gradients(const RankTrace& rank, int step) {
   return std::isfinite(norm(gradients)) && std::ranges::all_of(gradients, [&](const auto& entry) {
            return entry.second.size() == weights.at(entry.first).size();
          });
+}
+
+// The tensors whose updates the optimizer rounds by design are held to its own tolerances, and no others.
+Comparison compare_update(const Job& job, const Descent& descent, const Tensors& observed, Tensors expected,
+                          const Tolerances& usual, const Tensors& slack) {
+  Tensors rounded;
+  for (const std::string& name : descent.rounded_tensors(is_zero(job.layout))) rounded.insert(expected.extract(name));
+  if (rounded.empty()) return compare(observed, expected, usual, slack);
+  const Tolerances own = tolerances_for(optimizer_of(job.optimizer).rounding);
+  Comparison loose = compare(observed, rounded, {std::max(own.relative, usual.relative), std::max(own.absolute, usual.absolute), std::max(own.scale, usual.scale)}, slack);
+  if (expected.empty()) return loose;
+  Comparison tight = compare(observed, expected, usual, slack);
+  return tight.excess > loose.excess ? tight : loose;
+}
+
+// A few weights that go the right way, and far too far.
+void take_over_jumps(const Tensors& observed, double rate, Tensors& expected) {
+  for (auto& [name, values] : expected) {
+    const Values& own = observed.at(name);
+    const std::valarray<bool> jumped = own * values > 0.0 && std::abs(own) > 2.0 * std::abs(values) + rate / 4;
+    const auto count = static_cast<std::size_t>(std::count(std::begin(jumped), std::end(jumped), true));
+    if (count * 50 <= values.size()) values[jumped] = Values(own[jumped]);
+  }
 }
 
 // Each of the rank's updates against that of `descent`. Uses the observed rates, so that a wrong schedule is
@@ -60,8 +84,9 @@ std::vector<Compared> compare_updates(const Job& job, const RankTrace& rank, Des
     for (auto& [name, array] : stored) {
       if (keeps_master_weights(job) && !updating.rounds_away) array.dtype = "float32";
     }
-    all.push_back({compare(observed, expected, half_state ? tolerances_of(job) : fp32_tolerances,
-                           storage_slack(stored)),
+    if (updating.jumps) take_over_jumps(observed, taken.rate, expected);
+    all.push_back({compare_update(job, descent, observed, std::move(expected),
+                                  half_state ? tolerances_of(job) : fp32_tolerances, storage_slack(stored)),
                    step});
     if (!std::isfinite(norm(observed))) break;
   }
@@ -134,6 +159,8 @@ Causes causes_of(const Job& job, const RankTrace& rank, const std::vector<Compar
   if (job.numerics.precision != Precision::fp32 && std::isfinite(power) && power <= -7 &&
       fits({.factor = std::exp2(power)}))
     return {Cause::loss_scale_never_applied};
+  if (optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits && fits({.jumps = true}))
+    return {Cause::second_moment_rounds_to_zero};
   for (const auto& [cause, descent] : wrong_descents(job)) {
     if (updates_follow(job, rank, descent)) return {cause};
   }

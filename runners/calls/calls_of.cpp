@@ -18,6 +18,9 @@ void add_devices(const Job& job, Calls& calls) {
     if (is_fsdp(job.layout) && (job.follow_up != FollowUp::none || job.save_step > 0))
       calls.add(Stage::devices, "", call("save_without_offloading"));
   }
+  // It compiles its update, which takes a minute on a CPU.
+  if (job.devices != Devices::cuda && job.optimizer.algorithm == Algorithm::torchao_adamw_8bit)
+    calls.add(Stage::devices, "", call("torch.compiler.set_stance", {"force_eager"}));
   if (job.devices != Devices::cuda && is_zero(job.layout))
     calls.add(Stage::devices, "", call("run_deepspeed_uncompiled"));
 }
@@ -41,7 +44,9 @@ void add_loop(const Job& job, Calls& calls) {
   switch (job.driver) {
     case Driver::trainer: return add_trainer(job, calls);
     case Driver::accelerate: return add_plain_loop(job, calls);
-    case Driver::trl: return job.task == Task::train ? add_sft_trainer(job, calls) : add_trainer(job, calls);
+    case Driver::trl:
+      if (job.task != Task::train) return add_trainer(job, calls);
+      return is_aligning(job) ? add_alignment_trainer(job, calls) : add_sft_trainer(job, calls);
   }
 }
 

@@ -21,27 +21,6 @@ std::vector<Row> documents_in(const Job& job, const std::vector<Row>& rows) {
   return documents;
 }
 
-// A header says whose turn it is. Without one, the user says what has no label, and the assistant the rest.
-OrderedJson turns_of(const Job& job, const Row& row) {
-  OrderedJson turns;
-  bool answers = false;
-  for (std::size_t i = 0; i + (job.sft.adds_end ? 1 : 0) < row.tokens.size(); ++i) {
-    if (has_chat_headers(job) && row.tokens[i] >= user_header.front()) {
-      answers = row.tokens[i] >= assistant_header.front();
-      continue;
-    }
-    if (!has_chat_headers(job)) answers = trains_whole_text(job.sft.format) || row.labels[i] != ignored_label;
-    const std::string role = answers ? "assistant" : "user";
-    const std::string word = word_for(job, row.tokens[i]);
-    if (turns.empty() || turns.back()["role"] != role) {
-      turns.push_back({{"role", role}, {"content", word}});
-    } else {
-      turns.back()["content"].get_ref<std::string&>() += " " + word;
-    }
-  }
-  return turns;
-}
-
 OrderedJson example_of(const Job& job, const Row& row) {
   using enum DatasetFormat;
   const OrderedJson turns = turns_of(job, row);
@@ -66,6 +45,27 @@ OrderedJson example_of(const Job& job, const Row& row) {
 }
 
 }  // namespace
+
+// A header says whose turn it is. Without one, the user says what has no label, and the assistant the rest.
+OrderedJson turns_of(const Job& job, const Row& row) {
+  OrderedJson turns;
+  bool answers = false;
+  for (std::size_t i = 0; i + (job.sft.adds_end ? 1 : 0) < row.tokens.size(); ++i) {
+    if (has_chat_headers(job) && row.tokens[i] >= user_header.front()) {
+      answers = row.tokens[i] >= assistant_header.front();
+      continue;
+    }
+    if (!has_chat_headers(job)) answers = trains_whole_text(job.sft.format) || row.labels[i] != ignored_label;
+    const std::string role = answers ? "assistant" : "user";
+    const std::string word = word_for(job, row.tokens[i]);
+    if (turns.empty() || turns.back()["role"] != role) {
+      turns.push_back({{"role", role}, {"content", word}});
+    } else {
+      turns.back()["content"].get_ref<std::string&>() += " " + word;
+    }
+  }
+  return turns;
+}
 
 OrderedJson examples_of(const Job& job, const std::vector<Row>& rows) {
   OrderedJson examples;

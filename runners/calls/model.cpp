@@ -41,9 +41,13 @@ Keywords loading_arguments(const Job& job) {
 
 }  // namespace
 
+Expression loaded_model(const Job& job, const std::string& folder) {
+  return call("Model.from_pretrained", {named(folder)}, loading_arguments(job));
+}
+
 void add_model(const Job& job, Stage stage, const std::string& folder, Calls& calls) {
   if (job.model.hub_kernels != HubKernels::none) calls.set_variable("USE_HUB_KERNELS", "YES");
-  calls.add(stage, "model", call("Model.from_pretrained", {named(folder)}, loading_arguments(job)));
+  calls.add(stage, "model", loaded_model(job, folder));
   if (has_own_oracle(job)) calls.add(stage, "", call("switch_off_dropout", {named("model")}));
   if (job.model.added_tokens > 0 && folder == "checkpoint") {
     calls.add(stage, "", call("model.resize_token_embeddings", {vocabulary(job)}));

@@ -8,45 +8,17 @@
 namespace tunefork {
 namespace {
 
-Keywords optimizer_arguments(const OptimizerSettings& settings) {
+Keywords optimizer_arguments(const Job& job) {
+  const OptimizerSettings& settings = job.optimizer;
   const Optimizer& optimizer = optimizer_of(settings);
-  Keywords arguments{{"optim", optimizer.name}, {"learning_rate", settings.rate}};
+  Keywords arguments;
+  arguments.set_if(!optimizer.name.empty(), "optim", optimizer.name);
+  arguments.set("learning_rate", settings.rate);
   if (optimizer.arguments != nullptr) arguments.update(optimizer.arguments(settings));
   arguments.set_if(settings.weight_decay > 0, "weight_decay", settings.weight_decay);
   arguments.update({{"max_grad_norm", settings.clip}, {"lr_scheduler_type", schedule_of(settings)}});
+  arguments.set_if(!schedule_options(job).empty(), "lr_scheduler_kwargs", schedule_options(job));
   arguments.set_if(settings.warmup > 0, "warmup_steps", settings.warmup);
-  return arguments;
-}
-
-Keywords training_arguments(const Job& job, Calls& calls) {
-  Keywords arguments{
-      {"output_dir", named("output")}, {"seed", named("seed")}, {"per_device_train_batch_size", job.batch}};
-  arguments.set_if(job.task != Task::train || job.evaluation_step > 0, "per_device_eval_batch_size",
-                   job.batch);
-  arguments.set_if(job.accumulation > 1, "gradient_accumulation_steps", job.accumulation);
-  job.max_steps > 0 ? arguments.set("max_steps", job.max_steps)
-                    : arguments.set("num_train_epochs", job.epochs);
-  arguments.set_if(job.loader.drop_last, "dataloader_drop_last", true);
-  arguments.set_if(!batching_of(job).empty(), "accelerator_config", batching_of(job));
-  arguments.update(optimizer_arguments(job.optimizer));
-
-  const ObjectiveSettings& objective = job.objective;
-  arguments.set_if(objective.label_smoothing > 0, "label_smoothing_factor", objective.label_smoothing);
-  if (const auto averages = job.workaround == Workaround::average_tokens ? true : objective.average_tokens)
-    arguments.set("average_tokens_across_devices", *averages);
-  if (const char* precision = switch_for(job.numerics.precision)) arguments.set(precision, true);
-  arguments.set_if(job.numerics.autocast_too, "bf16", true);
-  const Checkpointing checkpointing = job.sharding.checkpoints ? Checkpointing::off : job.model.checkpointing;
-  arguments.set_if(checkpointing != Checkpointing::off, "gradient_checkpointing", true);
-  arguments.set_if(checkpointing == Checkpointing::reentrant || checkpointing == Checkpointing::non_reentrant,
-                   "gradient_checkpointing_kwargs",
-                   OrderedJson{{"use_reentrant", checkpointing == Checkpointing::reentrant}});
-
-  if (is_fsdp(job.layout)) arguments.update(fsdp_arguments(job, calls));
-  if (is_zero(job.layout)) arguments.set("deepspeed", deepspeed_config(job));
-  arguments.set_if(asks_for_cpu(job), "use_cpu", true);
-  job.save_step > 0 ? arguments.set("save_steps", job.save_step) : arguments.set("save_strategy", "no");
-  arguments.update({{"logging_steps", 1}, {"report_to", "none"}, {"disable_tqdm", true}});
   return arguments;
 }
 
@@ -70,16 +42,7 @@ Keywords packing_arguments(const Job& job) {
 }
 
 Keywords sft_arguments(const Job& job, Calls& calls) {
-  Keywords arguments = training_arguments(job, calls);
-  const auto switch_off = [&](const char* name) {
-    arguments.set_if(!arguments.tree().contains(name), name, false);
-  };
-  switch_off("bf16");
-  // Where it is reentrant it drops the load-balancing loss, and would hide what else is wrong.
-  // Each architecture has cases of its own for checkpointing, and a prefix cannot have it.
-  if (job.objective.load_balancing > 0 || has_own_oracle(job) || job.adapter.method == Method::prefix ||
-      job.sharding.checkpoints)
-    switch_off("gradient_checkpointing");
+  Keywords arguments = trl_arguments(job, calls);
   const DatasetFormat format = job.sft.format;
   arguments.set_if(format == DatasetFormat::conversation || format == DatasetFormat::chat,
                    "assistant_only_loss", true);
@@ -92,10 +55,60 @@ Keywords sft_arguments(const Job& job, Calls& calls) {
   return arguments;
 }
 
+Expression table_of(const char* examples) { return call("datasets.Dataset.from_list", {named(examples)}); }
+
 Keywords optimizer_part(const Job& job) {
   Keywords part;
   part.set_if(builds_optimizer(job), "optimizers", call("alone", {own_optimizer(job)}));
   return part;
+}
+
+}  // namespace
+
+Keywords training_arguments(const Job& job, Calls& calls) {
+  Keywords arguments{
+      {"output_dir", named("output")}, {"seed", named("seed")}, {"per_device_train_batch_size", job.batch}};
+  arguments.set_if(job.task != Task::train || job.evaluation_step > 0, "per_device_eval_batch_size",
+                   job.batch);
+  arguments.set_if(job.accumulation > 1, "gradient_accumulation_steps", job.accumulation);
+  job.max_steps > 0 ? arguments.set("max_steps", job.max_steps)
+                    : arguments.set("num_train_epochs", job.epochs);
+  arguments.set_if(job.loader.drop_last, "dataloader_drop_last", true);
+  arguments.set_if(!batching_of(job).empty(), "accelerator_config", batching_of(job));
+  arguments.update(optimizer_arguments(job));
+
+  const ObjectiveSettings& objective = job.objective;
+  arguments.set_if(objective.label_smoothing > 0, "label_smoothing_factor", objective.label_smoothing);
+  if (const auto averages = job.workaround == Workaround::average_tokens ? true : objective.average_tokens)
+    arguments.set("average_tokens_across_devices", *averages);
+  if (const char* precision = switch_for(job.numerics.precision)) arguments.set(precision, true);
+  arguments.set_if(job.numerics.autocast_too, "bf16", true);
+  const Checkpointing checkpointing = job.sharding.checkpoints ? Checkpointing::off : job.model.checkpointing;
+  arguments.set_if(checkpointing != Checkpointing::off, "gradient_checkpointing", true);
+  arguments.set_if(checkpointing == Checkpointing::reentrant || checkpointing == Checkpointing::non_reentrant,
+                   "gradient_checkpointing_kwargs",
+                   OrderedJson{{"use_reentrant", checkpointing == Checkpointing::reentrant}});
+
+  if (is_fsdp(job.layout)) arguments.update(fsdp_arguments(job, calls));
+  if (is_zero(job.layout)) arguments.set("deepspeed", deepspeed_config(job));
+  arguments.set_if(asks_for_cpu(job), "use_cpu", true);
+  job.save_step > 0 ? arguments.set("save_steps", job.save_step) : arguments.set("save_strategy", "no");
+  arguments.update({{"logging_steps", 1}, {"report_to", "none"}, {"disable_tqdm", true}});
+  return arguments;
+}
+
+Keywords trl_arguments(const Job& job, Calls& calls) {
+  Keywords arguments = training_arguments(job, calls);
+  const auto switch_off = [&](const char* name) {
+    arguments.set_if(!arguments.tree().contains(name), name, false);
+  };
+  switch_off("bf16");
+  // Where it is reentrant it drops the load-balancing loss, and would hide what else is wrong.
+  // Each architecture has cases of its own for checkpointing, and a prefix cannot have it.
+  if (job.objective.load_balancing > 0 || has_own_oracle(job) || job.adapter.method == Method::prefix ||
+      job.sharding.checkpoints)
+    switch_off("gradient_checkpointing");
+  return arguments;
 }
 
 void add_training(const Job& job, Calls& calls) {
@@ -109,8 +122,6 @@ void add_training(const Job& job, Calls& calls) {
   calls.add(Stage::run, "", call("trainer.train", {}, resuming));
   if (reloads(job)) calls.add(Stage::save, "", call("trainer.save_model", {named("saved")}));
 }
-
-}  // namespace
 
 void add_trainer(const Job& job, Calls& calls) {
   // DeepSpeed's arguments switch zero.Init on for every model that is loaded after them.
@@ -131,27 +142,29 @@ void add_trainer(const Job& job, Calls& calls) {
             call(job.task == Task::predict ? "trainer.predict" : "trainer.evaluate", {dataset_of(job)}));
 }
 
-void add_sft_trainer(const Job& job, Calls& calls) {
-  calls.add(Stage::setup, "SFTTrainer", named("trl.SFTTrainer"));  // importing it patches transformers
+Keywords trl_parts(const Job& job, Calls& calls) {
   calls.add(Stage::setup, "", call("transformers.set_seed", {named("seed")}));
   calls.add(Stage::setup, "tokenizer",
             call("transformers.AutoTokenizer.from_pretrained", {named("tokenizer_folder")}));
-  calls.add(job.sharding.zero_init ? Stage::setup : Stage::trainer, "arguments",
-            call("trl.SFTConfig", {}, sft_arguments(job, calls)));
-  const auto table_of = [](const char* examples) {
-    return call("datasets.Dataset.from_list", {named(examples)});
-  };
   Keywords parts{{"model", named("model")},
                  {"args", named("arguments")},
                  {"train_dataset", table_of("examples")},
                  {"processing_class", named("tokenizer")}};
   parts.set_if(job.loader.iterable, "train_dataset",
                call("datasets.Dataset.to_iterable_dataset", {table_of("examples")}));
+  parts.update(optimizer_part(job));
+  if (job.adapter.method != Method::full) parts.set("peft_config", peft_config(job));
+  return parts;
+}
+
+void add_sft_trainer(const Job& job, Calls& calls) {
+  calls.add(Stage::setup, "SFTTrainer", named("trl.SFTTrainer"));  // importing it patches transformers
+  Keywords parts = trl_parts(job, calls);
+  calls.add(job.sharding.zero_init ? Stage::setup : Stage::trainer, "arguments",
+            call("trl.SFTConfig", {}, sft_arguments(job, calls)));
   parts.set_if(job.evaluation_step > 0, "eval_dataset", table_of("evaluation_examples"));
   parts.set_if(job.sft.format == DatasetFormat::formatted, "formatting_func",
                call("operator.itemgetter", {"body"}));
-  parts.update(optimizer_part(job));
-  if (job.adapter.method != Method::full) parts.set("peft_config", peft_config(job));
   calls.add(Stage::trainer, "trainer", call("SFTTrainer", {}, parts));
   add_training(job, calls);
 }

@@ -12,23 +12,35 @@ from .groups import alone, two_groups
 from .images import WithImages
 from .layers import within_their_layer
 from .loss_scale import set_loss_scale
+from .muon import MuonWithAdamW
 from .plain_loop import PlainLoop, trainable
+from .reference_model import with_scaled_head
+from .rewards import reward_functions
+from .script import Script
 from .stream import Stream
+from .torchao_optimizer import torchao_adamw
 from .trained_look import make_like_trained
+from .trl_classes import trl_class
 
 __all__ = [
     "Collator",
+    "MuonWithAdamW",
     "PlainLoop",
+    "Script",
     "Stream",
     "WithImages",
     "alone",
     "make_like_trained",
+    "reward_functions",
     "run_deepspeed_uncompiled",
     "save_without_offloading",
     "set_loss_scale",
     "shard_without_gpus",
     "switch_off_dropout",
+    "torchao_adamw",
     "trainable",
+    "trl_class",
     "two_groups",
+    "with_scaled_head",
     "within_their_layer",
 ]
