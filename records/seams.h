@@ -5,7 +5,7 @@
 // clang-format off
 #define TUNEFORK_MODELS(X) \
   X(llama) X(mistral) X(mixtral) X(qwen2) X(qwen3) X(falcon) X(falcon2) X(gpt_bigcode) X(gpt2) X(bert) \
-  X(gemma2)
+  X(gemma2) X(gemma3) X(qwen3_moe) X(qwen3_5) X(gpt_oss)
 
 #define TUNEFORK_OBJECTIVES(X) \
   X(causal) X(single_label) X(multi_label) X(regression) X(token) X(masked) X(seq2seq) X(image) \

@@ -51,12 +51,22 @@ Tensor linear(const Pass& pass, const std::string& module, const Tensor& x, cons
   return noted(pass, module, pass.has(module + ".bias") ? y + pass[module + ".bias"] : y);
 }
 
+Tensor expert_linear(const Pass& pass, const std::string& name, int expert, const Tensor& x) {
+  const Tensor y = pass.trainable.contains(name) ? x.matmul(pass.trainable.at(name)[expert])
+                                                 : times_frozen(x, pass.checkpoint.frozen(name)[expert].t());
+  return y + pass[name + "_bias"][expert];
+}
+
 Tensor normalised(const Pass& pass, const Tensor& x) {
   return x * (x.square().mean(-1, true) + pass.job.shape.norm_epsilon).rsqrt();
 }
 
 Tensor rms_norm(const Pass& pass, const std::string& module, const Tensor& x) {
   return noted(pass, module, normalised(pass, x) * pass[module + ".weight"]);
+}
+
+Tensor offset_norm(const Pass& pass, const std::string& module, const Tensor& x) {
+  return normalised(pass, x) * (1 + pass[module + ".weight"]);
 }
 
 Tensor layer_norm(const Pass& pass, const std::string& module, const Tensor& x) {
@@ -75,17 +85,24 @@ Tensor split_heads(const Pass& pass, const Tensor& x) {
   return x.reshape({x.size(0), -1, pass.job.shape.head_size}).transpose(0, 1);
 }
 
+Tensor rotary_frequencies(double base, std::int64_t width) {
+  return (-std::log(base) * (at::arange(0, width, 2, at::kDouble) / width)).exp();
+}
+
+Tensor rotate(const Pass& pass, const Tensor& heads, const Tensor& frequencies) {
+  const Tensor angles = pass.positions.unsqueeze(1) * frequencies;
+  // Element i pairs with element i + pairs.
+  const std::int64_t pairs = frequencies.size(0);
+  const std::vector<Tensor> parts = heads.split_with_sizes({pairs, pairs, heads.size(-1) - 2 * pairs}, -1);
+  return at::cat({parts[0] * angles.cos() - parts[1] * angles.sin(),
+                  parts[1] * angles.cos() + parts[0] * angles.sin(), parts[2]},
+                 -1);
+}
+
 Tensor rotate(const Pass& pass, const Tensor& heads) {
   const Shape& shape = pass.job.shape;
-  const Tensor exponents = at::arange(0, shape.head_size, 2, at::kDouble) / shape.head_size;
-  Tensor frequencies = (-std::log(shape.rotary_base) * exponents).exp();
-  if (shape.rotary_scaling) frequencies = rescaled(frequencies, *shape.rotary_scaling);
-  const Tensor angles = pass.positions.unsqueeze(1) * frequencies;
-  // Element i pairs with element i + head size / 2.
-  const std::vector<Tensor> halves = heads.chunk(2, -1);
-  return at::cat({halves[0] * angles.cos() - halves[1] * angles.sin(),
-                  halves[1] * angles.cos() + halves[0] * angles.sin()},
-                 -1);
+  const Tensor plain = rotary_frequencies(shape.rotary_base, shape.head_size);
+  return rotate(pass, heads, shape.rotary_scaling ? rescaled(plain, *shape.rotary_scaling) : plain);
 }
 
 Tensor by_head_size(const Pass& pass, const Tensor& products) {
@@ -93,7 +110,7 @@ Tensor by_head_size(const Pass& pass, const Tensor& products) {
 }
 
 Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, Tensor values, int window,
-              Scoring scoring) {
+              Scoring scoring, const Tensor& sinks) {
   const std::int64_t tokens = queries.size(1);
   Tensor allowed = pass.allowed;
   if (window > 0) {
@@ -111,13 +128,22 @@ Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, T
   }
   const std::int64_t group = queries.size(0) / keys.size(0);
   const Tensor scores = scoring(pass, queries.matmul(keys.repeat_interleave(group, 0).transpose(1, 2)));
-  const Tensor shares = scores.masked_fill(~allowed, -INFINITY).softmax(-1);
+  Tensor rivals = scores.masked_fill(~allowed, -INFINITY);
+  if (sinks.defined()) rivals = at::cat({rivals, sinks.view({-1, 1, 1}).expand({-1, tokens, 1})}, -1);
+  const Tensor shares = rivals.softmax(-1).narrow(-1, 0, keys.size(1));
   return shares.matmul(values.repeat_interleave(group, 0)).transpose(0, 1).reshape({tokens, -1});
 }
 
 Tensor chosen_experts(const Shape& shape, const Tensor& routes) {
   const Tensor likeliest = std::get<1>(routes.topk(shape.chosen_experts, -1));
   return at::zeros(routes.sizes(), at::kDouble).scatter(-1, likeliest, 1);
+}
+
+Tensor expert_shares(const Pass& pass, const std::string& router, const Tensor& x) {
+  const Tensor routes = linear(pass, router, x).softmax(-1);
+  if (pass.routes != nullptr) pass.routes->push_back(routes);
+  const Tensor kept = routes * chosen_experts(pass.job.shape, routes);
+  return kept / kept.sum(-1, true);
 }
 
 Tensor load_balancing_loss(const Shape& shape, const std::vector<Tensor>& routes) {

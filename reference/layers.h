@@ -34,10 +34,14 @@ struct RowLoss {
 Tensor embed(const Pass& pass, const std::string& module, const Tensor& ids, std::int64_t ungraded_id = -1);
 // `tied_to` names the module whose weight this one shares.
 Tensor linear(const Pass& pass, const std::string& module, const Tensor& x, const std::string& tied_to = "");
+// With one expert's matrix of the tensor `name`, which is [experts, in, out], and its row of `name`_bias.
+Tensor expert_linear(const Pass& pass, const std::string& name, int expert, const Tensor& x);
 
 // `x` over its root mean square.
 Tensor normalised(const Pass& pass, const Tensor& x);
 Tensor rms_norm(const Pass& pass, const std::string& module, const Tensor& x);
+// Its weight is stored as the distance from 1.
+Tensor offset_norm(const Pass& pass, const std::string& module, const Tensor& x);
 Tensor layer_norm(const Pass& pass, const std::string& module, const Tensor& x);
 Tensor swish(const Tensor& x);
 Tensor gelu_erf(const Tensor& x);
@@ -45,6 +49,11 @@ Tensor gelu_tanh(const Tensor& x);
 
 // [tokens, heads * head size] to [heads, tokens, head size].
 Tensor split_heads(const Pass& pass, const Tensor& x);
+// The angle a position by which each pair among `width` elements turns.
+Tensor rotary_frequencies(double base, std::int64_t width);
+// Turns a pair of each head's first elements for each frequency, and leaves the rest.
+Tensor rotate(const Pass& pass, const Tensor& heads, const Tensor& frequencies);
+// Whole heads, by the shape's base and scaling.
 Tensor rotate(const Pass& pass, const Tensor& heads);
 
 // Turns the products of queries and keys into what the softmax takes.
@@ -53,11 +62,14 @@ Tensor by_head_size(const Pass& pass, const Tensor& products);
 
 // Takes split heads and returns them joined. Query heads share key heads in consecutive groups, and all
 // see the layer's prefix, if there is one. A token sees the last `window` tokens, or with 0 all.
+// `sinks` has one more score for each query head, whose share of the softmax goes to no value.
 Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, Tensor values, int window = 0,
-              Scoring scoring = by_head_size);
+              Scoring scoring = by_head_size, const Tensor& sinks = {});
 
 // 1 for each of a token's likeliest experts, and 0 for the others.
 Tensor chosen_experts(const Shape& shape, const Tensor& routes);
+// [tokens, experts]: the share of each among those that the router finds likeliest, and 0 for the others.
+Tensor expert_shares(const Pass& pass, const std::string& router, const Tensor& x);
 // Over all these routes: Fedus et al., "Switch Transformers", equation 4.
 Tensor load_balancing_loss(const Shape& shape, const std::vector<Tensor>& routes);
 

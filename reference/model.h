@@ -30,12 +30,19 @@ struct Anatomy {
   std::vector<std::string> attention{"q_proj", "v_proj"};  // the projections that LoRA adapts by default
 };
 
+// The uniform distribution that a tensor's seeded values are drawn from.
+struct Seeding {
+  float centre = 0;
+  float spread = 0;  // half its width
+};
+
 struct Model {
   std::string type;                // config.json's model_type
   std::string layer_class;         // that FSDP wraps
   std::vector<KnownShape> shapes;  // the first stands in for a user's model of this type
   Anatomy anatomy;
   Needs needs;
+  int slice_layers = 1;  // more, if it has kinds of layer that differ within a short row
 
   bool is_encoder = false;            // each token sees all others, and a head with a bias reads the first
   bool pad_is_constant = false;       // the pad token's embedding gets no gradient
@@ -54,11 +61,21 @@ struct Model {
   std::function<Tensor(const Pass&, Tensor)> body;
   // What it does to a causal head's logits, if anything.
   Tensor (*finish_logits)(const Shape&, const Tensor& logits) = nullptr;
+  // How many of its layers have softmax attention, if not all.
+  int (*attention_layers)(const Shape&) = nullptr;
+  // For tensors whose usual seeded values would hide a trait, or be unlike trained ones.
+  Seeding (*seeding)(const Parameter&, Seeding usual) = nullptr;
 };
 
 // That of `other` has no shapes and no functions.
 const Model& model_of(Architecture architecture);
 inline const Model& model_of(const Shape& shape) { return model_of(shape.architecture); }
+
+// How many layers run an attention kernel.
+inline int attention_layers(const Shape& shape) {
+  const auto count = model_of(shape).attention_layers;
+  return count != nullptr ? count(shape) : shape.layers;
+}
 
 // The keys for a model's size that most configs share.
 nlohmann::json usual_dimensions(const Shape& shape);

@@ -27,6 +27,9 @@ class ParameterList {
     rms_norm(module, hidden_);
     parameters.push_back({module + ".bias", {hidden_}, Role::bias});
   }
+  void tensor(const std::string& name, std::vector<std::int64_t> shape, Role role) {
+    parameters.push_back({name, std::move(shape), role});
+  }
 
   std::vector<Parameter> parameters;
 

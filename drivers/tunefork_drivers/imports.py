@@ -14,6 +14,13 @@ from . import hub_kernels
 
 MODEL_TYPES = os.environ.get("TUNEFORK_MODEL_TYPES", "").split()  # those that the reference has
 
+
+def modeling_module(kind: str) -> str:
+    """The text part of a model of images and text lives with the whole."""
+    folder = kind.removesuffix("_text")
+    return f"transformers.models.{folder}.modeling_{folder}"
+
+
 REQUIRED = ("accelerate", "transformers.trainer", "transformers.models.auto.modeling_auto")
 
 # A job that needs one of these and cannot import it is a crash, with the reason.
@@ -38,7 +45,7 @@ LOADED_LAZILY = (
     "torch.utils.serialization",
     "transformers.integrations.deepspeed",
     "transformers.models.auto.tokenization_auto",
-    *(f"transformers.models.{kind}.modeling_{kind}" for kind in MODEL_TYPES),
+    *map(modeling_module, MODEL_TYPES),
 )
 
 

@@ -10,10 +10,7 @@ void list_llama(const LlamaTraits& traits, const Shape& shape, ParameterList& li
   for (int i = 0; i < shape.layers; ++i) {
     const std::string layer = numbered("model.layers", i);
     list_llama_attention(shape, layer + "self_attn.", list, traits.attention_biases);
-    if (traits.head_norms) {
-      list.rms_norm(layer + "self_attn.q_norm", shape.head_size);
-      list.rms_norm(layer + "self_attn.k_norm", shape.head_size);
-    }
+    if (traits.head_norms) list_head_norms(shape, layer + "self_attn.", list);
     traits.list_mlp(shape, layer + traits.mlp_module, list);
     list.rms_norm(layer + "input_layernorm", shape.hidden);
     list.rms_norm(layer + "post_attention_layernorm", shape.hidden);
@@ -53,6 +50,11 @@ void list_llama_attention(const Shape& shape, const std::string& module, Paramet
   list.linear(module + "k_proj", shape.hidden, shape.kv_heads * shape.head_size, biases);
   list.linear(module + "v_proj", shape.hidden, shape.kv_heads * shape.head_size, biases);
   list.linear(module + "o_proj", shape.heads * shape.head_size, shape.hidden);
+}
+
+void list_head_norms(const Shape& shape, const std::string& module, ParameterList& list) {
+  list.rms_norm(module + "q_norm", shape.head_size);
+  list.rms_norm(module + "k_norm", shape.head_size);
 }
 
 void list_gated_mlp(const Shape& shape, const std::string& module, ParameterList& list) {

@@ -7,6 +7,7 @@
 namespace tunefork::definitions {
 
 void list_llama_attention(const Shape& shape, const std::string& module, ParameterList& list, bool biases);
+void list_head_norms(const Shape& shape, const std::string& module, ParameterList& list);
 void list_gated_mlp(const Shape& shape, const std::string& module, ParameterList& list);
 Tensor swiglu(const Pass& pass, const std::string& module, const Tensor& x);
 nlohmann::json llama_config(const Shape& shape, double dropout);

@@ -18,10 +18,7 @@ void list_experts(const Shape& shape, const std::string& module, ParameterList& 
 
 // Each token goes through the experts that its router finds likeliest, weighted by their share among those.
 Tensor mixture(const Pass& pass, const std::string& module, const Tensor& x) {
-  const Tensor routes = linear(pass, module + "gate", x).softmax(-1);
-  if (pass.routes != nullptr) pass.routes->push_back(routes);
-  const Tensor kept = routes * chosen_experts(pass.job.shape, routes);
-  const Tensor shares = kept / kept.sum(-1, true);
+  const Tensor shares = expert_shares(pass, module + "gate", x);
   Tensor y = at::zeros(x.sizes(), at::kDouble);
   for (int i = 0; i < pass.job.shape.experts; ++i) {
     const std::string expert = numbered(module + "experts", i);

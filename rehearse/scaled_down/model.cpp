@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/enums.h"
 #include "fixtures/config.h"
@@ -41,43 +42,94 @@ void keep_heads(const json& config, Shape& shape) {
   const bool fills_hidden = shape.hidden == shape.heads * shape.head_size;
   shape.heads = keys > 1 && keys < heads ? 6 : 5;
   shape.kv_heads = keys >= heads ? 5 : keys == 1 ? 1 : 2;
+  if (!fills_hidden) return;
   shape.head_size = 6;
-  if (fills_hidden) shape.hidden = shape.heads * shape.head_size;
+  shape.hidden = shape.heads * shape.head_size;
+}
+
+void lacks(const std::string& trait, Settings& settings) {
+  settings.remark("the model's " + trait, Standing::blocking, "the reference lacks it");
+}
+
+json config_of(const Shape& shape) { return json::parse(model_config({.shape = shape})); }
+
+json rotary_of(const json& config) {
+  return value_of(config, "rope_parameters", value_of(config, "rope_scaling", json::object()));
+}
+
+std::string scaling_of(const json& rotary) {
+  return value_of(rotary, "rope_type", value_of<std::string>(rotary, "type", "default"));
+}
+
+// The numbers of a scaling may differ from the scaled-down job's, and its formula may not.
+void remark_on_scaling(const json& rotary, const json& own, Settings& settings) {
+  const std::string scaling = scaling_of(rotary);
+  if (scaling == "default") return;
+  if (scaling != scaling_of(own)) return lacks(scaling + " rotary scaling", settings);
+  if (scaling != "yarn") return;
+  if (value_of(rotary, "truncate", true)) lacks("yarn rotary scaling with truncate=true", settings);
+  for (const std::string key : {"attention_factor", "mscale", "mscale_all_dim"}) {
+    if (!value_of(rotary, key.c_str(), json()).is_null()) lacks("yarn rotary scaling with " + key, settings);
+  }
 }
 
 void keep_positions(const json& config, Shape& shape, Settings& settings) {
-  const json rotary = value_of(config, "rope_parameters", value_of(config, "rope_scaling", json::object()));
+  // Gemma 3 has these for each kind of layer, and scales only where attention is full.
+  const json all = rotary_of(config);
+  const json rotary = value_of(all, "full_attention", all);
   shape.rotary_base = value_of(rotary, "rope_theta", value_of(config, "rope_theta", 1e4));
-  const std::string scaling = value_of(rotary, "rope_type", value_of<std::string>(rotary, "type", "default"));
-  if (scaling == "llama3") {
+  if (scaling_of(rotary) == "llama3") {
     shape.rotary_scaling = {value_of(rotary, "factor", 8.0), value_of(rotary, "low_freq_factor", 1.0),
                             value_of(rotary, "high_freq_factor", 4.0), shape.positions - 1};
-  } else if (scaling != "default") {
-    settings.remark(fmt::format("the model's {} rotary scaling", scaling), Standing::blocking,
-                    "the reference lacks it");
   }
+  const json small = config_of(shape);
+  remark_on_scaling(rotary, rotary_of(small), settings);
+  remark_on_scaling(value_of(all, "sliding_attention", json::object()), json::object(), settings);
+  const double own_part = small.value("partial_rotary_factor", 1.0);
+  const double part = value_of(rotary, "partial_rotary_factor", value_of(config, "partial_rotary_factor", own_part));
+  if (part != own_part) lacks(fmt::format("partial_rotary_factor={}", part), settings);
   // Mistral's default has a window, so the scaled-down job's is merely too wide to bite.
   if (shape.window > 0 && config.contains("sliding_window") && config["sliding_window"].is_null())
     shape.window = shape.positions;
 }
 
+// Those that show in a key's presence or absence, or in a list.
+void remark_on_layers(const json& config, const Shape& shape, Settings& settings) {
+  const json small = config_of(shape);
+  for (const char* cap : {"attn_logit_softcapping", "final_logit_softcapping"}) {
+    if (!value_of(config, cap, json()).is_null() && !small.contains(cap))
+      lacks(fmt::format("{}={}", cap, config[cap].dump()), settings);
+  }
+  if (small.contains("layer_types")) {
+    auto kinds = value_of(config, "layer_types", std::set<std::string>());
+    for (const json& kind : small["layer_types"]) kinds.erase(kind.get<std::string>());
+    for (const std::string& kind : kinds) lacks("layers of " + kind, settings);
+  }
+  if (small.contains("norm_topk_prob") && !value_of(config, "norm_topk_prob", false))
+    lacks("norm_topk_prob=false", settings);
+  if (value_of(config, "quantization_config", json::object()).value("quant_method", "") == "mxfp4")
+    lacks("MXFP4 quantisation", settings);
+  if (shape.architecture == Architecture::gpt_bigcode && !value_of(config, "multi_query", true))
+    lacks("multi_query=false", settings);
+}
+
 void remark_on_other_traits(const json& config, const Shape& shape, Settings& settings) {
-  const json small = json::parse(model_config({.shape = shape}));
+  const json small = config_of(shape);
   const json plain{{"attention_bias", false},
                    {"mlp_bias", false},
                    {"use_sliding_window", false},
                    {"num_ln_in_parallel_attn", nullptr},
                    {"scale_attn_by_inverse_layer_idx", false},
                    {"position_embedding_type", "absolute"},
-                   {"output_router_logits", false}};
+                   {"output_router_logits", false},
+{"use_bidirectional_attention", false}};
   for (const char* key :
        {"hidden_act", "hidden_activation", "activation_function", "attention_bias", "mlp_bias", "bias",
         "alibi", "parallel_attn", "use_sliding_window", "num_ln_in_parallel_attn",
-        "scale_attn_by_inverse_layer_idx", "position_embedding_type", "output_router_logits"}) {
+        "scale_attn_by_inverse_layer_idx", "position_embedding_type", "output_router_logits", "use_bidirectional_attention", "decoder_sparse_step", "mlp_only_layers", "swiglu_limit", "swiglu_alpha"}) {
     const json own = small.value(key, plain.value(key, json()));
     if (config.contains(key) && !config[key].is_null() && !own.is_null() && config[key] != own)
-      settings.remark(fmt::format("the model's {}={}", key, config[key].dump()), Standing::blocking,
-                      "the reference lacks it");
+      lacks(fmt::format("{}={}", key, config[key].dump()), settings);
   }
   for (const auto& [key, value] : config.items()) {
     if ((key.find("dropout") != std::string::npos || key.ends_with("pdrop")) && value.is_number() &&
@@ -110,8 +162,7 @@ UserModel user_model(const json& config, Settings& settings) {
   const Model& known = model_of(shape);
   if (known.has_key_groups) keep_heads(config, shape);
   if (shape.rotary_base > 0) keep_positions(config, shape, settings);
-  if (shape.architecture == Architecture::gpt_bigcode && !value_of(config, "multi_query", true))
-    settings.remark("the model's multi_query=false", Standing::blocking, "the reference lacks it");
+  remark_on_layers(config, shape, settings);
   if (!known.is_encoder) shape.tied = value_of(config, "tie_word_embeddings", known.tied_by_default);
   remark_on_other_traits(config, shape, settings);
   return model;
