@@ -51,7 +51,8 @@ std::vector<LoraTarget> named_targets(const Job& job) {
   std::vector<LoraTarget> targets;
   for (const Parameter& weight : weights) {
     const std::optional<LoraTarget> target = as_target(weight);
-    if (!target) continue;
+    // A tensor of experts is no module, and only `target_parameters` reaches it.
+    if (!target || (target->module == weight.name && !has_own_oracle(job))) continue;
     const bool chosen =
         job.adapter.all_linear
             ? weight.role != Role::embedding && target->module != "lm_head"

@@ -16,7 +16,8 @@ Tensor convolved(const Pass& pass, const Tensor& taps, const Tensor& x) {
 
 Tensor unit_length(const Tensor& x) { return x * (x.square().sum(-1, true) + 1e-6).rsqrt(); }
 
-// S = a S (I - b k k') + b v k', and the output is S q. All are [tokens, heads, size], with size 1 for a and b.
+// S = a S (I - b k k') + b v k', and the output is S q. All are [tokens, heads, size], with size 1 for a and
+// b.
 Tensor delta_rule(const Pass& pass, const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& a,
                   const Tensor& b) {
   const Tensor empty = at::zeros({v.size(1), v.size(2), k.size(2)}, at::kDouble);
@@ -53,7 +54,8 @@ Tensor gated_delta_net(const Pass& pass, const DeltaNet& net, const std::string&
   const auto projected = [&](const char* part) { return linear(pass, module + "in_proj_" + part, x); };
   const auto by_value_head = [&](const Tensor& y) { return y.reshape({tokens, net.value_heads, -1}); };
   const auto direction = [&](const Tensor& y) {
-    return unit_length(y.reshape({tokens, net.key_heads, -1})).repeat_interleave(net.value_heads / net.key_heads, 1);
+    return unit_length(y.reshape({tokens, net.key_heads, -1}))
+        .repeat_interleave(net.value_heads / net.key_heads, 1);
   };
   const std::int64_t keys = net.key_heads * net.key_size;
   const Tensor mixed = swish(convolved(pass, pass[module + "conv1d.weight"].squeeze(1), projected("qkv")));
@@ -61,8 +63,9 @@ Tensor gated_delta_net(const Pass& pass, const DeltaNet& net, const std::string&
   // As in Mamba 2, the memory decays at each head's own rate, for a time that the token chooses.
   const Tensor time = (projected("a") + pass[module + "dt_bias"]).exp().log1p();
   const Tensor kept = (-pass[module + "A_log"].exp() * time).exp();
-  const Tensor read = delta_rule(pass, direction(qkv[0]) / std::sqrt(net.key_size), direction(qkv[1]),
-                                 by_value_head(qkv[2]), by_value_head(kept), by_value_head(projected("b").sigmoid()));
+  const Tensor read =
+      delta_rule(pass, direction(qkv[0]) / std::sqrt(net.key_size), direction(qkv[1]), by_value_head(qkv[2]),
+                 by_value_head(kept), by_value_head(projected("b").sigmoid()));
   const Tensor gated = rms_norm(pass, module + "norm", read) * swish(by_value_head(projected("z")));
   return linear(pass, module + "out_proj", gated.reshape({tokens, -1}));
 }

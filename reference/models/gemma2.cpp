@@ -14,7 +14,8 @@ Tensor softly_capped(const Tensor& x, double cap) { return cap * (x / cap).tanh(
 
 nlohmann::json gemma2_config(const Shape& shape, double dropout) {
   nlohmann::json config = gemma_config(shape, dropout);
-  config.update({{"attn_logit_softcapping", score_cap(shape)}, {"final_logit_softcapping", logit_cap(shape)}});
+  config.update(
+      {{"attn_logit_softcapping", score_cap(shape)}, {"final_logit_softcapping", logit_cap(shape)}});
   return config;
 }
 

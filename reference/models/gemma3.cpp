@@ -35,8 +35,9 @@ Tensor gemma3_attention(const Pass& pass, int layer, const std::string& module, 
   const auto heads = [&](const char* name) { return split_heads(pass, linear(pass, module + name, x)); };
   const Tensor queries = rotate(pass, offset_norm(pass, module + "q_norm", heads("q_proj")), frequencies);
   const Tensor keys = rotate(pass, offset_norm(pass, module + "k_norm", heads("k_proj")), frequencies);
-  return linear(pass, module + "o_proj",
-                attend(pass, layer, queries, keys, heads("v_proj"), global ? 0 : shape.window, by_query_scalar));
+  return linear(
+      pass, module + "o_proj",
+      attend(pass, layer, queries, keys, heads("v_proj"), global ? 0 : shape.window, by_query_scalar));
 }
 
 // The scale belongs to the token table, which a prompt's virtual tokens do not come from.

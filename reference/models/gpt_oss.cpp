@@ -47,7 +47,9 @@ void list_gpt_oss(const Shape& shape, ParameterList& list) {
     list.tensor(layer + "self_attn.sinks", {shape.heads}, Role::other);
     list_llama_attention(shape, layer + "self_attn.", list, true);
     list.tensor(layer + "self_attn.o_proj.bias", {shape.hidden}, Role::bias);
-    list.linear(layer + "mlp.router", shape.hidden, shape.experts, true);
+    // In no release is it a linear layer that LoRA could adapt.
+    list.tensor(layer + "mlp.router.weight", {shape.experts, shape.hidden}, Role::other);
+    list.tensor(layer + "mlp.router.bias", {shape.experts}, Role::bias);
     experts(layer + "mlp.experts.gate_up_proj", shape.hidden, 2 * shape.mlp);
     experts(layer + "mlp.experts.down_proj", shape.mlp, shape.hidden);
     list.rms_norm(layer + "input_layernorm", shape.hidden);
@@ -56,10 +58,13 @@ void list_gpt_oss(const Shape& shape, ParameterList& list) {
   list.rms_norm("model.norm", shape.hidden);
 }
 
-// Many releases take no other limit from the config, so the experts' inputs are made to reach the real one.
 Seeding gpt_oss_seeding(const Parameter& parameter, Seeding usual) {
+  // Wide enough to reach the real limit, so that a release which does not read it from the config is right
+  // too.
   if (parameter.name.ends_with("experts.gate_up_proj")) return {0, usual.spread * 4};
   if (parameter.name.ends_with("experts.down_proj")) return {0, usual.spread / 8};
+  if (parameter.name.ends_with("router.weight"))
+    return {0, std::sqrt(3.0F / static_cast<float>(parameter.shape[1]))};
   return parameter.name.ends_with("sinks") ? Seeding{1, 1} : usual;
 }
 
@@ -69,7 +74,8 @@ Tensor yarn_rotated(const Pass& pass, const Tensor& heads) {
   const Shape& shape = pass.job.shape;
   const Tensor plain = rotary_frequencies(shape.rotary_base, shape.head_size);
   const Tensor turns = plain * yarn_context(shape) / (2 * std::numbers::pi);
-  const Tensor kept = ((turns / yarn_slow_turns).log() / std::log(yarn_fast_turns / yarn_slow_turns)).clamp(0, 1);
+  const Tensor kept =
+      ((turns / yarn_slow_turns).log() / std::log(yarn_fast_turns / yarn_slow_turns)).clamp(0, 1);
   const double sharpening = 1 + 0.1 * std::log(yarn_factor);
   return sharpening * rotate(pass, heads, plain * (kept + (1 - kept) / yarn_factor));
 }
@@ -86,7 +92,8 @@ Tensor attention_with_sinks(const Pass& pass, int layer, const std::string& modu
 Tensor clamped_swiglu(const Tensor& wide) {
   const Tensor pairs = wide.view({wide.size(0), -1, 2});
   const Tensor gate = pairs.select(2, 0).clamp_max(swiglu_limit);
-  return swish(swiglu_slope * gate) / swiglu_slope * (1 + pairs.select(2, 1).clamp(-swiglu_limit, swiglu_limit));
+  return swish(swiglu_slope * gate) / swiglu_slope *
+         (1 + pairs.select(2, 1).clamp(-swiglu_limit, swiglu_limit));
 }
 
 Tensor clamped_experts(const Pass& pass, const std::string& module, const Tensor& x) {

@@ -12,7 +12,9 @@ constexpr double rotary_part = 0.25;  // of each head
 
 // The last layer attends, and every fourth before it. A model that is cut short still needs both kinds.
 int attention_period(const Shape& shape) { return shape.size == Size::full ? 4 : 2; }
-bool attends(const Shape& shape, int layer) { return (shape.layers - 1 - layer) % attention_period(shape) == 0; }
+bool attends(const Shape& shape, int layer) {
+  return (shape.layers - 1 - layer) % attention_period(shape) == 0;
+}
 
 // A tiny model's sizes all differ, so that none can be taken for another.
 DeltaNet delta_net_of(const Shape& shape) {
@@ -68,7 +70,8 @@ Tensor gated_attention(Pass pass, int layer, const std::string& module, const Te
   const Tensor document = (pass.positions == 0).cumsum(0);
   pass.allowed = pass.allowed & (document.unsqueeze(1) == document);
   // For text, the three axes of its multimodal positions are all the same, which leaves the plain rotation.
-  const Tensor frequencies = rotary_frequencies(shape.rotary_base, std::lround(shape.head_size * rotary_part));
+  const Tensor frequencies =
+      rotary_frequencies(shape.rotary_base, std::lround(shape.head_size * rotary_part));
   const auto placed = [&](const char* norm, const Tensor& y) {
     return rotate(pass, offset_norm(pass, module + norm, split_heads(pass, y)), frequencies);
   };
@@ -80,13 +83,23 @@ Tensor gated_attention(Pass pass, int layer, const std::string& module, const Te
   return linear(pass, module + "o_proj", attended * both.select(2, 1).flatten(1).sigmoid());
 }
 
+// Padding that a misreading leaves between a prompt and its row enters as zeros, while the memory fades.
+Tensor linear_attention(Pass pass, const std::string& module, const Tensor& x) {
+  const DeltaNet net = delta_net_of(pass.job.shape);
+  if (!pass.misreading.padding_shifts_positions) return gated_delta_net(pass, net, module, x);
+  const std::int64_t width = pass.positions.max().item<std::int64_t>() + 1;
+  pass.allowed = pass.allowed.new_ones({width, width});
+  const Tensor padded = x.new_zeros({width, x.size(1)}).index_copy(0, pass.positions, x);
+  return gated_delta_net(pass, net, module, padded).index_select(0, pass.positions);
+}
+
 Tensor qwen3_5_body(const Pass& pass, Tensor x) {
   const Shape& shape = pass.job.shape;
   for (int i = 0; i < shape.layers; ++i) {
     const std::string layer = numbered("model.layers", i);
     const Tensor normed = offset_norm(pass, layer + "input_layernorm", x);
     x = x + (attends(shape, i) ? gated_attention(pass, i, layer + "self_attn.", normed)
-                               : gated_delta_net(pass, delta_net_of(shape), layer + "linear_attn.", normed));
+                               : linear_attention(pass, layer + "linear_attn.", normed));
     x = x + swiglu(pass, layer + "mlp.", offset_norm(pass, layer + "post_attention_layernorm", x));
   }
   return offset_norm(pass, "model.norm", x);

@@ -86,7 +86,8 @@ void keep_positions(const json& config, Shape& shape, Settings& settings) {
   remark_on_scaling(rotary, rotary_of(small), settings);
   remark_on_scaling(value_of(all, "sliding_attention", json::object()), json::object(), settings);
   const double own_part = small.value("partial_rotary_factor", 1.0);
-  const double part = value_of(rotary, "partial_rotary_factor", value_of(config, "partial_rotary_factor", own_part));
+  const double part =
+      value_of(rotary, "partial_rotary_factor", value_of(config, "partial_rotary_factor", own_part));
   if (part != own_part) lacks(fmt::format("partial_rotary_factor={}", part), settings);
   // Mistral's default has a window, so the scaled-down job's is merely too wide to bite.
   if (shape.window > 0 && config.contains("sliding_window") && config["sliding_window"].is_null())
@@ -122,11 +123,12 @@ void remark_on_other_traits(const json& config, const Shape& shape, Settings& se
                    {"scale_attn_by_inverse_layer_idx", false},
                    {"position_embedding_type", "absolute"},
                    {"output_router_logits", false},
-{"use_bidirectional_attention", false}};
-  for (const char* key :
-       {"hidden_act", "hidden_activation", "activation_function", "attention_bias", "mlp_bias", "bias",
-        "alibi", "parallel_attn", "use_sliding_window", "num_ln_in_parallel_attn",
-        "scale_attn_by_inverse_layer_idx", "position_embedding_type", "output_router_logits", "use_bidirectional_attention", "decoder_sparse_step", "mlp_only_layers", "swiglu_limit", "swiglu_alpha"}) {
+                   {"use_bidirectional_attention", false}};
+  for (const char* key : {"hidden_act", "hidden_activation", "activation_function", "attention_bias",
+                          "mlp_bias", "bias", "alibi", "parallel_attn", "use_sliding_window",
+                          "num_ln_in_parallel_attn", "scale_attn_by_inverse_layer_idx",
+                          "position_embedding_type", "output_router_logits", "use_bidirectional_attention",
+                          "decoder_sparse_step", "mlp_only_layers", "swiglu_limit", "swiglu_alpha"}) {
     const json own = small.value(key, plain.value(key, json()));
     if (config.contains(key) && !config[key].is_null() && !own.is_null() && config[key] != own)
       lacks(fmt::format("{}={}", key, config[key].dump()), settings);

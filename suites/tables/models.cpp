@@ -42,11 +42,17 @@ Suite models() {
                           .numerics = {.precision = Precision::bf16},
                           .model = {.attention = Attention::flash}}}};
   const Models recent{"gemma-3-27b", "qwen3-30b-a3b", "qwen3.5-4b", "gpt-oss-20b"};
-  const Scenario decay{"weight-decay", "adamw", {.optimizer = {.algorithm = Algorithm::adamw, .rate = 0.01, .weight_decay = 0.3}}};
-  const Scenario balance{"balance", "balance", {.objective = {.load_balancing = 0.5}, .rows = ragged_rows(2)}};
-  const Scenario pooled{"classifier", "architecture", {.objective = {.head = Head::single_label}, .rows = ragged_rows(2), .watch = logits}};
+  const Scenario decay{"weight-decay",
+                       "adamw",
+                       {.optimizer = {.algorithm = Algorithm::adamw, .rate = 0.01, .weight_decay = 0.3}}};
+  const Scenario balance{
+      "balance", "balance", {.objective = {.load_balancing = 0.5}, .rows = ragged_rows(2)}};
+  const Scenario pooled{"classifier",
+                        "architecture",
+                        {.objective = {.head = Head::single_label}, .rows = ragged_rows(2), .watch = logits}};
   // Linear attention works through a row in chunks of 64 tokens.
-  const Scenario chunks{"long-rows", "architecture", {.rows = {.count = 2, .ragged = true, .longest = 150}, .watch = logits}};
+  const Scenario chunks{
+      "long-rows", "architecture", {.rows = {.count = 2, .ragged = true, .longest = 150}, .watch = logits}};
   return {
       "models",
       {cases({architecture}, decoders, {full}, {single}),
@@ -57,7 +63,9 @@ Suite models() {
              {"llama-2-7b", "mistral-7b"}, {full}, {single}),
        cases({architecture, kernels[0], layouts_of_rows[1], packed_eager}, {"gemma-2-27b"}, {full}, {single}),
        cases({kernels[0]}, {"gemma-2-27b"}, {lora}, {single}), cases(flash, llama, {full}, {single}),
-       cases({architecture, kernels[2], layouts_of_rows[0], layouts_of_rows[2], layouts_of_rows[4], pooled, decay}, recent, {full}, {single}),
+       cases({architecture, kernels[2], layouts_of_rows[0], layouts_of_rows[2], layouts_of_rows[4], pooled,
+              decay},
+             recent, {full}, {single}),
        cases({kernels[0]}, recent, {lora}, {single}),
        cases({kernels[1]}, {"gemma-3-27b", "qwen3-30b-a3b", "qwen3.5-4b"}, {full}, {single}),
        cases({balance}, {"qwen3-30b-a3b", "gpt-oss-20b"}, {full}, {single}),
@@ -75,7 +83,8 @@ Suite models() {
        cases({architecture},
              {"llama-2-7b@slice", "llama-2-13b@slice", "llama-3.1-8b@slice", "mistral-7b@slice",
               "qwen2.5-14b@slice", "qwen3-4b@slice", "falcon-7b@slice", "falcon2-11b@slice",
-              "granite-20b@slice", "gpt2@slice", "gemma-3-27b@slice", "qwen3-30b-a3b@slice", "qwen3.5-4b@slice", "gpt-oss-20b@slice"},
+              "granite-20b@slice", "gpt2@slice", "gemma-3-27b@slice", "qwen3-30b-a3b@slice",
+              "qwen3.5-4b@slice", "gpt-oss-20b@slice"},
              {lora}, {single}),
        cases({architecture},
              {"llama-2-7b@full", "llama-2-13b@full", "qwen2.5-14b@full", "falcon-7b@full", "falcon2-11b@full",

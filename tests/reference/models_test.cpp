@@ -21,7 +21,8 @@ TEST(Models, TheDeltaNetForgetsBetweenPackedDocumentsUnlessTheyAreMisread) {
   };
   const Score apart = staged.oracle.score(staged.weights, {part(0, 6), part(6, 12)});
   EXPECT_LT(gap_between(staged.oracle.score(staged.weights, {row}), apart), 1e-12);
-  EXPECT_GT(gap_between(staged.oracle.score(staged.weights, {row}, 0, {.documents_attend = true}), apart), 0.01);
+  EXPECT_GT(gap_between(staged.oracle.score(staged.weights, {row}, 0, {.documents_attend = true}), apart),
+            0.01);
 }
 
 }  // namespace
