@@ -24,7 +24,7 @@ import torch
 import transformers
 from transformers.models.auto import modeling_auto
 
-from .imports import MODEL_TYPES
+from .imports import MODEL_TYPES, modeling_module
 from .versions import accepts, can_be_split, split_packing_name
 
 Probe = Callable[[], Any]
@@ -127,7 +127,7 @@ def _model_types() -> dict[str, Probe]:
         probes.update({f"{head} of type {kind}": lambda: True for kind in mapping})
     for kind in MODEL_TYPES:
         if name := modeling_auto.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES.get(kind):
-            model = partial(_find, f"transformers.models.{kind}.modeling_{kind}", name)
+            model = partial(_find, modeling_module(kind), name)
             probes[f"SDPA for {kind}"] = partial(lambda find: getattr(find(), "_supports_sdpa", False), model)
             probes[f"automatic device map for {kind}"] = partial(lambda find: can_be_split(find()), model)
     return probes

@@ -65,6 +65,10 @@ class Tensors:
             for name, parameter in self.named():
                 if name in self._training:
                     arrays[name] = self._weight(parameter, sampled=False)
+                elif frozen_too and len(parts := stored_names(self._job, name)) > 1:
+                    with _gathered_by_zero(parameter):  # each expert is sampled by itself
+                        matrices = _whole(parameter).flatten(0, 1).chunk(len(parts))
+                        arrays.update({part: array(own, sampled=True) for part, own in zip(parts, matrices)})
                 elif frozen_too:
                     state = getattr(parameter, "quant_state", None)
                     arrays[name] = self._weight(parameter, sampled=not state)

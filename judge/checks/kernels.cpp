@@ -7,6 +7,7 @@
 
 #include "base/errors.h"
 #include "judge/checks/checks.h"
+#include "reference/model.h"
 
 namespace tunefork {
 namespace {
@@ -118,7 +119,7 @@ void check_sdpa_kernel(const Job& job, const Trace& trace, Findings& findings) {
                         kernel_behind(node), due),
             {Cause::setting_ignored});
       }
-      const std::int64_t layers_run = job.shape.layers * std::ssize(step->batches);
+      const std::int64_t layers_run = attention_layers(job.shape) * std::ssize(step->batches);
       if (runs == 0 || runs < layers_run)
         throw CannotJudge(fmt::format("a kernel was seen in {} of {} runs of a layer", runs, layers_run));
       if (seen.sdpa_backward != seen.sdpa_forward)

@@ -8,6 +8,7 @@
 
 #include "base/errors.h"
 #include "judge/checks/checks.h"
+#include "reference/model.h"
 
 namespace tunefork {
 namespace {
@@ -150,7 +151,7 @@ void check_attention(const Job& job, const Trace& trace, Findings& findings) {
     if (used != job.model.attention)
       return fmt::format("uses {} attention, and should use {}", kernel_name(used),
                          kernel_name(job.model.attention));
-    const std::int64_t due = job.shape.layers * std::ssize(step.batches);
+    const std::int64_t due = attention_layers(job.shape) * std::ssize(step.batches);
     if (used == Attention::eager || std::max(sdpa, flash) >= due) return "";
     return fmt::format("uses {} attention in only some of its layers", kernel_name(used));
   });

@@ -53,6 +53,12 @@ Words targets_without_layer(Job job) {
   return idle;
 }
 
+bool adapts_mixture(const Job& job) {
+  return std::ranges::any_of(added_parameters(job), [](const Parameter& added) {
+    return RE2::PartialMatch(added.name, R"(\.(experts\..*|gate)\.lora_)");
+  });
+}
+
 void plan_lora(Launch& launch, ScaledDownJob& plan) {
   constexpr std::int64_t widest = 8;
   Settings& settings = launch.settings;
@@ -85,6 +91,12 @@ void plan_lora(Launch& launch, ScaledDownJob& plan) {
   if (const Words idle = targets_without_layer(plan.job); !idle.empty())
     settings.mark("lora_target_modules", Standing::blocking,
                   fmt::format("the model has no layer called {}", fmt::join(idle, " or ")));
+  if (adapts_mixture(plan.job)) {
+    settings.remark("LoRA on the experts or their router", Standing::blocking,
+                    "releases differ in whether they are linear layers, so only attention is adapted");
+    adapter.all_linear = false;
+    adapter.targets = model_of(plan.job.shape).anatomy.attention;
+  }
   if (!adapter.all_linear && adapter.targets.empty())
     settings.assume("lora_target_modules", joined(model_of(plan.job.shape).anatomy.attention),
                     "the job does not say which layers it adapts");

@@ -19,12 +19,16 @@ const std::string adam = "optimizer=adamw optimizer=adamw-fused ";
 const std::string plain_loop = "driver=accelerate ";
 const std::string sft = "driver=trl ";
 const std::string tied_models =
-    "model=qwen3-4b model=falcon-7b model=granite-20b model=gpt2 model=gemma-2-27b ";
+    "model=qwen3-4b model=falcon-7b model=granite-20b model=gpt2 model=gemma-2-27b "
+    "model=gemma-3-27b model=qwen3.5-4b ";
 const std::string tied = "tied " + tied_models;
 const std::string learned_positions = "model=granite-20b model=gpt2 model=bert-base ";
-const std::string biased_attention = "model=qwen2.5-14b " + learned_positions;
+const std::string biased_attention = "model=qwen2.5-14b model=gpt-oss-20b " + learned_positions;
 const std::string encoder = "model=bert-base ";
-const std::string experts = "model=mixtral-8x7b ";
+const std::string windows = "model=mistral-7b model=gemma-2-27b model=gemma-3-27b model=gpt-oss-20b ";
+const std::string separate_experts = "model=mixtral-8x7b model=qwen3-30b-a3b ";
+const std::string experts = "model=gpt-oss-20b " + separate_experts;
+const std::string delta_net = "model=qwen3.5-4b ";
 const std::string whole_text = "dataset=text dataset=whole-chat dataset=formatted ";
 const std::string changed_weights = "adapter-start=pissa adapter-start=olora ";
 const std::string new_starts = "adapter-start=gaussian adapter-start=orthogonal " + changed_weights;
@@ -43,9 +47,9 @@ std::vector<WrittenRule> of_models_and_rows() {
     needs("load-balancing", experts, "it needs a router"),
     clash({"load-balancing", virtual_tokens + "packing edge-case=packed"}, "the reference has no load-balancing loss for such rows"),
     clash({"load-balancing", "accumulation strategy", "ragged labels rows"}, "it is a mean over micro-batches, which the reference has only where they are equal"),
-    clash({experts, "all-linear method=qlora"}, "releases differ in whether experts are linear layers"),
+    clash({separate_experts, "all-linear method=qlora"}, "releases differ in whether experts are linear layers"),
     clash({experts, "optimizer=adafactor", "method=full"}, "its update depends on whether a release stores two matrices as one"),
-    clash({"model=mistral-7b", "head", "method=prompt"}, "peft then reads a position of padding, whose window may hold no token"),
+    clash({"model=mistral-7b model=gemma-3-27b model=gpt-oss-20b", "head", "method=prompt"}, "peft then reads a position of padding, whose window may hold no token"),
     clash({experts, "precision"}, "rounding can send a token to another expert"),
     clash({"dropout lora-dropout", "precision head labels load-balancing batch=1 " + virtual_tokens}, "under dropout only the gradients' size is judged, which takes fp32 and many labels"),
     clash({"dropout lora-dropout", "adapted-tables"}, "such embeddings make attention so sharp that one mask changes the gradients' size"),
@@ -62,13 +66,17 @@ std::vector<WrittenRule> of_models_and_rows() {
     clash({"method=prompt", "model=gemma-2-27b"}, "releases differ in whether a prompt is scaled as Gemma's embeddings are"),
     clash({"dropout lora-dropout", "strategy=data-parallel"}, "the replicas are threads, whose draws cannot be told apart"),
     clash({"attention=sdpa", "model=gemma-2-27b"}, "SDPA cannot cap its scores"),
+    clash({"attention=sdpa", "model=gpt-oss-20b"}, "SDPA has no sinks"),
+    clash({"adapter-start=from-text", "model=gemma-3-27b"}, "the reference takes the text's embeddings without Gemma's scale"),
+    clash({"method=prefix", delta_net}, "linear attention has no keys and values to put a prefix before"),
+    clash({sft, "packing=flattened packing=packed packing=split", delta_net}, "transformers refuses it without kernels that need a real GPU"),
     clash({"longest-row", "pad-to"}, "the rows are longer than that"),
     clash({"edge-case=pad-inside", "pad-token"}, "that is another edge case"),
     clash({"labels=one-row-empty", "batch=1"}, "a micro-batch without labels has no mean"),
     clash({"labels=one-row-empty", "rows"}, "a micro-batch without labels has no mean"),
     clash({"layers=1", "strategy=split last-layer-only exclude-module first-layer-rate"}, "it needs a second layer"),
     clash({"layers", "strategy=split"}, "a device map sets the number of layers"),
-    clash({"method=prefix", "model=mistral-7b model=gemma-2-27b"}, "no paper says how a sliding window meets a prefix"),
+    clash({"method=prefix", windows}, "no paper says how a sliding window meets a prefix"),
   };
 }
 
@@ -239,7 +247,8 @@ std::vector<WrittenRule> known_crashes() {
     {{"wrap=by-size", tied}, "no-tied", "tied-weights-in-two-units"},
     {{"strategy=fsdp2", "load-on-first-rank", "adapted-tables trainable-tokens saved-tables=head saved-tables=both ensure-tying", tied}, "no-tied", "tying-meets-adapter"},
     clash({"strategy=fsdp2", "sharded-checkpoint", "follow-up=resume", "adapted-tables"}, "sharded-meets-whole"),
-    clash({"strategy=data-parallel", "cache", "model=mistral-7b model=gemma-2-27b"}, "outputs-cannot-be-gathered"),
+    clash({"strategy=data-parallel", "cache", windows}, "outputs-cannot-be-gathered"),
+    clash({"strategy=data-parallel", "cache", delta_net}, "cache-cannot-be-built"),
     clash({"strategy=data-parallel", "load-balancing", "evaluation-step"}, "outputs-cannot-be-gathered"),
     clash({"strategy=fsdp1", "precision=bf16", "trainable-tokens"}, "unit-mixes-dtypes"),
     {{"strategy=fsdp2", "follow-up=resume"}, "optimizer sharded-checkpoint", "empty-state-does-not-load"},

@@ -80,5 +80,28 @@ TEST_F(ScaledDown, KeepTheModelsTraitsAndNameThoseThatTheyLack) {
   EXPECT_FALSE(read_model(file("config.json", R"({"model_type": "phi3"})"), launch.settings).tiny_shape);
 }
 
+TEST_F(ScaledDown, NameWhatRecentModelsHaveOnlyIfTheReferenceLacksIt) {
+  const auto read = [&](const char* config) { read_model(file("config.json", config), launch.settings); };
+  read(R"({"model_type": "gemma3_text", "rope_scaling": {"rope_type": "linear", "factor": 8.0}})");
+  read(R"({"model_type": "qwen3_moe", "norm_topk_prob": true, "mlp_only_layers": []})");
+  read(R"({"model_type": "qwen3_5_text", "rope_parameters": {"partial_rotary_factor": 0.25}})");
+  read(R"({"model_type": "gpt_oss", "attention_bias": true, "swiglu_limit": 7.0,
+           "rope_scaling": {"rope_type": "yarn", "factor": 32.0, "truncate": false}})");
+  EXPECT_THAT(settings_that_are(Standing::blocking), testing::IsEmpty());
+  read(R"({"model_type": "gemma3_text", "final_logit_softcapping": 30.0,
+           "rope_parameters": {"full_attention": {"rope_type": "llama3"}}})");
+  read(R"({"model_type": "qwen3_moe", "mlp_only_layers": [0]})");
+  read(
+      R"({"model_type": "qwen3_5_text", "partial_rotary_factor": 0.5, "layer_types": ["sliding_attention"]})");
+  read(R"({"model_type": "gpt_oss", "rope_scaling": {"rope_type": "yarn"},
+           "quantization_config": {"quant_method": "mxfp4"}})");
+  EXPECT_THAT(settings_that_are(Standing::blocking),
+              testing::UnorderedElementsAre(
+                  "the model's final_logit_softcapping=30.0", "the model's llama3 rotary scaling",
+                  "the model's mlp_only_layers=[0]", "the model's norm_topk_prob=false",
+                  "the model's partial_rotary_factor=0.5", "the model's layers of sliding_attention",
+                  "the model's yarn rotary scaling with truncate=true", "the model's MXFP4 quantisation"));
+}
+
 }  // namespace
 }  // namespace tunefork
