@@ -88,7 +88,7 @@ std::vector<std::string> what_ran(const Reading& reading, const Layout& layout, 
                   "without your code.",
                   numbers.size() > 1 ? fmt::format("Steps {}", fmt::join(numbers, ", ")) : "Step 1",
                   numbers.size() > 1 ? "were" : "was")};
-  if (first.loss == Loss::usual && !first.loss_name.empty())
+  if (first.loss == Loss::usual && !facts.alignment && !first.loss_name.empty())
     lines.push_back(fmt::format("The loss is {}.", first.loss_name));
   if (request.unconfined) lines.emplace_back("The program ran unconfined, on your files as they are.");
   return lines;

@@ -90,9 +90,11 @@ class Audit {
     check_schedule(reading_, findings_);
     check_rows(reading_, findings_);
     if (!request_.steps) judging({saved}, [&] { check_saved(reading_, *model_, findings_); });
+    bool weights_are_judged = true;
+    judging({objective, loss_weights}, [&] { weights_are_judged = check_objective(reading_, *model_, findings_); });
     model_.reset();
     judging({loss_weights}, [&] {
-      if (!check_loss_weights(reading_, findings_)) judge_own_loss();
+      if (!weights_are_judged && !check_loss_weights(reading_, findings_)) judge_own_loss();
     });
   }
 

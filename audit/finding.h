@@ -18,6 +18,7 @@ enum class Requirement {
   targets,
   labels,
   gradients,
+  objective,
   loss_weights,
   clipping,
   updates,

@@ -54,7 +54,7 @@ Batch batch_in(const json& event) {
 
 ParameterGroup group_in(const json& entry) {
   ParameterGroup group{
-      .tensors = entry.at("tensors"), .algorithm = entry.at("algorithm"), .rate = entry.at("rate")};
+      .tensors = entry.at("tensors"), .in_8_bits = entry.at("in_8_bits"), .algorithm = entry.at("algorithm"), .rate = entry.at("rate")};
   if (!entry.at("scheduled_rate").is_null()) group.scheduled_rate = entry["scheduled_rate"];
   take(entry, "weight_decay", group.settings.weight_decay);
   take(entry, "momentum", group.momentum);
@@ -76,6 +76,26 @@ Update update_in(const json& event) {
     update.schedule = {schedule.at("position"), schedule.at("length"), schedule.at("is_deepspeeds"),
                        schedule.at("counts_steps")};
   return update;
+}
+
+GivenExample example_in(const json& entry) {
+  GivenExample example{.target = entry.at("target")};
+  for (const json& given : entry.at("rows")) {
+    Row& row = example.rows.emplace_back(Row{given.at("tokens")});
+    for (std::size_t i = 0; i < row.tokens.size(); ++i)
+      row.labels.push_back(i > 0 && given.at("trained").at(i) != 0 ? row.tokens[i] : ignored_label);
+  }
+  return example;
+}
+
+std::vector<Row> completions_in(const json& event) {
+  std::vector<Row> rows;
+  for (std::size_t i = 0; i < event.at("prompts").size(); ++i) {
+    Row& row = rows.emplace_back(completed_prompt(event["prompts"][i], event.at("completions").at(i)));
+    for (const json& rewards : event.at("rewards"))
+      row.target.push_back(i < rewards.size() && rewards[i].is_number() ? rewards[i].get<double>() : std::nan(""));
+  }
+  return rows;
 }
 
 std::string method_of(const json& adapters, bool quantised) {
@@ -134,7 +154,12 @@ Facts facts_in(const json& event) {
   if (const json beyond = event.value("beyond_table", json()); !beyond.is_null())
     facts.beyond_table.emplace(beyond.at("id"), beyond.at("rows"));
   if (const json own = event.value("trainer", json()); !own.is_null())
-    facts.trainer = {own.at("class"), own.at("batch"), own.at("accumulation")};
+    facts.trainer = {own.at("class"), own.at("batch")};
+  if (const json own = event.value("alignment", json()); !own.is_null()) {
+    facts.alignment = {magic_enum::enum_cast<Alignment>(own.at("objective").get<std::string>()).value(),
+                       own.at("settings"), own.at("changed"), own.at("overrides"), own.at("has_other_reference"),
+                       own.at("reference_adapter"), own.at("takes_turns")};
+  }
   for (const auto& [role, place] : event.at("places").items())
     facts.places[role] = {place.at("file").get<std::string>(), place.at("line"), place.at("function")};
   if (event.contains("model")) take_model(event, facts);
@@ -187,6 +212,10 @@ class Reader {
                               event.contains("has_own_mask")});
     } else if (kind == "unused") {
       step_.unused.push_back(rows_in(event, "input_ids"));
+    } else if (kind == "examples") {
+      std::ranges::transform(event.at("examples"), std::back_inserter(step_.examples.emplace_back()), example_in);
+    } else if (kind == "generation") {
+      step_.generated.push_back({completions_in(event), step_.examples.size()});
     } else if (kind == "unclipped") {
       step_.unclipped = std::move(tensors);
     } else if (kind == "weights") {

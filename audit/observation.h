@@ -66,7 +66,9 @@ struct Clip {
 
 struct ParameterGroup {
   std::set<std::string> tensors;
-  std::string algorithm;  // "adamw", "adam", "sgd" or "adafactor"; empty for any other
+  std::set<std::string> in_8_bits;  // those whose state from the step before is kept so
+  // "adamw", "adam", "sgd", "adafactor", "muon" or "muon_as_large_as_adamw"; empty for any other.
+  std::string algorithm;
   std::optional<double> scheduled_rate;
   double rate = 0;  // that was used
   OptimizerSettings settings;
@@ -94,6 +96,19 @@ struct Update {
   StoredTensors after;
 };
 
+// As one of TRL's trainers for preferences or rewards got it. Its rows are those of a ScoredExample, and have
+// labels where they are a completion.
+struct GivenExample {
+  std::vector<Row> rows;
+  double target = 0;
+};
+
+// The completions that GRPO generates on one rank at once. Each has its rewards as its target.
+struct Generated {
+  std::vector<Row> rows;
+  std::size_t after_batches = 0;  // of its step
+};
+
 struct Step {
   int number = 0;  // from 1
   std::vector<Pass> passes;
@@ -103,6 +118,8 @@ struct Step {
   StoredTensors unclipped;  // empty if nothing clipped them between the last pass and the update
   std::vector<Update> updates;
   bool ends_epoch = false;
+  std::vector<std::vector<GivenExample>> examples;  // of each micro-batch
+  std::vector<Generated> generated;
 };
 
 struct Save {
@@ -133,7 +150,16 @@ enum class HeadKind { causal, classifier, other };
 struct TrainerFacts {
   std::string name;
   int batch = 0;
-  int accumulation = 0;
+};
+
+struct AlignmentFacts {
+  Alignment objective = Alignment::none;
+  nlohmann::json settings;             // those that its config adds to Trainer's
+  std::set<std::string> changed;       // of them, those that are not at their defaults
+  std::vector<std::string> overrides;  // methods that could change the loss, and are not TRL's
+  bool has_other_reference = false;    // than the model that trains was at first
+  std::string reference_adapter;       // empty if the reference model has none
+  bool takes_turns = false;            // with tools or an environment
 };
 
 struct Facts {
@@ -164,6 +190,7 @@ struct Facts {
   bool softmax_before_loss = false;
   std::optional<std::pair<std::int64_t, std::int64_t>> beyond_table;  // an id, and the table's rows
   std::optional<TrainerFacts> trainer;
+  std::optional<AlignmentFacts> alignment;
   SpecialTokens tokens;
   std::map<std::int64_t, std::string> text;  // of the first step's tokens; never for a report, unless asked
   std::map<std::string, std::string> changes;

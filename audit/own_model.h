@@ -4,6 +4,7 @@
 
 #include "audit/confinement.h"
 #include "audit/watch.h"
+#include "reference/alignment.h"
 
 namespace tunefork::audit {
 
@@ -24,6 +25,14 @@ struct HeadPart {
   std::vector<std::int64_t> positions;
   Tokens labels;  // all of them `every_token`, or none
   std::vector<double> weights;
+};
+
+// How a row's labels are scored.
+struct Scoring {
+  std::string attention;
+  double temperature = 1;
+  bool whole = false;                  // with entropies and sums of squares, which cost as much again
+  std::optional<std::string> adapter;  // in place of those that train; empty for none
 };
 
 struct Answer {
@@ -49,12 +58,17 @@ class OwnModel {
   // Runs the head alone, on the hidden states that the program had. Gives the gradient of each part's
   // weighted losses by those states. A `bare` head is its last layer, without any scale or cap.
   Answer run_head(const std::vector<HeadPart>& parts, bool bare = false);
+  // Each row needs a label, unless the model is a reward model.
+  std::vector<TokenScores> token_scores(const std::vector<Row>& rows, const Scoring& scoring);
+  // Of a loss that has these slopes by those scores.
+  Tensors gradients_from(const std::vector<TokenScores>& slopes, const std::vector<Row>& rows, const Scoring& scoring);
   // Gives the logits of one row: this model's, and those of the saved one. An adapter is loaded onto `base`.
   Answer run_saved(const fs::path& folder, const Tokens& tokens, const StoredTensors& base);
   // Gives every tensor in it.
   Answer read_file(const fs::path& file);
 
  private:
+  Answer run_scores(const std::vector<TokenScores>& slopes, const std::vector<Row>& rows, const Scoring& scoring);
   Answer ask(nlohmann::json request);
 
   fs::path folder_;

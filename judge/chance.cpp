@@ -8,10 +8,8 @@
 namespace tunefork {
 namespace {
 
-// At a low rate, dropout may also happen to drop nothing that matters.
 bool is_open(const JudgedClaim& claim) {
   return claim.outcome == Outcome::error ||
-         (claim.id == name(Claim::dropout) && claim.outcome == Outcome::fail) ||
          std::ranges::count(claim.causes, unexplained) > 0;
 }
 
@@ -37,9 +35,7 @@ bool has_causes_of(const Verdict& verdict, const Verdict& earlier) {
 
 bool could_be_chance(const Job& job, const Verdict& verdict) {
   const auto is_chance = [&](const JudgedClaim& claim) {
-    return claim.outcome == Outcome::fail &&
-           (claim.id == name(Claim::dropout) ||
-            (claim.id == name(Claim::gradients) && arithmetic_of(job) != "float32"));
+    return claim.outcome == Outcome::fail && claim.id == name(Claim::gradients) && arithmetic_of(job) != "float32";
   };
   return std::ranges::any_of(verdict.claims, is_open) &&
          std::ranges::all_of(verdict.claims,

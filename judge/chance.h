@@ -1,4 +1,4 @@
-// Half precision and dropout are judged by bounds that a sound stack passes on most rows, not on all.
+// Half precision is judged by bounds that a sound stack passes on most rows, not on all.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 
 namespace tunefork {
 
-// Whether all that nothing explains is the effect of dropout, or a gradient in half precision. A defect does
+// Whether all that nothing explains is a gradient in half precision. A defect does
 // that with other rows and weights too, and chance does not.
 bool could_be_chance(const Job& job, const Verdict& verdict);
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "records/refusal.h"
-#include "reference/optimizer.h"
+#include "reference/descent.h"
 #include "reference/parameters.h"
 
 namespace tunefork {
@@ -61,7 +61,6 @@ std::vector<Claim> claims_on_a_model(const Job& job) {
   const bool resumes = job.follow_up == FollowUp::resume || job.follow_up == FollowUp::resume_rows;
   // These are about the order of the rows in two runs, and leave the rest to the cases that are about it.
   const bool about_order = job.follow_up == FollowUp::resume_rows || job.follow_up == FollowUp::reseed;
-  const bool draws = has_dropout(job);  // masks that the reference cannot know
   const Optimizer& optimizer = optimizer_of(job.optimizer);
   const bool fused = optimizer.is_fused && !job.sharding.own_optimizer;
   const bool freezes = !std::ranges::all_of(job_parameters(job), &Parameter::trainable);
@@ -77,7 +76,7 @@ std::vector<Claim> claims_on_a_model(const Job& job) {
       {hub_kernels, job.model.hub_kernels != HubKernels::none},
       {checkpointing, trains && job.model.checkpointing != Checkpointing::off && job.model.must_recompute},
       {optimizer_kernel, trains && fused},
-      {optimizer_state, trains && (optimizer.is_paged || optimizer.rounding == Rounding::state_in_8_bits)},
+      {optimizer_state, trains && (optimizer.is_paged || keeps_state_in_8_bits(job))},
       {loader, trains && (job.loader.by_length || job.loader.dispatch.has_value())},
       {saving, trains && job.save_step > 0 && !resumes},
       {start, trains},
@@ -86,8 +85,8 @@ std::vector<Claim> claims_on_a_model(const Job& job) {
       {uninterrupted_run, trains && about_order},
       {schedule, trains},
       {loss_scaling, trains && job.numerics.precision == Precision::fp16_autocast},
-      {dropout, watched && draws},
-      {gradients, watched && !about_order && !draws},
+      {dropout, watched && has_dropout(job)},
+      {gradients, watched && !about_order},
       {logits, watched && job.watch == Watch::logits},
       {logs, watched && job.watch == Watch::logs},
       {updates, watched},

@@ -74,7 +74,7 @@ void judge_training(const Job& job, const Trace& trace, const Oracle& oracle, Fi
     check_schedule(job, trace, row_log ? row_log->planned_steps : total_steps(job), findings);
   });
   findings.judge(Claim::loss_scaling, [&] { check_loss_scaling(job, trace, findings); });
-  findings.judge(Claim::dropout, [&] { check_dropout(job, trace, replayable(), oracle, findings); });
+  findings.judge(Claim::dropout, [&] { check_dropout(job, trace, oracle, findings); });
 
   std::optional<Rules> rules;
   findings.judge(Claim::gradients,
@@ -131,8 +131,6 @@ void note_what_is_left_out(const Job& job, Findings& findings) {
   if (has_own_oracle(job))
     findings.note(
         "The reference is the stack's own model, so this says nothing about its forward pass or pooling.");
-  if (has_dropout(job))
-    findings.note("The reference cannot draw the same dropout masks, so it checks only the gradients' size.");
   if (optimizer_of(job.optimizer).is_paged)
     findings.note("Nothing is paged on a CPU, nor for tensors as small as a tiny model's, so paging itself is not checked.");
   if (job.adapter.method == Method::qlora && job.numerics.precision != Precision::fp32)

@@ -39,8 +39,11 @@ const Replay::Scored& Replay::scored(int step, const WeightsBefore& weights_befo
   for (const Round& round : row_log_.steps.at(step)) {
     scores.emplace_back();
     for (const Batch& batch : round.batches)
-      scores.back().push_back(
-          remembered_score(job_, oracle_, weights, data_of(job_, batch.rows), batch.width, misreading));
+{
+      const std::vector<Row> rows = data_of(job_, batch.rows);
+      scores.back().push_back(has_dropout(job_) ? oracle_.score(weights, rows, batch.width, misreading, batch.seen)
+          : remembered_score(job_, oracle_, weights, rows, batch.width, misreading));
+}
   }
   return kept_.emplace_front(Scored{step, misreading, weights, {std::move(scores)}});
 }

@@ -58,10 +58,9 @@ inline double storage_roundoff(const std::string& dtype) {
 // The rounding noise in one element of a gradient, relative to the root mean square of all of them.
 inline double gradient_noise(const Job& job) { return tolerances_of(job).relative / 10; }
 
-// How much dropout may grow or shrink the norm of a gradient whose masks the reference cannot draw, and
-// that of any tensor which holds 1% of it.
-inline constexpr double dropout_size_factor = 1.6;
-inline constexpr double dropout_tensor_factor = 4;
+// Dropout's masks are random. What a sound generator does less often than e to the minus this, once in 500
+// million, is a fault.
+inline constexpr double beyond_chance = 20;
 
 // Old releases log four decimals, and new ones four digits.
 inline constexpr double logged_absolute = 1e-4;

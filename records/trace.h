@@ -50,7 +50,8 @@ struct MicroBatch {
   double largest_label = 0;
   std::vector<ModuleValues> modules;  // in the order in which they came
   std::vector<Offset> offsets;        // of each row
-  // 1 where dropout kept an element, by the name of its module, or "attention.N" for the shares of layer N.
+  // 0 where dropout took an element away, and NaN where attention gives a token no share anyway. By the name of
+  // the module that drew it, or "attention.N" for the shares of layer N.
   Arrays dropout_masks;
 };
 

@@ -41,6 +41,10 @@ std::vector<Term> terms_of(const AlignmentSettings& settings, const ScoredBatch&
   return terms;
 }
 
+Row with_every_label(const Row& row) {
+  return completed_prompt({row.tokens.front()}, {row.tokens.begin() + 1, row.tokens.end()});
+}
+
 Keywords alignment_arguments(const Job& job) {
   Keywords arguments = alignment_of(job.alignment.objective).arguments(job);
   const ReferenceModel& reference = job.alignment.reference;

@@ -23,7 +23,7 @@ struct ScoredCompletion {
 };
 
 // Its completions are the chosen and the rejected one; for KTO its own and a mismatched one; and for GRPO one,
-// which is empty if it is masked. A third is what ORPO's supervised loss takes in place of the first.
+// which is empty if it is masked. A third is what a supervised loss takes in place of the first.
 struct ScoredExample {
   std::vector<ScoredCompletion> completions;
   double target = 0;  // KTO: 1 if desirable. A reward model: the margin. GRPO: the advantage.
@@ -40,6 +40,11 @@ struct Term {
 // `round` is the micro-batches that all ranks run side by side, `own` among them. No gradient flows to it.
 std::vector<Term> terms_of(const AlignmentSettings& settings, const ScoredBatch& own,
                            const std::vector<ScoredBatch>& round);
+
+// Whether each example has a third completion: its first row with every label. ORPO's paper asks only for "the
+// conventional causal language modeling" loss, and its authors take that over the prompt too (huggingface/trl#1516).
+inline bool teaches_prompts(const AlignmentSettings& settings) { return settings.objective == Alignment::orpo; }
+Row with_every_label(const Row& row);
 
 // One of the completions that GRPO generates together.
 struct Rewarded {

@@ -54,6 +54,13 @@ std::set<std::string> decayed_tensors(const Job& job) {
   return names;
 }
 
+bool keeps_state_in_8_bits(const Job& job) {
+  return optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits &&
+         std::ranges::any_of(job_parameters(job), [](const Parameter& own) {
+           return own.trainable && own.role != Role::embedding && elements(own) >= least_in_8_bits;
+         });
+}
+
 Descent::Descent(const Job& job, std::set<std::string> decayed)
     : settings_(job.optimizer), decayed_(std::move(decayed)), first_layer_(first_layer_of(job)) {
   for (const Parameter& parameter : job_parameters(job)) states_[parameter.name].shape = parameter.shape;
@@ -81,6 +88,15 @@ std::set<std::string> Descent::rounded_tensors(bool as_one) const {
     if (is_rounded(optimizer_of(settings_), state, as_one)) names.insert(name);
   }
   return names;
+}
+
+void Descent::allow_for_rounding(const Tensors& observed, double rate, Tensors& expected) const {
+  const auto left_to_rounding = optimizer_of(settings_).left_to_rounding;
+  for (auto& [name, values] : expected) {
+    const double own = rate_of(name, rate);
+    if (left_to_rounding != nullptr && own > 0 && observed.contains(name) && observed.at(name).size() == values.size())
+      values += own * left_to_rounding(states_.at(name), (observed.at(name) - values) / own);
+  }
 }
 
 void Descent::forget_moments() {

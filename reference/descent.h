@@ -23,6 +23,9 @@ std::string first_layer_of(const Job& job);
 // Trainer decays all but biases and norms. An optimizer that DeepSpeed or the user builds decays everything.
 std::set<std::string> decayed_tensors(const Job& job);
 
+// Whether the optimizer should, for any of the job's tensors. Trainer keeps that of embeddings in 32 bits.
+bool keeps_state_in_8_bits(const Job& job);
+
 class Descent {
  public:
   Descent(const Job& job, std::set<std::string> decayed);
@@ -37,6 +40,9 @@ class Descent {
 
   // Those whose last update the optimizer rounds by design. ZeRO gives it all tensors `as_one`.
   std::set<std::string> rounded_tensors(bool as_one) const;
+
+  // Moves the last update toward the one that was observed, as far as the optimizer's rounding decides it.
+  void allow_for_rounding(const Tensors& observed, double rate, Tensors& expected) const;
 
   // As after loading a state that holds the counts of updates and nothing else.
   void forget_moments();

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "base/errors.h"
 #include "reference/adapter.h"
 #include "reference/model.h"
 
@@ -21,6 +22,14 @@ Tensor noted(const Pass& pass, const std::string& module, const Tensor& output) 
   if (pass.outputs == nullptr || output.dim() != 2) return output;
   if (output.requires_grad()) output.retain_grad();
   return (*pass.outputs)[module] = output;
+}
+
+// Of a batch's places along `dimension`, the row's. Those beyond the batch's width are virtual tokens, in front.
+Tensor own_places(const Pass& pass, const Tensor& mask, std::int64_t dimension, std::int64_t count) {
+  const std::int64_t size = mask.size(dimension);
+  const Tensor places = at::arange(count);
+  const Tensor is_real = places >= size - pass.seen->width;
+  return mask.index_select(dimension, (places + is_real * pass.offset.column).clamp_max(size - 1));
 }
 
 }  // namespace
@@ -55,6 +64,18 @@ Tensor expert_linear(const Pass& pass, const std::string& name, int expert, cons
   const Tensor y = pass.trainable.contains(name) ? x.matmul(pass.trainable.at(name)[expert])
                                                  : times_frozen(x, pass.checkpoint.frozen(name)[expert].t());
   return y + pass[name + "_bias"][expert];
+}
+
+Tensor dropout(const Pass& pass, const std::string& name, const Tensor& x, double rate) {
+  if (rate == 0) return x;
+  if (pass.dropout_rates != nullptr) (*pass.dropout_rates)[name] = rate;
+  if (pass.seen == nullptr || !pass.seen->dropout_masks.contains(name)) return x;
+  const Array& all = pass.seen->dropout_masks.at(name);
+  Tensor kept = tensor_of(widened(all)).view(all.shape)[pass.offset.line] != 0;
+  if (kept.dim() == 2) kept = own_places(pass, kept, 0, x.size(0));
+  if (kept.dim() == 3) kept = own_places(pass, own_places(pass, kept, 1, x.size(1)), 2, x.size(-1));
+  if (kept.sizes() != x.sizes()) throw CannotJudge("the dropout mask of " + name + " has an unknown layout");
+  return x * kept / (1 - rate);
 }
 
 Tensor normalised(const Pass& pass, const Tensor& x) {
@@ -130,7 +151,9 @@ Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, T
   const Tensor scores = scoring(pass, queries.matmul(keys.repeat_interleave(group, 0).transpose(1, 2)));
   Tensor rivals = scores.masked_fill(~allowed, -INFINITY);
   if (sinks.defined()) rivals = at::cat({rivals, sinks.view({-1, 1, 1}).expand({-1, tokens, 1})}, -1);
-  const Tensor shares = rivals.softmax(-1).narrow(-1, 0, keys.size(1));
+  const double rate = model_of(pass.job.shape).has_attention_dropout ? pass.job.model.dropout : 0;
+  const Tensor shares =
+      dropout(pass, "attention." + std::to_string(layer), rivals.softmax(-1).narrow(-1, 0, keys.size(1)), rate);
   return shares.matmul(values.repeat_interleave(group, 0)).transpose(0, 1).reshape({tokens, -1});
 }
 

@@ -19,6 +19,9 @@ struct Pass {
   Tensor allowed;                         // [tokens, tokens]: whether the first may attend to the second
   std::vector<Tensor>* routes = nullptr;  // collects each router's probabilities: [tokens, experts]
   std::map<std::string, Tensor>* outputs = nullptr;  // collects those of its tables, linear layers and norms
+  const MicroBatch* seen = nullptr;  // whose dropout masks it takes
+  Offset offset;                     // of the row in that
+  std::map<std::string, double>* dropout_rates = nullptr;  // collects them, by the names of the masks
 
   bool has(const std::string& name) const;
   // The whole tensor; for small ones.
@@ -36,6 +39,10 @@ Tensor embed(const Pass& pass, const std::string& module, const Tensor& ids, std
 Tensor linear(const Pass& pass, const std::string& module, const Tensor& x, const std::string& tied_to = "");
 // With one expert's matrix of the tensor `name`, which is [experts, in, out], and its row of `name`_bias.
 Tensor expert_linear(const Pass& pass, const std::string& name, int expert, const Tensor& x);
+
+// Srivastava et al., with the scaling done in training. The mask is the one that was seen under that name.
+// `x` is [width], [tokens, width] or [heads, tokens, tokens].
+Tensor dropout(const Pass& pass, const std::string& name, const Tensor& x, double rate);
 
 // `x` over its root mean square.
 Tensor normalised(const Pass& pass, const Tensor& x);
@@ -62,6 +69,7 @@ Tensor by_head_size(const Pass& pass, const Tensor& products);
 
 // Takes split heads and returns them joined. Query heads share key heads in consecutive groups, and all
 // see the layer's prefix, if there is one. A token sees the last `window` tokens, or with 0 all.
+// Where the architecture has dropout in its attention, that acts on the shares.
 // `sinks` has one more score for each query head, whose share of the softmax goes to no value.
 Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, Tensor values, int window = 0,
               Scoring scoring = by_head_size, const Tensor& sinks = {});

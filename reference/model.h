@@ -49,6 +49,7 @@ struct Model {
   bool is_transposed = false;         // its layers store their weights as [in, out]
   bool has_key_groups = false;        // its config says how many key heads there are
   bool tied_by_default = true;        // where its config does not say
+  bool has_attention_dropout = true;  // its config passes the job's rate to its attention
   bool kernels_may_disagree = false;  // its body reads Misreading::default_attention
 
   // Whether a config of this type is of this architecture. Unset, it is unless another's says so.

@@ -41,6 +41,8 @@ struct Optimizer {
 
   // The update is this and the weight decay, times minus the learning rate.
   Values (*direction)(const OptimizerSettings&, const Values& gradient, OptimizerState&) = nullptr;
+  // Of an error in the last direction, the part that its rounding could have made, if that is not spread evenly.
+  Values (*left_to_rounding)(const OptimizerState&, const Values& error) = nullptr;
 };
 
 const Optimizer& optimizer_of(const OptimizerSettings& settings);

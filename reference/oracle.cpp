@@ -41,6 +41,7 @@ Score score_by_definition(Pass pass, std::vector<Row> rows, std::int64_t width) 
   Tensor total = at::zeros({}, at::kDouble);
   Score score;
   for (const Row& row : rows) {
+    if (pass.seen != nullptr) pass.offset = pass.seen->offsets.at(&row - rows.data());
     const std::int64_t padding = std::max<std::int64_t>(0, width - std::ssize(row.tokens));
     const RowLoss loss =
         objective_of(job).loss(pass, as_read(row, misreading), row_logits(pass, row, padding));
@@ -122,13 +123,19 @@ ModuleTensors Oracle::modules(const Tensors& trainable, const Row& row) const {
 }
 
 Score Oracle::score(const Tensors& trainable, const std::vector<Row>& rows, std::int64_t width,
-                    const Misreading& misreading, const std::vector<DropoutMasks>& masks) const {
+                    const Misreading& misreading, const MicroBatch* seen) const {
   const std::map<std::string, Tensor> leaves = leaves_of(job_, trainable);
-  const Pass pass{job_, *checkpoint_, leaves, misreading};
+  const Pass pass{.job = job_, .checkpoint = *checkpoint_, .trainable = leaves, .misreading = misreading, .seen = seen};
   Score score =
       has_own_oracle(job_) ? score_through(own_model_, pass, rows) : score_by_definition(pass, rows, width);
   score.gradients = gradients_at(leaves);
   return score;
+}
+
+std::map<std::string, double> Oracle::dropout_rates(const Tensors& trainable, const Row& row) const {
+  std::map<std::string, double> rates;
+  row_logits({.job = job_, .checkpoint = *checkpoint_, .trainable = leaves_of(job_, trainable), .dropout_rates = &rates}, row, 0);
+  return rates;
 }
 
 TokenScores Oracle::token_scores(const Tensors& trainable, const Row& row, const Misreading& misreading) const {

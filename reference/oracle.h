@@ -75,9 +75,6 @@ struct OwnAnswer {
 // The answer for a reading, which outlives the Oracle. Throws CannotJudge if there is none.
 using OwnModel = std::function<const OwnAnswer&(const Misreading&)>;
 
-// Which of a row's elements dropout kept, by the names of MicroBatch::dropout_masks.
-using DropoutMasks = Tensors;
-
 class Checkpoint;
 
 class Oracle {
@@ -103,9 +100,12 @@ class Oracle {
                 const Misreading& misreading = {}) const;
   ModuleTensors modules(const Tensors& trainable, const Row& row) const;
   // The rows are one micro-batch, whose load-balancing loss counts once for each label.
-  // `width` is that of the padded batch, and matters only to a misreading.
+  // `width` is that of the padded batch, and matters only to a misreading. Dropout takes the masks of `seen`,
+  // whose rows these are, and does nothing where that has none.
   Score score(const Tensors& trainable, const std::vector<Row>& rows, std::int64_t width = 0,
-              const Misreading& misreading = {}, const std::vector<DropoutMasks>& masks = {}) const;
+              const Misreading& misreading = {}, const MicroBatch* seen = nullptr) const;
+  // Where the model has dropout, by the names of MicroBatch::dropout_masks.
+  std::map<std::string, double> dropout_rates(const Tensors& trainable, const Row& row) const;
 
   // Of the row's labels, at the job's temperature. For a reward model, its output.
   TokenScores token_scores(const Tensors& trainable, const Row& row, const Misreading& misreading = {}) const;

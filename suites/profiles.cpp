@@ -38,6 +38,8 @@ const std::vector<std::string> smoke{
     "placement/in-order/llama-2-7b/full/split2",
     "placement/head/llama-2-7b/lora/split4",
     "incidents/5b-window-at-epoch-end/granite-20b/full/fsdp1x2",
+    "objectives/dpo-loss/llama-2-7b/lora/single",
+    "objectives/grpo-accumulation/llama-2-7b/full/single",
     "pairs/edge-case=packed+no-ragged/llama-2-7b/full/single",
 };
 

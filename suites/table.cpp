@@ -27,8 +27,8 @@ Case case_of(const Scenario& scenario, const Shape& shape, Method method, const 
     // Smaller tensors keep their state in 32 bits.
     if (optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits && job.shape.size == Size::tiny) {
       if (method != Method::qlora) job.shape = with_head_size(job.shape, 64);
-      job.adapter.rank *= 32;
-      job.adapter.alpha *= 32;
+      job.adapter.rank *= 8;
+      job.adapter.alpha *= 8;
     }
     // FlashAttention's kernels take heads of whole 16 bytes.
     if (job.model.attention == Attention::flash && job.shape.head_size % 8 != 0)

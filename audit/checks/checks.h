@@ -22,6 +22,9 @@ void check_gradients(StepReading& step, const StepReading* earlier, const Facts&
                      Findings& findings);
 
 void check_labels(const Reading& reading, Findings& findings);
+// For TRL's trainers for preferences and rewards; it also judges the loss's weights. Returns false for any other
+// program, and for a loss that the reference lacks.
+bool check_objective(const Reading& reading, OwnModel& model, Findings& findings);
 // Returns false if the weights have no form that it knows, so that only a second run can tell.
 bool check_loss_weights(const Reading& reading, Findings& findings);
 void check_clipping(StepReading& step, Findings& findings);

@@ -187,6 +187,7 @@ void check_targets(const StepReading& step, const Facts& facts, Findings& findin
                                                  "Give it the logits.",
                                                  {"loss"}});
   }
+  if (step.loss == Loss::own && facts.alignment) return;  // check_objective says what it has judged
   if (step.loss == Loss::own)
     return findings.leaves_out("what the loss aims at", "it is not a cross-entropy that tunefork can read");
   findings.holds(Requirement::targets);

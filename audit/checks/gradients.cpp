@@ -162,7 +162,7 @@ void check_gradients(StepReading& step, const StepReading* earlier, const Facts&
         !name.starts_with("outside.") &&
         (!step.head.contains(name) || step.loss == Loss::usual || step.loss == Loss::bare_head);
     if (is_known) expected.try_emplace(name, values.size());
-    if (!is_known)
+    if (!is_known && !facts.alignment)
       findings.leaves_out("the gradient of the head, and of what the program adds to the model",
                           "only the body's follows from a loss that tunefork cannot read");
   }

@@ -15,8 +15,15 @@ constexpr Tolerances update_tolerances{1e-3, 2e-5, 1e-3};
 
 using States = std::map<std::string, OptimizerState>;
 
+bool is_muon(const ParameterGroup& group) { return group.algorithm.starts_with("muon"); }
+
+// Liu et al., "Muon is Scalable for LLM Training", equation 4, over the usual factor for tall matrices.
+double muon_factor(const ParameterGroup& group, const OptimizerState& state) {
+  return group.algorithm == "muon_as_large_as_adamw" ? 0.2 * std::sqrt(state.shape.at(1)) : 1;
+}
+
 bool is_known(const ParameterGroup& group, const Facts& facts) {
-  const bool needs_whole_matrices = group.algorithm == "adafactor" && !facts.sharding.empty();
+  const bool needs_whole_matrices = (group.algorithm == "adafactor" || is_muon(group)) && !facts.sharding.empty();
   return !group.algorithm.empty() && group.is_usual && !needs_whole_matrices;
 }
 
@@ -25,7 +32,7 @@ Values change_of(const ParameterGroup& group, const Values& weight, Values gradi
   OptimizerSettings settings = group.settings;
   settings.algorithm = group.algorithm == "sgd"         ? Algorithm::sgd
                        : group.algorithm == "adafactor" ? Algorithm::adafactor
-                                                        : Algorithm::adamw;
+                                                        : is_muon(group) ? Algorithm::muon : Algorithm::adamw;
   const bool decays_gradient = group.algorithm == "sgd" || group.algorithm == "adam";
   if (decays_gradient) gradient += settings.weight_decay * weight;
   if (group.algorithm == "sgd" && group.momentum > 0) {
@@ -35,6 +42,7 @@ Values change_of(const ParameterGroup& group, const Values& weight, Values gradi
   }
   Values direction = optimizer_of(settings).direction(settings, gradient, state);
   state.divisor = {};
+  direction *= muon_factor(group, state);
   if (!decays_gradient) direction += settings.weight_decay * weight;
   return -group.rate * direction;
 }
@@ -124,6 +132,7 @@ class UpdateCheck {
     if (!std::isfinite(norm(gradients))) return;  // which check_gradients has said
     Tensors observed;
     Tensors expected;
+    std::map<Rounding, Tensors> rounded;  // what is expected of the tensors whose updates are rounded by design
     Tensors slack;
     bool is_new_optimizer = false;
     for (const auto& [name, gradient] : gradients) {
@@ -150,13 +159,23 @@ class UpdateCheck {
       }
       is_new_optimizer =
           is_new_optimizer || optimizers_.try_emplace(name, update.number).first->second != update.number;
-      expected[name] =
+      Tensors& due = is_muon(*group) ? rounded[Rounding::matrices_in_bf16] : group->in_8_bits.contains(name) ? rounded[Rounding::state_in_8_bits] : expected;
+      due[name] =
           change_of(*group, weight, gradient,
                     states_.try_emplace(name, OptimizerState{update.before.at(name).shape}).first->second);
+      if (is_muon(*group)) {
+        const double size = group->rate * muon_factor(*group, states_.at(name));
+        due[name] += size * definitions::muon().left_to_rounding(states_.at(name), (change - due[name]) / size);
+      }
       slack[name] = storage_roundoff("float32") * std::abs(weight);
     }
-    if (expected.empty() || norm(expected) == 0) return;
-    const Comparison comparison = compare(observed, expected, update_tolerances, slack);
+    for (const auto& [rounding, due] : rounded) {
+      if (norm(due) > 0) weigh(compare(observed, due, tolerances_for(rounding), slack), update, number, is_new_optimizer);
+    }
+    if (norm(expected) > 0) weigh(compare(observed, expected, update_tolerances, slack), update, number, is_new_optimizer);
+  }
+
+  void weigh(const Comparison& comparison, const Update& update, int number, bool is_new_optimizer) {
     if (!comparison.agrees() && update.has_own_step)
       return findings_.leaves_out(
           "the arithmetic of " + update.optimizer,

@@ -66,6 +66,7 @@ def describe(model: Any, tensors: WholeTensors, tokens: set[int]) -> None:
     holder = model if adapted is None else adapted
     configs = getattr(holder, "peft_config", {})
     active = holder.active_adapters if len(configs) > 1 else list(configs)
+    active = active() if callable(active) else active
     config = anatomy.body_of(model).config
     output = model.get_output_embeddings()
     modules = dict(anatomy.named_modules(model, adapted))
@@ -76,9 +77,8 @@ def describe(model: Any, tensors: WholeTensors, tokens: set[int]) -> None:
         "config_class": _path_of(type(model.config)),
         "config": model.config.to_json_string(use_diff=False),
         "attention": config._attn_implementation,
-        "adapters": {
-            name: _as_json(configs[name].to_dict()) for name in (active() if callable(active) else active)
-        },
+        "adapters": {name: _as_json(configs[name].to_dict()) for name in active},
+        "idle_adapters": {name: _as_json(own.to_dict()) for name, own in configs.items() if name not in active},
         "padding_rows": {
             path: own.padding_idx for path, own in modules.items() if isinstance(own, torch.nn.Embedding)
         },

@@ -46,13 +46,31 @@ def parameters_of(optimizer: Any, group: dict[str, Any], under_deepspeed: bool) 
 def raise_rates(optimizer: Any) -> list[tuple[dict[str, Any], Any]]:
     """Returns each group that it changes, with the rate to put back."""
     low = [
-        (own, own["lr"])
+        (own, float(own["lr"]))
         for own in optimizer.param_groups
         if own.get("lr") is not None and own["lr"] < LEAST_RATE
     ]
     for group, _ in low:
-        group["lr"] = LEAST_RATE
+        set_rate(group, LEAST_RATE)
     return low
+
+
+def set_rate(group: dict[str, Any], rate: float) -> None:
+    """torchao insists on the tensor that it keeps the rate in."""
+    group["lr"] = group["lr"].fill_(rate) if hasattr(group["lr"], "fill_") else rate
+
+
+def _is_usual_muon(group: dict[str, Any]) -> bool:
+    usual = {"momentum": 0.95, "nesterov": True, "ns_steps": 5, "ns_coefficients": (3.4445, -4.7750, 2.0315)}
+    return all(group[key] == own for key, own in usual.items())
+
+
+def _in_8_bits(optimizer: Any, parameters: list[Any]) -> list[Any]:
+    def is_rounded(kept: Any) -> bool:
+        codes = getattr(getattr(kept, "_local_tensor", kept), "codes", kept)  # torchao wraps them
+        return bool(getattr(codes, "dtype", None) == sys.modules["torch"].uint8)
+
+    return [own for own in parameters if any(map(is_rounded, optimizer.state.get(own, {}).values()))]
 
 
 def _algorithm(optimizer: Any, group: dict[str, Any]) -> str:
@@ -60,6 +78,13 @@ def _algorithm(optimizer: Any, group: dict[str, Any]) -> str:
     optim = sys.modules["torch"].optim
     if isinstance(optimizer, (optim.Adam, optim.AdamW)) or hasattr(optimizer, "stands_in"):
         return "adamw" if group.get("decoupled_weight_decay", isinstance(optimizer, optim.AdamW)) else "adam"
+    classes = {f"{own.__module__.partition('.')[0]}.{own.__name__}" for own in type(optimizer).__mro__}
+    if "bitsandbytes.Optimizer2State" in classes:  # whose Adam also decays as AdamW does
+        return "adamw" if optimizer.optimizer_name == "adam" and not optimizer.args.max_unorm else ""
+    if "torchao.AdamW8bit" in classes:
+        return "adamw"
+    if "torch.Muon" in classes and _is_usual_muon(group):
+        return {None: "muon", "original": "muon", "match_rms_adamw": "muon_as_large_as_adamw"}.get(group["adjust_lr_fn"], "")
     if isinstance(optimizer, optim.SGD):
         return "sgd"
     is_plain = not any(group.get(key, True) for key in ("relative_step", "scale_parameter", "beta1"))
@@ -72,9 +97,12 @@ def describe(optimizer: Any, tensors: WholeTensors, engine: Any) -> dict[str, An
     groups = []
     for group in optimizer.param_groups:
         rate = float(group["lr"]) if group.get("lr") is not None else None
+        names = tensors.names_of(parameters_of(optimizer, group, under_deepspeed))
+        rounded = _in_8_bits(optimizer, group["params"])
         groups.append(
             {
-                "tensors": tensors.names_of(parameters_of(optimizer, group, under_deepspeed)),
+                "tensors": names,
+                "in_8_bits": names if rounded and under_deepspeed else tensors.names_of(rounded),
                 "algorithm": _algorithm(optimizer, group),
                 "scheduled_rate": rate,
                 "rate": max(rate or 0, LEAST_RATE),

@@ -49,8 +49,10 @@ class OwnModel:
         config._attn_implementation = attention
         self.facts, self.model = facts, _class_at(facts["class"])(config).float()
         self.outer = self.model
-        for name, settings in facts["adapters"].items():
+        for name, settings in {**facts["adapters"], **facts["idle_adapters"]}.items():
             self._add_adapter(name, settings)
+        if len(getattr(self.outer, "peft_config", ())) > 1:
+            self.outer.base_model.set_adapter(list(facts["adapters"]))
         self.outer.eval()
         self.adapted = self.outer if facts["adapters"] else None
         self.modules = dict(anatomy.named_modules(self.model, self.adapted))
@@ -72,7 +74,20 @@ class OwnModel:
             self.outer = peft.get_peft_model(self.model, config, name)
         else:
             self.outer.add_adapter(name, config)
-            self.outer.base_model.set_adapter(list(self.outer.peft_config))
+
+    @contextlib.contextmanager
+    def with_adapter(self, name: str | None) -> Iterator[None]:
+        """With that one alone, or with none for an empty name. None changes nothing."""
+        if name is None or self.adapted is None:
+            yield
+            return
+        if name:
+            self.outer.base_model.set_adapter([name])
+        with contextlib.nullcontext() if name else self.outer.disable_adapter():
+            yield
+        self.outer.base_model.set_adapter(list(self.facts["adapters"]))
+        for path, parameter in anatomy.named_parameters(self.model, self.adapted).items():
+            parameter.requires_grad_(path in self.facts["trainable"])
 
     def load(self, weights: dict[str, Any]) -> None:
         named = anatomy.named_parameters(self.model, self.adapted)
@@ -176,11 +191,44 @@ def _run_head(model: OwnModel, request: dict[str, Any]) -> dict[str, Any]:
     return {**answer, **model.gradients()}
 
 
+def _token_scores(model: OwnModel, row: dict[str, Any], request: dict[str, Any]) -> Any:
+    """[3, scored tokens], as reference/alignment.h has them. With slopes, it also runs the backward pass."""
+    tokens, slopes = row["tokens"], torch.tensor(row["slopes"])
+    output = model.output({"input_ids": tokens, "attention_mask": [1] * len(tokens), "use_cache": False})
+    if model.facts["head"] == "classifier":
+        if output.requires_grad:
+            output.backward(slopes[0])
+        return output.detach().expand(3, -1)
+    columns = torch.tensor(row["columns"], dtype=torch.long)
+    hidden = output[columns - 1 - len(tokens)]
+    states, scores = hidden.detach().requires_grad_(), []
+    for part in torch.arange(len(columns)).split(POSITIONS_AT_ONCE):
+        every = (model.logits(states[part], False) / request["temperature"]).log_softmax(-1)
+        own = every.gather(1, torch.tensor(tokens)[columns[part], None]).T.expand(3, -1)
+        if request["whole"]:
+            own = torch.stack([own[0], -(every.exp() * every).sum(-1), (2 * every).logsumexp(-1)])
+        if own.requires_grad:
+            own[:2].backward(slopes[:, part])
+        scores.append(own.detach())
+    if hidden.requires_grad:
+        hidden.backward(states.grad)
+    return torch.cat(scores, dim=1)
+
+
+def _run_scores(model: OwnModel, request: dict[str, Any]) -> dict[str, Any]:
+    answer = {}
+    with model.with_adapter(request["adapter"]):
+        for index, row in enumerate(request["rows"]):
+            with torch.set_grad_enabled(bool(row["slopes"][0])):
+                answer[f"outputs/{index}"] = _token_scores(model, row, request)
+    return {**answer, **model.gradients()}
+
+
 def _run_saved(model: OwnModel, request: dict[str, Any]) -> dict[str, Any]:
     """Loads a folder as its user would, and runs one row through it."""
     folder, kind = request["folder"], type(model.model)
     if Path(folder, "adapter_config.json").exists():
-        base = OwnModel({**model.facts, "adapters": {}}, "eager")
+        base = OwnModel({**model.facts, "adapters": {}, "idle_adapters": {}}, "eager")
         base.load(request["base"])
         loaded = importlib.import_module("peft").PeftModel.from_pretrained(base.model, folder)
     else:
@@ -214,7 +262,7 @@ def _read_file(_: OwnModel, request: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     importlib.import_module("transformers.modeling_utils")  # while the program still runs
-    tasks = {"rows": _run_rows, "head": _run_head, "saved": _run_saved, "file": _read_file}
+    tasks = {"rows": _run_rows, "head": _run_head, "scores": _run_scores, "saved": _run_saved, "file": _read_file}
     models: dict[str, OwnModel] = {}
     for line in sys.stdin:
         path = Path(line.strip())

@@ -2,6 +2,7 @@
 
 from . import (  # noqa: F401  (each registers its patches)
     batches,
+    compiled_optimizers,
     endings,
     flash_attention,
     full_precision,

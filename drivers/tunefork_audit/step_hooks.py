@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,7 +46,7 @@ def _patch_torch(torch: Any) -> None:
         if _Call.depth:
             return
         for group, rate in _Call.rates:
-            group["lr"] = rate
+            optimizers.set_rate(group, rate)
         if not steps.has_engine():
             steps.update_ends()
 
@@ -59,7 +60,8 @@ def _patch_torch(torch: Any) -> None:
 def _clip_parameters(clip: Any, parameters: Any, *arguments: Any, **options: Any) -> Any:
     parameters = [parameters] if hasattr(parameters, "grad") else list(parameters)
     limit = float(arguments[0] if arguments else options.get("max_norm", options.get("clip_value", 0)))
-    by_norm = "norm_type" not in options or float(options["norm_type"]) == 2
+    given = inspect.signature(clip).bind(parameters, *arguments, **options).arguments
+    by_norm = float(given.get("norm_type", 2)) == 2
     kind = "value" if "value" in clip.__name__ else "norm" if by_norm else "other"
     if not _Call.depth:
         steps.clip_begins(kind, limit, parameters)

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 from tunefork_drivers.trace import Array, array
 
-from . import batches, description, optimizers, record, saving, whole_tensors
+from . import alignment, batches, description, optimizers, record, saving, whole_tensors
 
 MOST_PASSES = 1024  # of one step
 MOST_STEPS = 12  # that are recorded under `--steps all`
@@ -218,6 +218,7 @@ def _write_passes(step: Step, tensors: whole_tensors.WholeTensors) -> None:
         record.give_up("it goes on to train another model")
     _State.recorded += 1
     batches.write_unwritten()
+    alignment.write_unwritten()
     for seen, gradient, backward_call in own:
         if seen["epoch"]:
             seen["epoch"].write()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import gpus, record
+from . import alignment, gpus, record
 from .patching import after_import, around
 
 # Each argument's name, its value in an audit, and what that leaves out.
@@ -12,6 +12,10 @@ SWITCHED_OFF = (
     ("push_to_hub", False, "uploads and trackers", "nothing was sent"),
     ("neftune_noise_alpha", None, "NEFTune's noise", "it was switched off"),
     ("use_liger_kernel", False, "Liger's kernels", "the model's own layers ran"),
+    ("use_liger_loss", False, "Liger's kernels", "the model's own layers ran"),
+    ("use_vllm", False, "vLLM", "the model's own generate was called"),
+    ("use_transformers_paged", False, "continuous batching", "the model's own generate was called"),
+    ("use_transformers_continuous_batching", False, "continuous batching", "the model's own generate was called"),
     ("torch_compile", False, "torch.compile", "the model ran uncompiled"),
     ("tf32", None, "TF32", "it ran in fp32"),
 )
@@ -56,7 +60,6 @@ def _patch_trainer(module: Any) -> None:
         record.facts["trainer"] = {
             "class": type(trainer).__name__,
             "batch": arguments.per_device_train_batch_size,
-            "accumulation": arguments.gradient_accumulation_steps,
         }
         if arguments.deepspeed or arguments.fsdp:
             record.facts["asks_for"] = "deepspeed" if arguments.deepspeed else "fsdp"
@@ -64,6 +67,8 @@ def _patch_trainer(module: Any) -> None:
         for own in (trainer.training_step, trainer.compute_loss, getattr(trainer, "compute_loss_func", None)):
             record.note_code("loss", own)
         record.note_code("collator", trainer.data_collator)
+        with record.own_work("read the trainer's settings"):
+            alignment.watch(trainer)
         return train(trainer, None, *rest, **options)
 
 

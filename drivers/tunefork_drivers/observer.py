@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
+from .dropout_masks import DropoutMasks
 from .effects import Effects
 from .job import WITH_IMAGES, Job
 from .modules import watch_modules
@@ -48,6 +49,8 @@ class Observer:
             )
         if job.watch == "modules":
             watch_modules(model, self.tensors.plain_name, self._write_pass)
+        if job.dropout or job.adapter.dropout:
+            DropoutMasks(model, self.tensors.plain_name, self._write_pass)
         self._effects = Effects(job, model, self._write_pass)
         model.register_forward_hook(lambda *_: setattr(self, "_in_pass", False))
         if job.alignment.objective == "grpo":

@@ -267,7 +267,7 @@ def _try_alignment_config(name: str) -> dict[str, Any]:
             options.extend(kind.__dataclass_fields__)
             source = "".join(inspect.getsource(own) for own in kind.__mro__ if own.__module__.startswith("trl."))
             source += Path(inspect.getfile(kind)).read_text()  # some values are those of an enum beside it
-            options.extend(f'"{word}"' for word in set(re.findall(r"[\"'](\w+)(?=[\"'])", source)))
+            options.extend(f'"{word}"' for word in set(re.findall(r"[\"'`](\w+)(?=[\"'`])", source)))
             if "max_prompt_length" not in options:
                 options.append("one limit for a row's length")
         return kind

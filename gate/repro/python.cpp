@@ -114,7 +114,7 @@ Prelude prelude_for(const std::string& script) {
   }
   const std::string code = prelude.definitions + script;
   prelude.standard_imports =
-      imports_of(code, {"collections", "dataclasses", "faulthandler", "importlib", "itertools", "math", "operator", "os",
+      imports_of(code, {"collections", "copy", "dataclasses", "faulthandler", "importlib", "itertools", "math", "operator", "os",
                         "re", "sys", "tempfile", "traceback"});
   for (const auto& [module, own] : names)
     prelude.standard_imports += fmt::format("from {} import {}\n", module, fmt::join(own, ", "));

@@ -10,6 +10,7 @@
 #include "judge/checks/deepspeed_rate.h"
 #include "records/refusal.h"
 #include "reference/adapter.h"
+#include "reference/alignment.h"
 #include "reference/descent.h"
 #include "reference/objective.h"
 #include "reference/optimizer.h"
@@ -33,6 +34,7 @@ std::string prose(std::string text) {
 double tolerance(const Job& job) {
   if (job.numerics.precision == Precision::bf16 || job.numerics.precision == Precision::bf16_autocast)
     return 0.25;
+  if (optimizer_of(job.optimizer).rounding != Rounding::none) return 0.1;
   const bool noisy = optimizer_of(job.optimizer).has_moments && job.optimizer.epsilon < 1e-5;
   // bitsandbytes' CPU kernels compute in bf16 outside training.
   return noisy || job.numerics.precision != Precision::fp32 || job.adapter.method == Method::qlora ? 0.05
@@ -65,6 +67,8 @@ Job plain_copy(Job job) {
   job.driver = Driver::trainer;
   job.numerics = {};
   job.adapter.dropout = 0;
+  job.alignment = {};
+  if (optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits) job.optimizer.algorithm = Algorithm::adamw;
   job.model = {.attention = Attention::eager, .added_tokens = job.model.added_tokens};
   return job;
 }
@@ -105,7 +109,7 @@ json printed_calls(const Job& job, const Calls& calls) {
           {"run", python_statements(calls, {run}, job.task == Task::train ? 4 : 0)},
           {"save", python_statements(calls, {save}, 4)},
           {"plain", python_statements(plain, {model, adapter})},
-          {"optimizer", python_statement("optimizer", plain_optimizer(job, named("groups")))},
+          {"optimizer", python_statement("optimizer", plain_optimizer(copy, named("groups")))},
           {"reload", python_statements(reloading, {model, adapter})},
           {"merge", python_statements(reloading, {merge})}};
 }
@@ -151,6 +155,13 @@ json expectations_of(const Job& job) {
           {"takes_images", takes_images(job.objective.head)},
           {"shifts_labels", predicts_next_token(job.objective.head)},
           {"decays_all", job.sharding.own_optimizer || builds_optimizer(job)},
+          {"aligning", is_aligning(job)},
+          {"grpo", is_grpo(job)},
+          {"has_reference_model", has_reference_model(job.alignment)},
+          {"has_mismatched_rows", has_mismatched_rows(job.alignment)},
+          {"given_head_factor", given_head_factor},
+          {"generation_steps", generation_steps(job)},
+          {"reward_weights", reward_weights(job.alignment.grpo)},
           {"first_layer", first_layer_of(job)},
           {"must_recompute", job.model.must_recompute && job.model.checkpointing != Checkpointing::off},
           {"refusal", refusal ? json{{"what", refusal->what},
@@ -171,6 +182,8 @@ std::string variables_of(const Job& job, const Calls& calls) {
 
 json values_for(Job job) {
   const bool has_model = !job.shape.id.empty();
+  const bool without_dropout = has_dropout(job) && !resumes(job);
+  if (without_dropout) job.model.dropout = job.adapter.dropout = 0;
   if (has_model) job = with_rows(job);
   if (resumes(job)) job.paths.restore = "restore";  // the script passes None the first time
   const Calls calls = calls_of(job);
@@ -183,6 +196,7 @@ json values_for(Job job) {
                   fmt::format(R"("{}", "{}", "{}")", word_for(job, 0), word_for(job, 1), word_for(job, 2))},
                  {"chat_template", chat_template(job)},
                  {"asks_for_kernel", asks_for_sdpa_kernel(job)},
+                 {"without_dropout", without_dropout},
                  {"launched", is_launched(job.layout)},
                  {"fsdp", is_fsdp(job.layout)},
                  {"zero", is_zero(job.layout)}});

@@ -56,10 +56,7 @@ class StepLosses {
     std::vector<Row> rows{job_.materials.data.at(batch.rows[index])};
     if (has_pairs(job_.alignment.objective)) rows.push_back(rejected_row(rows.front()));
     if (has_mismatched_rows(job_.alignment)) rows.push_back(batch.mismatched.at(index));
-    if (misreading_.ignores_mask) {
-      const Tokens all = rows.front().tokens;
-      rows.push_back(completed_prompt({all.front()}, {all.begin() + 1, all.end()}));
-    }
+    if (teaches_prompts(job_.alignment) || misreading_.ignores_mask) rows.push_back(with_every_label(rows.front()));
     if (misreading_.prompt_padding_counts) {
       rows.front().positions.resize(rows.front().tokens.size());
       std::iota(rows.front().positions.begin(), rows.front().positions.end(), batch.seen->offsets.at(index).column);

@@ -211,6 +211,10 @@ enum class Cause {
   samples_off_policy,
   resume_loses_reference_model,
   second_moment_rounds_to_zero,
+  schedule_misfits_deepspeed,
+  eight_bit_state_not_gathered,
+  optimizer_refuses_shards,
+  precomputed_on_one_rank,
 };
 
 }  // namespace tunefork

@@ -120,7 +120,7 @@ bool could_matter(const Job& job, Rule rule) {
     case labels_shifted_twice: return has_encoder_and_decoder(head);
     case end_masked: return head == Head::causal && job.loader.pad_token == PadToken::eos;
     case mask_ignored:
-      if (is_aligning(job)) return alignment.objective == Alignment::orpo || alignment.dpo.sft_weight > 0;
+      if (is_aligning(job)) return alignment.dpo.sft_weight > 0;
       return job.driver == Driver::trl && !has_own_oracle(job);
     case header_trained: return has_chat_headers(job);
     case raw_logits:

@@ -203,6 +203,10 @@ const char* title_of(Cause cause) {
     case kl_estimate_drops_ranks: return "in an epoch's short last batch, KTO leaves some GPUs out of its estimate of the KL divergence";
     case samples_off_policy: return "the model generates completions that are not those of the policy that trains";
     case resume_loses_reference_model: return "after resuming, the reference model that had followed the policy starts from the pretrained weights again";
+    case schedule_misfits_deepspeed: return "the polynomial schedule cannot be built on DeepSpeed's optimizer";
+    case eight_bit_state_not_gathered: return "FSDP1 cannot save the state of an 8-bit optimizer of bitsandbytes";
+    case optimizer_refuses_shards: return "an optimizer of bitsandbytes cannot update FSDP2's sharded tensors";
+    case precomputed_on_one_rank: return "the reference model's precomputed scores are written to a temporary folder that only the first rank has";
     case second_moment_rounds_to_zero: return "8-bit AdamW rounds a weight's second moment to zero and keeps its first, so that weight jumps by many times the learning rate";
   }
   // clang-format on

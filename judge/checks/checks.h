@@ -62,9 +62,9 @@ void check_agreement(const Trace& trace, Findings& findings);
 // Each step's gradients, at the weights that the rank really had. Returns the rules that reproduce them.
 std::optional<Rules> check_gradients(const Job& job, const Trace& trace, const RowLog& row_log,
                                      const Oracle& oracle, Findings& findings);
-// Random numbers were drawn, and changed the gradients about as much as dropout does.
-void check_dropout(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,
-                   Findings& findings);
+// Each batch got new masks, at the job's rates, wherever the model has dropout and nowhere else. The gradients
+// are judged under those masks.
+void check_dropout(const Job& job, const Trace& trace, const Oracle& oracle, Findings& findings);
 void check_logits(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,
                   Findings& findings);
 // The logs give the loss and the norm that were trained on, by the rules that check_gradients found.

@@ -142,6 +142,10 @@ Cause cause_of_crash(const Job& job, const RankTrace& rank) {
       {Cause::zero3_counter_missing, {"no attribute 'ds_grads_remaining'"}},
       {Cause::schedule_misfits_groups, {"zip() argument 2 is longer"}, {"torch/optim/lr_scheduler.py"}},
       {Cause::four_bit_repacked, {"in-place operation"}, {"in matmul_4bit\n    result += bias"}},
+      {Cause::schedule_misfits_deepspeed, {"has no attribute 'defaults'"}, {"transformers/optimization.py"}},
+      {Cause::eight_bit_state_not_gathered, {"Boolean value of Tensor"}, {"fsdp/_optim_utils.py"}},
+      {Cause::optimizer_refuses_shards, {"does not have a sharding strategy"}, {"bitsandbytes/optim"}},
+      {Cause::precomputed_on_one_rank, {"Failed to open local file"}, {"_precompute_ref_log"}},
       {Cause::device_side_assert, {"device-side assert"}},
       {Cause::out_of_memory, {"out of memory", "can't allocate memory", "MemoryError", "std::bad_alloc"}},
   };

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/errors.h"
 #include "judge/checks/checks.h"
@@ -66,35 +65,6 @@ class GradientCheck {
     return Rules{};
   }
 
-  void check_dropout(Findings& findings) {
-    std::set<std::pair<int, std::string>> drawn_from;  // by rank
-    for (const Place& place : places_) {
-      const std::vector<RandomStates>& passes = step(place).effects.random_states;
-      if (passes.empty()) throw CannotJudge("the random generators were not recorded");
-      const Comparison comparison = under({}, place);
-      const auto draws = [](const RandomStates& pass) { return pass.before != pass.after; };
-      const auto is_new = [&](const RandomStates& pass) {
-        return drawn_from.emplace(place.rank, pass.before).second;
-      };
-      findings.count(1);
-      if (comparison.flaw == Flaw::absent || comparison.flaw == Flaw::not_finite) {
-        findings.fault(sentence(comparison, place),
-                       {comparison.flaw == Flaw::absent ? Cause::gradient_missing : Cause::not_finite});
-      } else if (!std::ranges::all_of(passes, draws) || comparison.agrees() ||
-                 comparison.flaw == Flaw::scale) {
-        findings.fault(fmt::format("Rank {} trains step {} without dropout.", place.rank, number(place)),
-                       {Cause::setting_ignored});
-      } else if (!std::ranges::all_of(passes, is_new)) {
-        findings.fault(fmt::format("Rank {} draws the dropout masks of an earlier batch again in step {}.",
-                                   place.rank, number(place)),
-                       {Cause::setting_ignored});
-      } else if (comparison.scale <= 0 || !has_its_size_under_dropout(place)) {
-        findings.measure(comparison.overall);
-        findings.fault(sentence(comparison, place) + " That is more than dropout does.", {});
-      }
-    }
-  }
-
   void check_logits(Findings& findings) const {
     for (const Place& place : places_) {
       const MicroBatch& batch = step(place).batches.at(0);
@@ -154,18 +124,6 @@ class GradientCheck {
     return all;
   }
 
-  bool has_its_size_under_dropout(const Place& place) {
-    const Tensors seen = observed(place);
-    const Tensors due = clipped(expected({}, place).gradients, clip());
-    const auto is_within = [](double ratio, double factor) { return ratio < factor && ratio > 1 / factor; };
-    const auto fits = [&](const auto& entry) {
-      const auto& [name, values] = entry;
-      return norm(values) < 0.01 * norm(due) ||
-             is_within(norm(seen.at(name)) / norm(values), dropout_tensor_factor);
-    };
-    return std::ranges::all_of(due, fits) && is_within(norm(seen) / norm(due), dropout_size_factor);
-  }
-
   void plot_loss(const Place& place, Findings& findings) {
     if (place.rank == 0)
       findings.plot_loss(number(place) - 1, step(place).logged_loss, expected({}, place).loss);
@@ -223,11 +181,6 @@ Tensors gradients_in(const Step& step) {
 std::optional<Rules> check_gradients(const Job& job, const Trace& trace, const RowLog& row_log,
                                      const Oracle& oracle, Findings& findings) {
   return GradientCheck(job, trace, row_log, oracle).check_gradients(findings);
-}
-
-void check_dropout(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,
-                   Findings& findings) {
-  GradientCheck(job, trace, row_log, oracle).check_dropout(findings);
 }
 
 void check_logits(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,

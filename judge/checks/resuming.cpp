@@ -216,7 +216,7 @@ void check_resumed(const Job& job, const Trace& whole, const Job& follow_up, con
   }
   if (judged || has_own_oracle(job)) return;
   row_log->steps_before = job.save_step;
-  if (has_dropout(job)) return check_dropout(follow_up, resumed, *row_log, oracle, findings);
+  if (has_dropout(job)) check_dropout(follow_up, resumed, oracle, findings);
   check_gradients(follow_up, resumed, *row_log, oracle, findings);
 }
 

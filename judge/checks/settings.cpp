@@ -8,6 +8,7 @@
 
 #include "base/errors.h"
 #include "judge/checks/checks.h"
+#include "reference/descent.h"
 #include "reference/model.h"
 
 namespace tunefork {
@@ -194,7 +195,7 @@ void check_optimizer_state(const Job& job, const Trace& trace, Findings& finding
     if (!step.effects.state_in_8_bits) throw CannotJudge("the optimizer's state was not recorded");
     if (optimizer.is_paged && !step.effects.paged.value()) return "runs an optimizer that is not paged";
     const bool in_8_bits = *step.effects.state_in_8_bits > 0;
-    if (in_8_bits == (optimizer.rounding == Rounding::state_in_8_bits)) return "";
+    if (in_8_bits ? optimizer.rounding == Rounding::state_in_8_bits : !keeps_state_in_8_bits(job)) return "";
     return in_8_bits ? "keeps the optimizer's state in 8 bits" : "keeps none of the optimizer's state in 8 bits";
   });
 }

@@ -51,7 +51,8 @@ Tensor falcon_body(const Pass& pass, Tensor x) {
     const Tensor normed = layer_norm(pass, layer + "input_layernorm", x);
     const Tensor mlp = linear(pass, layer + "mlp.dense_4h_to_h",
                               gelu_erf(linear(pass, layer + "mlp.dense_h_to_4h", normed)));
-    x = x + falcon_attention(pass, i, layer + "self_attention.", normed) + mlp;
+    const Tensor both = falcon_attention(pass, i, layer + "self_attention.", normed) + mlp;
+    x = x + dropout(pass, "transformer.h." + std::to_string(i), both, pass.job.model.dropout);
   }
   return layer_norm(pass, "transformer.ln_f", x);
 }
@@ -67,6 +68,7 @@ Model falcon() {
                        .rotary_base = 1e4}, {5, 1, 6}}},
           // clang-format on
           .anatomy = {"transformer.word_embeddings", "transformer.h", "score", {"query_key_value"}},
+          .has_attention_dropout = false,
           .config = falcon_config,
           .parameters = list_falcon,
           .body = falcon_body};

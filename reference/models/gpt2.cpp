@@ -47,12 +47,14 @@ Tensor gpt_attention(const Pass& pass, int layer, const std::string& module, con
 }
 
 Tensor gpt_body(const Pass& pass, Tensor x) {
-  x = x + embed(pass, "transformer.wpe", pass.positions);
+  const double rate = pass.job.model.dropout;
+  x = dropout(pass, "transformer.drop", x + embed(pass, "transformer.wpe", pass.positions), rate);
   for (int i = 0; i < pass.job.shape.layers; ++i) {
     const std::string layer = numbered("transformer.h", i);
-    x = x + gpt_attention(pass, i, layer + "attn.", layer_norm(pass, layer + "ln_1", x));
+    const Tensor attended = gpt_attention(pass, i, layer + "attn.", layer_norm(pass, layer + "ln_1", x));
+    x = x + dropout(pass, layer + "attn.resid_dropout", attended, rate);
     const Tensor wide = linear(pass, layer + "mlp.c_fc", layer_norm(pass, layer + "ln_2", x));
-    x = x + linear(pass, layer + "mlp.c_proj", gelu_tanh(wide));
+    x = x + dropout(pass, layer + "mlp.dropout", linear(pass, layer + "mlp.c_proj", gelu_tanh(wide)), rate);
   }
   return layer_norm(pass, "transformer.ln_f", x);
 }

@@ -30,7 +30,8 @@ Tensor pooled_logits(const Pass& pass, const Tokens& tokens, const Tensor& hidde
   const Model& model = model_of(pass.job.shape);
   const std::int64_t read =
       model.is_encoder ? 0 : prompt_length(pass.job.adapter) + pooled_token(pass, tokens);
-  return linear(pass, model.anatomy.classifier, hidden[read]);
+  return linear(pass, model.anatomy.classifier,
+                dropout(pass, "dropout", hidden[read], model.is_encoder ? pass.job.model.dropout : 0));
 }
 
 }  // namespace

@@ -15,9 +15,12 @@ const std::string fsdp = "strategy=fsdp1 strategy=fsdp2 ";
 const std::string zero = "strategy=zero1 strategy=zero2 strategy=zero3 ";
 const std::string deepspeed = "strategy=zero0 " + zero;
 const std::string launched = "strategy=ddp " + fsdp + deepspeed;
-const std::string adam = "optimizer=adamw optimizer=adamw-fused ";
+const std::string adam = "optimizer=adamw optimizer=adamw-fused optimizer=adamw-8bit ";
+const std::string lossy = "optimizer=adamw-8bit optimizer=muon ";
+const std::string newer_schedules =
+    "schedule=cosine-with-min-lr schedule=warmup-stable-decay schedule=polynomial schedule=inverse-sqrt ";
 const std::string plain_loop = "driver=accelerate ";
-const std::string sft = "driver=trl ";
+const std::string trl = "driver=trl ";
 const std::string tied_models =
     "model=qwen3-4b model=falcon-7b model=granite-20b model=gpt2 model=gemma-2-27b "
     "model=gemma-3-27b model=qwen3.5-4b ";
@@ -51,16 +54,14 @@ std::vector<WrittenRule> of_models_and_rows() {
     clash({experts, "optimizer=adafactor", "method=full"}, "its update depends on whether a release stores two matrices as one"),
     clash({"model=mistral-7b model=gemma-3-27b model=gpt-oss-20b", "head", "method=prompt"}, "peft then reads a position of padding, whose window may hold no token"),
     clash({experts, "precision"}, "rounding can send a token to another expert"),
-    clash({"dropout lora-dropout", "precision head labels load-balancing batch=1 " + virtual_tokens}, "under dropout only the gradients' size is judged, which takes fp32 and many labels"),
-    clash({"dropout lora-dropout", "adapted-tables"}, "such embeddings make attention so sharp that one mask changes the gradients' size"),
     clash({"method=dora", "adapted-tables", "precision"}, "such embeddings make attention so sharp that it magnifies rounding"),
-    clash({"lora-dropout", "method=dora"}, "it also drops inputs of the pretrained weight, and so changes the gradients' size"),
+    clash({"lora-dropout", "method=dora"}, "peft also drops inputs of the pretrained weight, of which DoRA's paper says nothing"),
     clash({"head=regression", "precision adapter-start=pissa"}, "a prediction near its target magnifies rounding without bound"),
     clash({"tied", tied_models}, "the model is tied anyway"),
     needs("no-tied", tied_models, "the model is untied anyway"),
     needs("initialised-again", "added-tokens", "it follows a resize"),
     needs("added-tokens", "method=full", "the new rows would be frozen at random values"),
-    clash({"added-tokens", sft + "watch=final-weights zero-init load-on-first-rank"}, "the new rows are the library's to choose, and must be seen whole"),
+    clash({"added-tokens", trl + "watch=final-weights zero-init load-on-first-rank"}, "the new rows are the library's to choose, and must be seen whole"),
     clash({"edge-case=packed", "ragged padding pad-to labels packing " + virtual_tokens}, "rows that come packed are equally long, and have no mask"),
     clash({"labels=all", "padding=left"}, "the padding would predict a row's first label"),
     clash({"method=prompt", "model=gemma-2-27b"}, "releases differ in whether a prompt is scaled as Gemma's embeddings are"),
@@ -69,7 +70,7 @@ std::vector<WrittenRule> of_models_and_rows() {
     clash({"attention=sdpa", "model=gpt-oss-20b"}, "SDPA has no sinks"),
     clash({"adapter-start=from-text", "model=gemma-3-27b"}, "the reference takes the text's embeddings without Gemma's scale"),
     clash({"method=prefix", delta_net}, "linear attention has no keys and values to put a prefix before"),
-    clash({sft, "packing=flattened packing=packed packing=split", delta_net}, "transformers refuses it without kernels that need a real GPU"),
+    clash({trl, "packing=flattened packing=packed packing=split", delta_net}, "transformers refuses it without kernels that need a real GPU"),
     clash({"longest-row", "pad-to"}, "the rows are longer than that"),
     clash({"edge-case=pad-inside", "pad-token"}, "that is another edge case"),
     clash({"labels=one-row-empty", "batch=1"}, "a micro-batch without labels has no mean"),
@@ -96,7 +97,7 @@ std::vector<WrittenRule> of_batches() {
     clash({"save-step=3", "steps=1"}, "it needs a third step"),
     needs("resume-devices", "follow-up=resume", "it is about resuming"),
     needs("resume-devices", "strategy=ddp", "other strategies store their ranks' shards"),
-    clash({"resume-devices", "rows iterable split-batches dispatch dropout lora-dropout load-balancing no-average-tokens " + plain_loop + sft}, "another number of ranks would get other rows or masks"),
+    clash({"resume-devices", "rows iterable split-batches dispatch dropout lora-dropout load-balancing no-average-tokens " + plain_loop + trl}, "another number of ranks would get other rows or masks"),
   };
 }
 
@@ -107,7 +108,7 @@ std::vector<WrittenRule> of_adapters() {
     needs("adapter-start", "method", "only an adapter has a start"),
     needs("virtual-tokens", virtual_tokens, "it is a setting of prompt and prefix tuning"),
     needs("adapter-start=from-text", "method=prompt", "only a prompt starts from a text"),
-    clash({"adapter-start=from-text", "virtual-tokens " + sft}, "the text would be empty, or of another tokenizer"),
+    clash({"adapter-start=from-text", "virtual-tokens " + trl}, "the text would be empty, or of another tokenizer"),
     clash({"adapter-start", "watch=final-weights"}, "the library's first values must be seen"),
     needs("prepare-for-kbit", "method=qlora", "it prepares a quantised model"),
     clash({"all-linear", "regex-targets adapted-tables last-layer-only"}, "peft takes either \"all-linear\" or names"),
@@ -129,7 +130,7 @@ std::vector<WrittenRule> of_adapters() {
     clash({"method=qlora", "precision offload strategy=split strategy=data-parallel " + fsdp + deepspeed}, "bitsandbytes needs real GPUs for that"),
     clash({"method=qlora", "follow-up=reload evaluation-step"}, "outside training, bitsandbytes computes in bf16 on a CPU"),
     clash({"method=qlora", "model=gpt2"}, "bitsandbytes quantises its layers transposed, and the reference does not"),
-    clash({"method=qlora", sft}, "SFTTrainer then keeps the adapter in bf16"),
+    clash({"method=qlora", trl}, "SFTTrainer then keeps the adapter in bf16"),
   };
 }
 
@@ -137,11 +138,17 @@ std::vector<WrittenRule> of_optimizers_and_strategies() {
   return {
     needs("beta1 beta2 epsilon", adam, "it is a setting of AdamW"),
     clash({"optimizer=adafactor", fsdp + deepspeed}, "its update needs whole matrices"),
+    clash({"optimizer=muon", fsdp + deepspeed}, "its update needs whole matrices"),
+    clash({"optimizer=muon", experts, "method=full"}, "its update depends on whether a release stores two matrices as one"),
+    clash({"optimizer=muon", trl, "method"}, "TRL adds the adapter after the optimizer is built"),
+    clash({"optimizer=muon", "first-layer-rate"}, "it has parameter groups of its own"),
+    clash({"optimizer=adamw-8bit", "offload strategy=split strategy=data-parallel"}, "bitsandbytes needs real GPUs for that"),
+    clash({lossy, "precision"}, "two kinds of rounding would add up, for which no tolerance was measured"),
     needs("autocast-too", "precision=bf16", "it is over bf16 weights"),
     needs("overflow", "precision=fp16-autocast", "only fp16 scales its loss"),
     clash({"overflow", deepspeed + "follow-up=resume"}, "the loss scale is set through accelerate's scaler, as training begins"),
-    clash({"watch=final-weights", "precision dropout lora-dropout follow-up=resume method=qlora " + experts}, "a run that is not watched must be replayed exactly"),
-    clash({"watch=logs", "precision dropout lora-dropout"}, "logs are judged to four digits"),
+    clash({"watch=final-weights", "precision dropout lora-dropout follow-up=resume method=qlora objective " + lossy + experts}, "a run that is not watched must be replayed exactly"),
+    clash({"watch=logs", "precision"}, "logs are judged to four digits"),
     clash({"watch=logs", "clip", "strategy=zero0"}, "without ZeRO, DeepSpeed logs no norm"),
     needs("devices", "strategy", "one device has no others"),
     needs("device-map", "strategy=split", "it spreads one process over devices"),
@@ -172,7 +179,7 @@ std::vector<WrittenRule> of_optimizers_and_strategies() {
     clash({"no-auto-values", "split-batches"}, "the stated batch sizes are for each rank"),
     needs("deepspeed-optimizer", "optimizer=adamw", "DeepSpeed's is AdamW"),
     clash({"deepspeed-optimizer", "first-layer-rate"}, "only one of them can build the optimizer"),
-    clash({"deepspeed-schedule", "schedule=cosine"}, "DeepSpeed's cosine takes other settings"),
+    clash({"deepspeed-schedule", "schedule=cosine " + newer_schedules}, "DeepSpeed lacks it, or takes other settings for it"),
     clash({"deepspeed-schedule", "first-layer-rate", "schedule"}, "only WarmupLR takes its rates from the groups"),
     clash({"deepspeed-schedule", "steps=1"}, "it needs a second step"),
     needs("log-warm-up", "deepspeed-schedule", "it is a setting of DeepSpeed's schedule"),
@@ -190,16 +197,16 @@ std::vector<WrittenRule> of_drivers() {
     clash({plain_loop, "rows", "accumulation"}, "a plain loop divides a short step by the whole accumulation"),
     clash({plain_loop, "follow-up=resume", "dropout lora-dropout"}, "a plain loop's new iterator draws a random number"),
     clash({plain_loop, "packing edge-case=packed"}, "a plain loop leaves the cache on, with which transformers does not look for documents"),
-    clash({"cache", "packing edge-case=packed checkpointing " + sft}, "transformers needs the cache off for that"),
-    needs("dataset max-length end-token-added loss-type packing=packed packing=split packing=wrapped", sft, "it is a setting of SFTTrainer"),
-    clash({sft, "head edge-case padding pad-to random-collator"}, "SFTTrainer makes its own rows and batches"),
-    clash({sft, "strategy=data-parallel adapted-tables=head adapted-tables=both"}, "SFTTrainer refuses it"),
-    clash({sft, "label-smoothing"}, "SFTTrainer then runs the model twice on each batch, and tunefork cannot tell which run counts"),
-    clash({sft, "first-layer-rate", "method"}, "SFTTrainer adds the adapter after the optimizer is built"),
-    clash({sft, "iterable", "strategy"}, "SFTTrainer chooses how a stream is shared out"),
-    clash({sft, "labels=all labels=one-row-empty"}, "the data set's format says which tokens train"),
+    clash({"cache", "packing edge-case=packed checkpointing " + trl}, "transformers needs the cache off for that"),
+    needs("dataset max-length end-token-added loss-type packing=packed packing=split packing=wrapped", trl, "it is a setting of SFTTrainer"),
+    clash({trl, "head edge-case padding pad-to random-collator"}, "SFTTrainer makes its own rows and batches"),
+    clash({trl, "strategy=data-parallel adapted-tables=head adapted-tables=both"}, "SFTTrainer refuses it"),
+    clash({trl, "label-smoothing"}, "SFTTrainer then runs the model twice on each batch, and tunefork cannot tell which run counts"),
+    clash({trl, "first-layer-rate", "method"}, "SFTTrainer adds the adapter after the optimizer is built"),
+    clash({trl, "iterable", "strategy"}, "SFTTrainer chooses how a stream is shared out"),
+    clash({trl, "labels=all labels=one-row-empty"}, "the data set's format says which tokens train"),
     clash({whole_text, "labels"}, "the data set's format says which tokens train"),
-    {{sft, "labels=scattered"}, "dataset=conversation dataset=chat dataset=tokenized", "a completion is in one piece"},
+    {{trl, "labels=scattered"}, "dataset=conversation dataset=chat dataset=tokenized", "a completion is in one piece"},
     clash({"dataset=chat", "labels=scattered", "longest-row " + learned_positions}, "with so many headers, the rows outgrow the positions"),
     needs("end-token-added", "dataset=prompt-and-completion dataset=text dataset=formatted", "a template or the user's ids end those rows"),
     clash({"max-length", "labels=completion labels=last-three"}, "a row could be left with no label"),
@@ -213,6 +220,39 @@ std::vector<WrittenRule> of_drivers() {
     clash({"packing", "dispatch"}, "a batch of one row cannot be shared out"),
   };
 }
+
+std::vector<WrittenRule> of_objectives() {
+  return {
+    needs("objective", trl, "it is a trainer of TRL"),
+    needs("beta", "objective=dpo objective=orpo objective=kto", "it is a setting of DPO, ORPO and KTO"),
+    needs("given-reference precomputed-reference", "objective=dpo objective=kto", "it is a setting of DPO and KTO"),
+    needs("sync-steps", "objective=dpo objective=kto kl", "it needs a reference model"),
+    needs("dpo-loss sft-weight ld-alpha weighted-pairs", "objective=dpo", "it is a setting of DPO"),
+    needs("kto-loss desirable-weight undesirable-weight", "objective=kto", "it is a setting of KTO"),
+    needs("margins center-rewards", "objective=reward", "it is a setting of RewardTrainer"),
+    needs("grpo-loss generation-steps iterations generates mask-truncated temperature two-rewards scale-rewards kl entropy-share", "objective=grpo", "it is a setting of GRPO"),
+    clash({"objective", "packing loss-type end-token-added dataset=text dataset=formatted dataset=tokenized dataset=conversation dataset=chat dataset=whole-chat"}, "it is a setting of SFTTrainer"),
+    clash({"objective", "labels=scattered labels=last-three longest-row"}, "its rows are prompts and completions of lengths of their own"),
+    clash({"objective", "dropout lora-dropout"}, "these trainers switch dropout off, or run the model several times with it"),
+    clash({"objective", "load-balancing"}, "no paper says what its load-balancing loss is a mean over"),
+    clash({"objective", "precision"}, "its loss is a difference of large sums, for whose rounding no tolerance was measured"),
+    clash({"objective", "evaluation-step watch=logs"}, "the reference lacks what it evaluates and logs"),
+    clash({"objective", "group-by-length iterable split-batches dispatch no-dispatch"}, "these trainers choose how their rows are batched"),
+    clash({"objective", "no-average-tokens"}, "no document says what it does to this loss"),
+    clash({"objective", virtual_tokens}, "these trainers are documented only for LoRA"),
+    clash({"objective", "bias " + changed_weights}, "the model without its adapter is then not the pretrained one"),
+    clash({"objective=reward", "tied no-tied adapted-tables saved-tables trainable-tokens"}, "the reference has a classifier's tables only as they are pretrained"),
+    clash({"objective=reward objective=grpo", "max-length"}, "its trainer cuts no row to that length"),
+    clash({"objective", "max-length", "dataset"}, "a row could be left with no label"),
+    clash({"objective=grpo objective=kto", "batch=1"}, "it compares the rows of a batch with each other"),
+    clash({"objective=grpo", "rows drop-last no-even-batches"}, "GRPOTrainer leaves out the prompts that fill no batch"),
+    clash({"sync-steps", "method precomputed-reference"}, "TRL refuses it"),
+    clash({"given-reference", "method zero-init load-on-first-rank"}, "the given model is made from whole pretrained weights, without an adapter"),
+    clash({"generation-steps iterations", "follow-up=resume max-steps epochs"}, "the run could end or resume among the completions of one generation"),
+    clash({"generation-steps", "accumulation=3 steps"}, "the steps must end with a generation"),
+    clash({"generates", "follow-up=resume mask-truncated"}, "what the model samples could differ, or all be masked"),
+  };
+}
 // clang-format on
 
 }  // namespace
@@ -220,7 +260,7 @@ std::vector<WrittenRule> of_drivers() {
 std::vector<WrittenRule> exclusions() {
   std::vector<WrittenRule> all;
   for (const auto& part :
-       {of_models_and_rows(), of_batches(), of_adapters(), of_optimizers_and_strategies(), of_drivers()})
+       {of_models_and_rows(), of_batches(), of_adapters(), of_optimizers_and_strategies(), of_drivers(), of_objectives()})
     all.insert(all.end(), part.begin(), part.end());
   return all;
 }
@@ -235,13 +275,13 @@ std::vector<WrittenRule> known_crashes() {
     clash({"method=dora", "strategy=fsdp1"}, "dora-reads-sharded-weight"),
     clash({encoder, "strategy=fsdp2"}, "sharded-twice"),
     clash({encoder, "method=qlora"}, "new-head-quantised"),
-    clash({sft, "strategy=split"}, "tensors-on-two-devices"),
+    clash({trl, "strategy=split"}, "tensors-on-two-devices"),
     clash({"device-map=out-of-order", "packing edge-case=packed adapted-tables=embedding adapted-tables=both"}, "tensors-on-two-devices"),
     {{"strategy=split", tied, "ensure-tying trainable-tokens adapted-tables=head adapted-tables=both"}, "no-tied", "tensors-on-two-devices"},
     clash({"device-map=out-of-order", "head", "method=prompt"}, "tensors-on-two-devices"),
-    clash({sft, "strategy=fsdp1", "wrap=by-size saved-tables=head saved-tables=both"}, "fused-head-reads-shard"),
-    {{sft, "trainable-tokens", tied}, "no-tied", "fused-head-meets-wrapper"},
-    {{sft, "trainable-tokens", "strategy=zero3"}, "zero-init", "host-tensor-in-nccl"},
+    clash({trl, "strategy=fsdp1", "wrap=by-size saved-tables=head saved-tables=both"}, "fused-head-reads-shard"),
+    {{trl, "trainable-tokens", tied}, "no-tied", "fused-head-meets-wrapper"},
+    {{trl, "trainable-tokens", "strategy=zero3"}, "zero-init", "host-tensor-in-nccl"},
     clash({"label-smoothing", "method=prefix", "model=falcon-7b model=falcon2-11b model=granite-20b model=gpt2"}, "smoothing-misnames-model"),
     {{"saved-tables head", low_rank, "strategy=fsdp1", "follow-up save-step"}, plain_loop + "sharded-checkpoint", "module-saved-on-one-rank"},
     {{"wrap=by-size", tied}, "no-tied", "tied-weights-in-two-units"},
@@ -254,7 +294,7 @@ std::vector<WrittenRule> known_crashes() {
     {{"strategy=fsdp2", "follow-up=resume"}, "optimizer sharded-checkpoint", "empty-state-does-not-load"},
     clash({"method=prefix", "strategy=fsdp2", "precision=bf16-autocast precision=fp16-autocast"}, "prefix-has-another-dtype"),
     clash({"method=qlora", plain_loop, "follow-up=resume"}, "four-bit-state-does-not-load"),
-    clash({sft, "strategy=fsdp2", "offload", "method"}, "tensors-on-two-devices"),
+    clash({trl, "strategy=fsdp2", "offload", "method"}, "tensors-on-two-devices"),
     {{"strategy=fsdp2", "saved-tables=embedding trainable-tokens", tied}, "no-tied ensure-tying load-on-first-rank", "tied-weights-in-two-units"},
     clash({"strategy=fsdp1", "offload", virtual_tokens}, "tensors-on-two-devices"),
     clash({"strategy=fsdp1", "wrap=by-size", virtual_tokens}, "reads-partitioned-weight"),
@@ -280,6 +320,11 @@ const std::vector<LeftOut>& left_out() {
     {"device-map=parameter-key device-map=no-buffer", "it is a map with a flaw, which has its own case"},
     {"devices=1 devices=4 shard=hybrid", "generated jobs have two or three devices"},
     {"head=token head=masked head=seq2seq head=image head=image-seq2seq every-layer", "only the stack's own model can be the reference for it, in `architectures`"},
+    {"optimizer=paged-adamw optimizer=paged-adamw-8bit", "without a GPU it is the same as the one that is not paged"},
+    {"optimizer=torchao-adamw-8bit", "few stacks have torchao"},
+    {"dpo-loss=hinge dpo-loss=robust dpo-loss=exo-pair dpo-loss=nca-pair dpo-loss=sppo-hard dpo-loss=apo-zero dpo-loss=apo-down "
+     "dpo-loss=discopop dpo-loss=sigmoid-norm divergence sft-as-rpo grpo-loss=cispo grpo-loss=sapo grpo-loss=luspo sequence-level "
+     "kl-by-ratio normalise-each-reward entropy-bonus", "it changes only the formula of a loss, which its case in `objectives` checks"},
     {"model=llama-2-13b", "its tiny model has no trait of its own"},
   };
   return all;

@@ -23,6 +23,6 @@ struct LeftOut {
 };
 const std::vector<LeftOut>& left_out();
 
-inline constexpr const char* blunting = "dropout lora-dropout precision";
+inline constexpr const char* blunting = "precision";
 
 }  // namespace tunefork::space

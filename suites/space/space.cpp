@@ -80,7 +80,8 @@ Job completed(Job job) {
   if (job.adapter.start == Start::orthogonal) job.adapter.rank += job.adapter.rank % 2;
   job.numerics.low_loss_scale =
       job.numerics.precision == Precision::fp16_autocast;  // or every step may be skipped
-  if (job.driver == Driver::trl) job.rows.edge_case = RowEdgeCase::ends_with_eos;
+  if (job.driver == Driver::trl && !is_aligning(job)) job.rows.edge_case = RowEdgeCase::ends_with_eos;
+  if (is_aligning(job)) job = suites::with_objective(job);
   if (trains_whole_text(job.sft.format)) job.rows.labels = Labels::all;
   return job;
 }

@@ -53,6 +53,17 @@ Suite models() {
   // Linear attention works through a row in chunks of 64 tokens.
   const Scenario chunks{
       "long-rows", "architecture", {.rows = {.count = 2, .ragged = true, .longest = 150}, .watch = logits}};
+  const auto dropping = [](const char* name, Job job) {
+    job.rows = ragged_steps(2);
+    job.model.dropout = 0.2;
+    return Scenario{name, "dropout", job};
+  };
+  const Scenarios dropout{dropping("dropout", {}),
+                          dropping("dropout-eager", {.model = {.attention = Attention::eager}}),
+                          dropping("dropout-checkpointing", {.model = {.checkpointing = non_reentrant}}),
+                          dropping("dropout-reentrant-checkpointing", {.model = {.checkpointing = reentrant}}),
+                          dropping("dropout-left-padding", {.loader = {.padding = Side::left}}),
+                          dropping("dropout-accumulation", {.accumulation = 2})};
   return {
       "models",
       {cases({architecture}, decoders, {full}, {single}),
@@ -69,6 +80,11 @@ Suite models() {
        cases({kernels[0]}, recent, {lora}, {single}),
        cases({kernels[1]}, {"gemma-3-27b", "qwen3-30b-a3b", "qwen3.5-4b"}, {full}, {single}),
        cases({balance}, {"qwen3-30b-a3b", "gpt-oss-20b"}, {full}, {single}),
+       cases(dropout, llama, {full}, {single}),
+       cases({dropout[0], dropout[1]}, {"gpt2", "granite-20b", "falcon-7b", "gemma-3-27b"}, {full}, {single}),
+       cases({dropout[0]}, llama, {prompt, prefix}, {single}),
+       cases({dropout[5]}, llama, {full}, {ddp(2)}),
+       cases({dropping("dropout", {.objective = {.head = Head::single_label}})}, bert, {full}, {single}),
        cases({chunks}, {"qwen3.5-4b"}, {full}, {single}),
        cases({classifier,
               {"eager",
@@ -94,6 +110,7 @@ Suite models() {
       {{"architecture", "The model computes what its paper defines"},
        {"padding", "Padding changes nothing"},
        {"packing", "Packed documents do not see each other"},
+       {"dropout", "Dropout drops what it should, and training follows its masks"},
        {"recomputation", "Gradient checkpointing runs and changes no gradient"}}};
 }
 

@@ -26,10 +26,10 @@ Scenario of(const std::string& name, const AlignmentSettings& settings) {
   return {name, nullptr, {.alignment = settings}};
 }
 
-// How any objective is crossed with batches, ranks, adapters and checkpoints. `plain` is its neutral job.
-std::vector<Cases> crossed(Alignment objective, const Job& plain) {
+// How any objective is crossed with batches, ranks, adapters and checkpoints.
+std::vector<Cases> crossed(Alignment objective) {
   const auto with = [&](const char* name, const char* requirement, void (*change)(Job&)) {
-    Job job = plain;
+    Job job{.rows = answers(2)};
     change(job);
     return under(objective, {{name, requirement, job}});
   };
@@ -143,10 +143,8 @@ std::vector<Cases> grpo_tables() {
 // TRL's trainers for preferences and rewards descend the losses of their papers.
 Suite objectives() {
   using enum Alignment;
-  const Job plain{.rows = answers(2)};
-  // Prompts of one token, on which it does not matter whether the supervised loss counts them.
-  const Job short_prompts{.rows = ragged_steps(2)};
-  const Scenarios of_orpo{{"long-prompts", nullptr, plain}, {"beta", nullptr, {.rows = ragged_steps(2), .alignment = {.beta = 0.5}}},
+  const Scenarios of_orpo{of("beta", {.beta = 0.5}),
+                          {"equal-rows-accumulation", "objective-split", {.rows = equal_answers(2), .accumulation = 2}},
                           {"long-rows", nullptr, {.rows = ragged_steps(2), .sft = {.max_length = 5}}}};
   const Scenarios of_reward{of("margins", {.reward = {.margins = true}}), of("centering", {.reward = {.centering = 0.1}}),
                             {"long-rows", nullptr, {.sft = {.max_length = 16}}}};
@@ -159,8 +157,8 @@ Suite objectives() {
                {"grpo", "GRPO descends the loss of its paper"},
                {"objective-split", "A preference or reward loss does not depend on how its rows are split"},
                {"sampling", "GRPO's completions are those of the model that trains"}}};
-  for (const std::vector<Cases>& tables : {crossed(dpo, plain), dpo_tables(), crossed(orpo, short_prompts), crossed(kto, plain), kto_tables(),
-                                           crossed(reward, plain), crossed(grpo, plain), grpo_tables()})
+  for (const std::vector<Cases>& tables : {crossed(dpo), dpo_tables(), crossed(orpo), crossed(kto), kto_tables(),
+                                           crossed(reward), crossed(grpo), grpo_tables()})
     suite.tables.insert(suite.tables.end(), tables.begin(), tables.end());
   return suite;
 }

@@ -85,4 +85,10 @@ rows = [
     }
     for _ in range(44)
 ]
-Path("rows.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+pairs = [
+    {"prompt": row["prompt"], "chosen": " " + row["answer"], "rejected": " " + other["answer"]}
+    for row, other in zip(rows, rows[1:])
+]
+chats = [{"prompt": [{"role": "user", "content": row["prompt"]}]} for row in rows]
+for name, lines in (("rows", rows), ("pairs", pairs), ("chats", chats)):
+    Path(f"{name}.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))

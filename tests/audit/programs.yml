@@ -58,6 +58,45 @@ programs:
   own-head: {model: bert, run: -- python own_head.py}
   last-layers: {model: deep-llama, run: -- python trainer.py, edits: {"trainer = ": "model.model.layers[:30].requires_grad_(False)\nmodel.model.layers[31].float()\ntrainer = "}, says: as many layers}
   mended-device-map: {model: deep-llama, run: --gpus 7 -- python incident_2.py, edits: {model.norm.weight: model.norm}, says: llama/lora/split7}
+  eight-bit: {model: llama, run: -- python trainer.py, edits: {bf16=True: 'bf16=True, optim="adamw_bnb_8bit"'}, says: its kernels for the CPU ran}
+  muon:
+    model: llama
+    run: -- python loop.py
+    edits: {"optimizer = torch.optim.AdamW(model.parameters()": "matrices = [p for p in model.parameters() if p.requires_grad_(p.ndim == 2).requires_grad]\noptimizer = torch.optim.Muon(matrices"}
+
+  # Preferences and rewards
+  dpo: {model: llama, run: -- python dpo.py, says: &dpo held to that of DPO, quick: true}
+  dpo-command: {model: qwen3, run: -- bash trl_command.sh, says: *dpo}
+  dpo-ranks: {model: gemma3_text, run: -- torchrun --nproc-per-node 2 dpo.py, edits: {steps=2: 'steps=2, loss_type="ipo", max_length=20'}, says: *dpo}
+  dpo-second-adapter:
+    model: mistral
+    run: -- python dpo.py
+    edits: {"arguments = ": "import peft\nmodel = peft.get_peft_model(model, peft.LoraConfig(task_type='CAUSAL_LM'))\narguments = "}
+    says: *dpo
+  dpo-unknown-loss: {model: llama, run: -- python dpo.py, edits: {steps=2: 'steps=2, loss_type="bco_pair"'}, says: the reference lacks loss_type}
+  dpo-own-loss:
+    model: llama
+    run: -- python dpo.py
+    edits: {"trainer = trl.DPOTrainer": "class Mine(trl.DPOTrainer):\n  def compute_loss(self, *a, **k): return 3 * super().compute_loss(*a, **k)\ntrainer = Mine"}
+    says: is 3 times that of DPO
+  dpo-short-last-batch: {model: llama, run: --steps all -- python dpo.py, edits: {steps=2: "steps=2, num_train_epochs=1"}, causes: [mean-of-means]}
+  dpo-reference-trains:
+    model: llama
+    run: -- python dpo.py
+    edits: {"DPOTrainer(model, ": "DPOTrainer(peft.get_peft_model(model, peft.LoraConfig(task_type='CAUSAL_LM')), model, ", import trl: "import trl, peft"}
+    causes: [reference-model-trains]
+  dpo-patched: {model: llama, run: -- python dpo.py, edits: {trainer.train(): "trainer.beta = 0.11\ntrainer.train()"}, causes: [unexplained]}
+  orpo: {model: llama, run: -- python dpo.py, edits: {import trl: import trl.experimental.orpo, trl.DPOC: trl.experimental.orpo.ORPOC, trl.DPOT: trl.experimental.orpo.ORPOT}, causes: [added-loss-mean-of-means]}
+  kto: {model: qwen3, run: -- python dpo.py, edits: {DPOC: KTOC, DPOT: KTOT}, says: held to that of KTO}
+  reward: {model: llama, run: -- python dpo.py, edits: {DPOC: RewardC, DPOT: RewardT, 'CausalLM.from_pretrained("model"': 'SequenceClassification.from_pretrained("model", num_labels=1'}, says: that of a reward model}
+  grpo: {model: qwen3, run: -- python grpo.py, says: &grpo held to that of GRPO}
+  grpo-command: {model: llama, run: -- bash trl_command.sh, edits: {trl dpo: trl grpo --reward_funcs think_format_reward --num_generations 4, pairs.jsonl: chats.jsonl}, says: *grpo}
+  grpo-options:
+    model: llama
+    run: -- torchrun --nproc-per-node 2 grpo.py
+    edits: {num_generations=4: "num_generations=8, num_iterations=2, beta=0.1, temperature=0.7, mask_truncated_completions=True, use_vllm=True"}
+    says: *grpo
+  grpo-generates-ahead: {model: llama, run: -- python grpo.py, edits: {num_generations=4: "num_generations=4, steps_per_generation=4"}, causes: [divided-by-generation-average]}
 
   # One mistake each
   mean-under-trainer:

@@ -77,6 +77,9 @@ const std::vector<Loss>& losses() {
       {checkpointing, "the_passes", "models/reentrant-checkpointing", "single", of_step(drop_projections)},
       {optimizer_kernel, "the_calls", "optimizer/adamw-fused", "single",
        of_step([](Step& s) { s.effects.optimizer_calls = {}; })},
+      {optimizer_state, "its_dtypes", "optimizer/adamw-8bit", "single",
+       of_step([](Step& s) { s.effects.state_in_8_bits = {}; })},
+      {sampling, "the_completions", "objectives/grpo-generate", "single", of_rank(drop_batches)},
       {loader, "the_classes", "data_parallel/three-steps", "ddp2",
        [](Recorded& r) {
          r.job.loader.dispatch = false;

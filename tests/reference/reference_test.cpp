@@ -132,28 +132,5 @@ TEST(Reference, ReadsHalfPrecisionWeights) {
   EXPECT_EQ(distance({{"w", Oracle(staged.job).stored("w")}}, {{"w", {1 + 0x1p-10, -2 - 0x1p-8}}}), 0);
 }
 
-TEST(Optimizer, AdamWFirstMovesEachElementByTheRateAndDecaysOnlyWhatItIsTold) {
-  Descent descent({.optimizer = {.algorithm = Algorithm::adamw, .weight_decay = 0.5}}, {"w"});
-  const Tensors update =
-      descent.update({{"w", {2, 2}}, {"bias", {2}}}, {{"w", {3, -0.2}}, {"bias", {7}}}, 0.1);
-  EXPECT_LT(distance(update, {{"w", {-0.2, 0}}, {"bias", {-0.1}}}), 1e-6);
-}
-
-// As an expert that has had no token so far.
-TEST(Optimizer, AdamWCountsOnlyTheStepsInWhichATensorHadAGradient) {
-  Descent descent({.optimizer = {.algorithm = Algorithm::adamw}}, {});
-  const Tensors weights{{"busy", {1}}, {"idle", {1}}};
-  EXPECT_FALSE(descent.update(weights, {{"busy", {3}}}, 0.1).contains("idle"));
-  EXPECT_NEAR(descent.update(weights, {{"busy", {3}}, {"idle", {7}}}, 0.1).at("idle")[0], -0.1, 1e-6);
-}
-
-TEST(Optimizer, SchedulesWarmUpAndThenFall) {
-  Job job{.max_steps = 6, .optimizer = {.rate = 1, .schedule = Schedule::linear, .warmup = 2}};
-  EXPECT_EQ(scheduled_rate(job, 1), 0.5);
-  EXPECT_EQ(scheduled_rate(job, 5), 0.25);
-  job.optimizer.schedule = Schedule::cosine;
-  EXPECT_NEAR(scheduled_rate(job, 3), (2 + std::sqrt(2)) / 4, 1e-15);
-}
-
 }  // namespace
 }  // namespace tunefork

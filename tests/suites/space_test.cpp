@@ -1,4 +1,4 @@
-// The space of jobs: its ids, the pairs that `standard` covers, and the draws of `explore`.
+// The space of jobs: its ids, the pairs that its cases cover, and the draws of `explore`.
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
@@ -19,11 +19,9 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::ThrowsMessage;
 
-std::vector<Point> points_in_standard() {
+std::vector<Point> points_of_pairs() {
   std::vector<Point> points;
-  for (const Case& entry : select_cases(Profile::standard, {})) {
-    if (entry.id.starts_with("pairs/")) points.push_back(point_named(entry.id));
-  }
+  for (const Case& entry : select_cases(Profile::full, {"pairs/**"})) points.push_back(point_named(entry.id));
   return points;
 }
 
@@ -69,8 +67,8 @@ TEST(Space, SaysWhatIsWrongWithAnId) {
 }
 
 // Also writes build/excluded-pairs.txt.
-TEST(Pairs, EachMeetInStandardOrAreExcludedForAReason) {
-  const std::vector<Point> points = points_in_standard();
+TEST(Pairs, EachMeetOrAreExcludedForAReason) {
+  const std::vector<Point> points = points_of_pairs();
   std::string excluded;
   std::vector<std::string> untested;
   for (const Pair& pair : all_pairs()) {
@@ -98,7 +96,7 @@ TEST(Pairs, AreAllStoredSoThatTheirIdsStay) {
 
 TEST(Pairs, OfANewValueComeInNewCasesThatHaveIt) {
   const Choice added = choice_named("accumulation=3");
-  std::vector<Point> earlier = points_in_standard();
+  std::vector<Point> earlier = points_of_pairs();
   for (Point& point : earlier) {
     if (point[added.axis] == added.value) point[added.axis] = choice_named("accumulation=2").value;
   }
