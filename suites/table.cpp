@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "fixtures/shapes.h"
 #include "reference/optimizer.h"
 
@@ -19,17 +21,7 @@ Case case_of(const Scenario& scenario, const Shape& shape, Method method, const 
     job.shape = shape;
     if (job.model.layers > 0) job.shape.layers = job.model.layers;
     if (!has_own_oracle(job)) job.shape.tied = job.model.tied.value_or(shape.tied);
-    // Real layers are whole blocks of 64 weights wide, and bitsandbytes' kernels count on it.
-    if (method == Method::qlora && job.shape.size == Size::tiny) {
-      job.shape.head_size = job.shape.mlp = 64;
-      job.shape.hidden = job.shape.heads * job.shape.head_size;
-    }
-    // Smaller tensors keep their state in 32 bits.
-    if (optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits && job.shape.size == Size::tiny) {
-      if (method != Method::qlora) job.shape = with_head_size(job.shape, 64);
-      job.adapter.rank *= 8;
-      job.adapter.alpha *= 8;
-    }
+    if (job.shape.size == Size::tiny) job = wide_enough_to_quantise(job);
     // FlashAttention's kernels take heads of whole 16 bytes.
     if (job.model.attention == Attention::flash && job.shape.head_size % 8 != 0)
       job.shape = with_head_size(job.shape, 64);
@@ -62,6 +54,22 @@ Cases cases_on(const Scenarios& scenarios, const Shape& shape, Method method, co
   Cases table;
   for (const Scenario& scenario : scenarios) table.push_back(case_of(scenario, shape, method, layout));
   return table;
+}
+
+Job wide_enough_to_quantise(Job job) {
+  // Real layers are whole blocks of 64 weights wide, and bitsandbytes' kernels count on it.
+  if (job.adapter.method == Method::qlora) {
+    job.shape.head_size = job.shape.mlp = 64;
+    job.shape.hidden = job.shape.heads * job.shape.head_size;
+  }
+  // Smaller tensors keep their state in 32 bits.
+  if (optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits) {
+    constexpr int growth = 8;
+    if (job.adapter.method != Method::qlora) job.shape = with_head_size(job.shape, 64);
+    job.adapter.rank *= growth;
+    job.adapter.alpha *= job.adapter.rank_stabilised ? std::sqrt(growth) : growth;
+  }
+  return job;
 }
 
 Job with_objective(Job job) {

@@ -33,6 +33,8 @@ Cases cases_on(const Scenarios& scenarios, const Shape& shape, Method method, co
 
 // With what its objective of preference tuning takes for granted.
 Job with_objective(Job job);
+// With a tiny model and an adapter that are large enough for 4-bit weights and 8-bit state, if it has those.
+Job wide_enough_to_quantise(Job job);
 
 // The same scenarios in the plain loop over Accelerator.
 Scenarios in_plain_loop(Scenarios scenarios);

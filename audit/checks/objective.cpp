@@ -127,6 +127,8 @@ std::string judged(const Reading& reading, const AskedObjective& asked, const st
     const std::string difference = difference_of(*miss, name, step.step->number);
     const std::vector<std::string>& overrides = reading.facts().alignment.value().overrides;
     if (!overrides.empty()) return fmt::format("{} replaces TRL's own, and {}", overrides.front(), difference);
+    if (asked.settings.grpo.entropy_share < 1)
+      throw CannotJudge(difference + ", perhaps because rounding decides which tokens are in top_entropy_quantile");
     if (!asked.unknown.empty())
       throw CannotJudge(fmt::format("{}, perhaps because of {}, which the reference lacks", difference, fmt::join(asked.unknown, " or ")));
     findings.fails(Requirement::objective, {Cause::unexplained, fmt::format("With your settings, {}.", difference),

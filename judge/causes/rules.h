@@ -16,6 +16,7 @@ namespace tunefork {
 enum class Rule {
   rank_mean,
   mean_of_means,
+  counted_by_generation,
   not_divided,
   times_ranks,
   divided_twice,
@@ -56,7 +57,6 @@ enum class Rule {
   cached,
   evaluation_drops_ranks,
   added_mean_of_means,
-  counted_by_generation,
   generation_average,
   reference_is_policy,
   sampler_is_policy,

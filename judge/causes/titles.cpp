@@ -204,7 +204,7 @@ const char* title_of(Cause cause) {
     case samples_off_policy: return "the model generates completions that are not those of the policy that trains";
     case resume_loses_reference_model: return "after resuming, the reference model that had followed the policy starts from the pretrained weights again";
     case schedule_misfits_deepspeed: return "the polynomial schedule cannot be built on DeepSpeed's optimizer";
-    case eight_bit_state_not_gathered: return "FSDP1 cannot save the state of an 8-bit optimizer of bitsandbytes";
+    case eight_bit_state_not_gathered: return "FSDP cannot gather the state of an 8-bit optimizer to save it";
     case optimizer_refuses_shards: return "an optimizer of bitsandbytes cannot update FSDP2's sharded tensors";
     case precomputed_on_one_rank: return "the reference model's precomputed scores are written to a temporary folder that only the first rank has";
     case second_moment_rounds_to_zero: return "8-bit AdamW rounds a weight's second moment to zero and keeps its first, so that weight jumps by many times the learning rate";

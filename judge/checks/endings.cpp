@@ -144,6 +144,7 @@ Cause cause_of_crash(const Job& job, const RankTrace& rank) {
       {Cause::four_bit_repacked, {"in-place operation"}, {"in matmul_4bit\n    result += bias"}},
       {Cause::schedule_misfits_deepspeed, {"has no attribute 'defaults'"}, {"transformers/optimization.py"}},
       {Cause::eight_bit_state_not_gathered, {"Boolean value of Tensor"}, {"fsdp/_optim_utils.py"}},
+      {Cause::eight_bit_state_not_gathered, {"OptimState8bit dispatch"}, {"torch/distributed/"}},
       {Cause::optimizer_refuses_shards, {"does not have a sharding strategy"}, {"bitsandbytes/optim"}},
       {Cause::precomputed_on_one_rank, {"Failed to open local file"}, {"_precompute_ref_log"}},
       {Cause::device_side_assert, {"device-side assert"}},

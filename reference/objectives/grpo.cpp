@@ -68,7 +68,8 @@ double entropy_threshold(const GrpoSettings& settings, const std::vector<ScoredB
       std::ranges::copy(example.completions.at(0).policy.entropies, std::back_inserter(all));
   }
   if (settings.entropy_share >= 1 || all.empty()) return -INFINITY;
-  return at::tensor(all, at::kDouble).quantile(1 - settings.entropy_share).item<double>();
+  constexpr double rounding = 2e-6;  // the first tokens of a group have one entropy, and all or none of them train
+  return at::tensor(all, at::kDouble).quantile(1 - settings.entropy_share).item<double>() - rounding;
 }
 
 Tensor token_losses(const GrpoSettings& settings, const Example& example, const Tensor& trains) {

@@ -159,7 +159,7 @@ untested:
     names: plugins loss_type
     values: (\S*(liger|cut_?cross_?entropy)\S* ?)+|chunked_nll
   - standing: not-tested
-    reason: the reference cannot draw the stack's dropout masks
+    reason: the scaled-down job has only LoRA's dropout, and that of the model's config
     off: *none
     names: .*dropout.* .*pdrop
   - standing: not-tested
@@ -189,7 +189,7 @@ untested:
     reason: it changes which rows make a batch, and the scaled-down job does not do that
     off: *none
     names: >-
-      packing sample_packing neat_packing padding_free batch_flattening group_by_length train_sampling_strategy
+      packing packing_strategy sample_packing neat_packing padding_free batch_flattening group_by_length train_sampling_strategy
       auto_find_batch_size curriculum_sampling disable_shuffling ignore_data_skip
       (sequence|context|tensor)_parallel.* (launcher\.)?parallelism_config.* gradient_accumulation_kwargs.*
   - standing: blocking

@@ -11,6 +11,7 @@
 #include "reference/adapter.h"
 #include "reference/objective.h"
 #include "rehearse/scaled_down/deepspeed.h"
+#include "suites/table.h"
 
 namespace tunefork {
 namespace {
@@ -64,12 +65,11 @@ Job as_launched(const ScaledDownJob& plan, bool iterable, int gpus) {
   if (hybrid && job.layout.devices != 4) job.sharding.shard = Shard::full;
   if (job.model.mapping != Mapping::none) job.shape.layers = 2 * job.layout.devices + 2;
   if (job.adapter.method == Method::qlora) {
-    // Whole blocks of 64 wide, and small enough for the 4-bit codes to be recorded whole.
+    // So that the 4-bit codes are few enough to be recorded whole.
     job.shape.kv_heads = job.shape.kv_heads == job.shape.heads ? 2 : 1;
     job.shape.heads = 2;
-    job.shape.head_size = job.shape.mlp = 64;
-    job.shape.hidden = job.shape.heads * job.shape.head_size;
   }
+  job = suites::wide_enough_to_quantise(job);
 
   const Epoch real = epoch_of(plan);
   if (real.batches() == 0)
@@ -137,12 +137,34 @@ Job sharpened(const ScaledDownJob& plan, Job job, Aspect aspect) {
   return job;
 }
 
+// SFTTrainer makes its own rows and batches, and only rows of one length give a known number of packs.
+Job packed(const ScaledDownJob& plan, Job job) {
+  job = sharpened(plan, job, Aspect::gradients);
+  const bool whole_text = job.rows.labels == Labels::all || plan.packing == Packing::split || plan.packing == Packing::wrapped;
+  job.driver = Driver::trl;
+  job.sft = {whole_text ? DatasetFormat::text : DatasetFormat::prompt_and_completion, plan.packing};
+  job.rows = {.steps = 2 + idle_steps(job), .ragged = plan.packing == Packing::flattened,
+              .labels = whole_text ? Labels::all : Labels::completion, .edge_case = RowEdgeCase::ends_with_eos};
+  job.batch = 2;
+  job.accumulation = std::min(job.accumulation, 2);
+  job.epochs = 1;
+  job.max_steps = job.model.added_tokens = 0;
+  job.objective.label_smoothing = 0;
+  job.loader = {.pad_token = job.loader.pad_token};
+  if (job.adapter.method == Method::qlora) {  // SFTTrainer would keep the adapter in bf16
+    job.adapter.method = Method::lora;
+    job.adapter.prepare_for_kbit = false;
+  }
+  return job;
+}
+
 const char* id_of(Aspect aspect) {
   switch (aspect) {
     case Aspect::as_launched: return "as-launched";
     case Aspect::gradients: return "gradients";
     case Aspect::clipping: return "clipping";
     case Aspect::resuming: return "resuming";
+    case Aspect::packing: return "packing";
     case Aspect::schedule: break;
   }
   return "schedule";
@@ -189,8 +211,8 @@ bool shows_schedule(const Job& job) {
   // DeepSpeed warms up for two steps at the least, and runs one step behind.
   const int warming = job.sharding.own_schedule ? 3 : job.optimizer.warmup;
   const Schedule schedule = job.optimizer.schedule;
-  // Over two steps, a cosine is a line.
-  return total_steps(job) - warming >= (schedule == Schedule::cosine   ? 3
+  // Over two steps, a cosine is a line. The later schedules have more than one stretch, or a floor.
+  return total_steps(job) - warming >= (schedule > Schedule::cosine ? 4 : schedule == Schedule::cosine   ? 3
                                         : schedule == Schedule::linear ? 2
                                                                        : 1);
 }
@@ -203,6 +225,7 @@ std::vector<Take> takes_of(const ScaledDownJob& plan, int gpus) {
     takes.push_back({Aspect::gradients, iterable});
     if (plan.resumes && steps_of(plan) > 1) takes.push_back({Aspect::resuming, iterable});
   }
+  if (plan.packing != Packing::none) takes.push_back({Aspect::packing});
   if (plan.job.optimizer.clip > 0) takes.push_back({Aspect::clipping, plan.iterable.value_or(false)});
   const Job launched = as_launched(plan, false, gpus);
   const bool shown = shows_schedule(launched) && (launched.optimizer.warmup > 0) == (plan.warmup > 0) &&
@@ -213,8 +236,17 @@ std::vector<Take> takes_of(const ScaledDownJob& plan, int gpus) {
 
 Case scaled_down_case(const ScaledDownJob& plan, const Take& take, int gpus) {
   Job job = as_launched(plan, take.iterable, gpus);
-  if (take.aspect != Aspect::as_launched) job = sharpened(plan, job, take.aspect);
-  if (is_zero(job.layout)) job.sharding.deepspeed_config = deepspeed_config_for(plan, job);
+  if (take.aspect == Aspect::packing) {
+    job = packed(plan, job);
+  } else if (take.aspect != Aspect::as_launched) {
+    job = sharpened(plan, job, take.aspect);
+  }
+  // Masks are judged only where they are seen, and the draws of DataParallel's threads cannot be told apart.
+  if (job.watch == Watch::final_weights || job.layout.strategy == Strategy::data_parallel)
+    job.model.dropout = job.adapter.dropout = 0;
+  Job in_packs = job;
+  if (job.sft.packing == Packing::packed) in_packs.batch = 1;
+  if (is_zero(job.layout)) job.sharding.deepspeed_config = deepspeed_config_for(plan, in_packs);
   return {fmt::format("rehearsal/{}{}/{}/{}/{}", id_of(take.aspect), job.loader.iterable ? "-iterable" : "",
                       job.shape.id, name(job.adapter.method), name(job.layout)),
           "the job", job};

@@ -7,7 +7,7 @@
 
 #include "judge/claims.h"
 #include "reference/adapter.h"
-#include "reference/optimizer.h"
+#include "reference/descent.h"
 #include "rehearse/scaled_down/deepspeed.h"
 
 namespace tunefork {
@@ -25,7 +25,7 @@ struct Seen {
   bool launched() const { return aspect == Aspect::as_launched; }
   bool saves() const { return job.save_step > 0 || job.follow_up != FollowUp::none; }
   bool updates() const { return aspect != Aspect::clipping && total_steps(job) > idle_steps(job); }
-  bool adam() const { return updates() && optimizer_of(job.optimizer).name.starts_with("adam"); }
+  bool adam() const { return updates() && optimizer_of(job.optimizer).name.find("adam") != std::string::npos; }
   bool schedules() const { return aspect != Aspect::clipping && shows_schedule(job); }
   bool ragged_end() const { return row_count(job) % global_batch(job) != 0; }
   bool zero(int least, int most = 3) const {
@@ -36,6 +36,8 @@ struct Seen {
   bool recomputes() const { return job.model.checkpointing != Checkpointing::off; }
   std::string in_deepspeed() const { return deepspeed_value(job.sharding.deepspeed_config, name); }
 };
+
+constexpr const char* unseen_masks = "its masks cannot be seen under DataParallel or among FSDP1's flat parameters";
 
 // What a setting is if it acts in none of the cases.
 struct Idle {
@@ -73,6 +75,8 @@ const std::vector<Effect>& effects() {
     {"lora_r", gradients, [](S s) { return uses_lora(s.job.adapter); }, needed, [](S s) { return count(s.job.adapter.rank); }},
     {"lora_alpha", gradients, [](S s) { return uses_lora(s.job.adapter); }, needed, [](S s) { return figure(s.job.adapter.alpha); }},
     {"use_rslora|lora_(target_modules|target_linear|modules_to_save)", gradients, [](S s) { return uses_lora(s.job.adapter); }, needed},
+    {"lora_dropout", dropout, [](S s) { return s.job.adapter.dropout > 0; },
+     {Standing::not_tested, unseen_masks}},
     {"num_virtual_tokens", gradients, [](S s) { return s.launched(); }, needed, [](S s) { return count(s.job.adapter.virtual_tokens); }},
     {"prompt_tuning_init", start, [](S s) { return s.job.adapter.start == Start::from_text; }, needed},
     {"load_in_4bit|quantization_bit", gradients, [](S s) { return s.job.adapter.method == Method::qlora; }, quantised},
@@ -91,6 +95,7 @@ const std::vector<Effect>& effects() {
     {"even_batches", rows, [](S s) { return s.launched() && s.ragged_end() && !s.job.loader.drop_last && ranks(s.job.layout) > 1; }, unused},
     {"split_batches|dispatch_batches|average_tokens_across_devices", gradients, [](S s) { return s.launched() && replicas(s.job.layout) > 1; }, unused},
     {"streaming|pad_to_max_length", rows, [](S s) { return s.launched(); }, needed},
+    {"packing|packing_strategy|padding_free", gradients, [](S s) { return s.aspect == Aspect::packing; }, needed},
     {"padding_side", gradients, [](S s) { return s.launched() && (s.job.batch > 1 || s.job.loader.pad_to > 0); }, unused},
 
     // The optimizer and its schedule.
@@ -101,6 +106,11 @@ const std::vector<Effect>& effects() {
     {"max_grad_norm|deepspeed.gradient_clipping", updates, [](S s) { return s.real.optimizer.clip > 0 ? s.aspect == Aspect::clipping : s.launched(); }, needed,
      [](S s) { return figure(s.job.optimizer.clip); }},
     {"lr_scheduler_type|deepspeed.scheduler.(type|params.(warmup_(type|min_ratio)|cos_min_ratio))", schedule, [](S s) { return s.schedules(); }, needed},
+    {"lr_scheduler_kwargs.(min_lr_rate|power)", schedule, [](S s) { return s.schedules() && !s.job.sharding.own_schedule; }, unused},
+    {"lr_scheduler_kwargs.(min_lr|lr_end)", schedule, [](S s) { return s.schedules() && !s.job.sharding.own_schedule; }, unused,
+     [](S s) { return fmt::format("{:.6g}", s.job.optimizer.floor * s.job.optimizer.rate); }},
+    {"lr_scheduler_kwargs.num_(decay|stable)_steps", schedule, [](S s) { return s.schedules() && !s.job.sharding.own_schedule; }, unused,
+     [](S s) { return count(s.name.ends_with("decay_steps") ? s.job.optimizer.decay_steps : first_decaying_step(s.job) - s.job.optimizer.warmup); }},
     {"deepspeed.scheduler.params.warmup_m(in|ax)_lr", schedule, [](S s) { return s.schedules(); }, needed, [](S s) { return s.in_deepspeed(); }},
     {"warmup_(steps|ratio)|deepspeed.scheduler.params.warmup_num_steps", schedule, [](S s) { return s.schedules() && (s.job.optimizer.warmup > 0) == (s.plan.warmup > 0); }, needed,
      [](S s) { return count(s.job.optimizer.warmup) + (s.name == "warmup_ratio" && s.plan.warmup > 0 ? " of " + count(total_steps(s.job)) + " steps" : ""); }},
@@ -200,6 +210,12 @@ void mark_effect(const std::string& name, const Effect& effect, const ScaledDown
 }  // namespace
 
 void mark_effects(const ScaledDownJob& plan, const std::vector<RehearsedCase>& cases, Settings& settings) {
+  if (const double rate = plan.job.model.dropout; rate > 0) {
+    const bool is_shown = std::ranges::any_of(cases, [](const RehearsedCase& ran) { return shows(ran, Claim::dropout); });
+    const bool is_seen = std::ranges::any_of(cases, [](const RehearsedCase& ran) { return has_dropout(ran.job); });
+    settings.remark("the model's dropout", is_shown ? Standing::tested : Standing::not_tested,
+                    is_shown ? fmt::format("run at {} wherever the architecture has it", rate) : is_seen ? "no case showed it to act" : unseen_masks);
+  }
   for (const std::string& name : settings.unmarked()) {
     const Effect* effect = effect_of(name);
     if (effect == nullptr) continue;

@@ -101,6 +101,8 @@ void plan_lora(Launch& launch, ScaledDownJob& plan) {
     settings.assume("lora_target_modules", joined(model_of(plan.job.shape).anatomy.attention),
                     "the job does not say which layers it adapts");
   adapter.also_train = settings.list("lora_modules_to_save");
+  if (settings.is_on("lora_dropout")) adapter.dropout = settings.number("lora_dropout").value_or(0);
+  if (adapter.dropout >= 1) throw BadInput(fmt::format("{} drops everything", settings.quoted("lora_dropout")));
 }
 
 void plan_virtual_tokens(Settings& settings, Method method, AdapterSettings& adapter) {
@@ -190,6 +192,7 @@ void plan_method(Launch& launch, const UserModel& model, const DataFacts& data, 
   Job& job = plan.job;
   plan_head(launch, model, data, plan);
   plan_adapter(launch, plan);
+  job.model.dropout = model.dropout;
   // The rows that it adds are the library's choice, so they must be looked at before training.
   const bool can_resize = job.adapter.method == Method::full && job.objective.head == Head::causal &&
                           !job.sharding.zero_init && job.sharding.original_parameters;

@@ -133,12 +133,15 @@ void remark_on_other_traits(const json& config, const Shape& shape, Settings& se
     if (config.contains(key) && !config[key].is_null() && !own.is_null() && config[key] != own)
       lacks(fmt::format("{}={}", key, config[key].dump()), settings);
   }
+}
+
+double highest_dropout(const json& config) {
+  double highest = 0;
   for (const auto& [key, value] : config.items()) {
-    if ((key.find("dropout") != std::string::npos || key.ends_with("pdrop")) && value.is_number() &&
-        value > 0)
-      settings.remark("the model's dropout", Standing::not_tested,
-                      "the reference cannot draw the stack's dropout masks");
+    const bool is_rate = (key.find("dropout") != std::string::npos || key.ends_with("pdrop")) && value.is_number();
+    if (is_rate && value < 1) highest = std::max(highest, value.get<double>());
   }
+  return highest;
 }
 
 UserModel user_model(const json& config, Settings& settings) {
@@ -146,6 +149,7 @@ UserModel user_model(const json& config, Settings& settings) {
                   .table = value_of(value_of(config, "text_config", config), "vocab_size", std::int64_t{0}),
                   .problem_type = value_of<std::string>(config, "problem_type", ""),
                   .dtype = value_of(config, "dtype", value_of<std::string>(config, "torch_dtype", "float32")),
+                  .dropout = highest_dropout(config),
                   .has_own_code = config.contains("auto_map")};
   if (value_of(config, "pad_token_id", json()).is_number()) model.pad_id = config["pad_token_id"];
   for (const json& name : value_of(config, "id2label", json::object()))

@@ -66,6 +66,7 @@ ScaledDownJob plan_of(Launch& launch, const UserModel& model, const DataFacts& d
   plan_precision(settings, model, plan);
   plan_optimizer(settings, plan);
   plan_batches(settings, data, plan);
+  plan_packing(launch, plan);
   if (input.rows > 0) plan.rows = input.rows;
   if (!input.dataset.empty()) {
     plan.iterable = input.dataset == "iterable";

@@ -20,6 +20,8 @@ struct ScaledDownJob {
   std::int64_t lora_rank = 0;
   std::string deepspeed;          // its config as JSON, without what cannot run here
   bool stack_picks_fsdp = false;  // the version is left to the stack's default
+  Packing packing = Packing::none;
+  bool asks_for_flash = false;  // which the scaled-down job does not run
   bool evaluates = false;
   bool saves_model = true;  // in a form that one process can load
   bool saves_each_epoch = false;
@@ -54,5 +56,6 @@ void plan_method(Launch& launch, const UserModel& model, const DataFacts& data, 
 void plan_precision(Settings& settings, const UserModel& model, ScaledDownJob& plan);
 void plan_optimizer(Settings& settings, ScaledDownJob& plan);
 void plan_batches(Settings& settings, const DataFacts& data, ScaledDownJob& plan);
+void plan_packing(Launch& launch, ScaledDownJob& plan);
 
 }  // namespace tunefork

@@ -2,13 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include "tests/reference/distance.h"
+
 namespace tunefork {
 namespace {
-
-double distance(Tensors a, const Tensors& b) {
-  add_scaled(a, b, -1);
-  return norm(a) / norm(b);
-}
 
 TEST(Optimizer, AdamWFirstMovesEachElementByTheRateAndDecaysOnlyWhatItIsTold) {
   Descent descent({.optimizer = {.algorithm = Algorithm::adamw, .weight_decay = 0.5}}, {"w"});

@@ -3,15 +3,11 @@
 
 #include "base/enums.h"
 #include "base/random.h"
+#include "tests/reference/distance.h"
 #include "tests/staged_job.h"
 
 namespace tunefork {
 namespace {
-
-double distance(Tensors a, const Tensors& b) {
-  add_scaled(a, b, -1);
-  return norm(a) / norm(b);
-}
 
 // Each tensor's gradient, along a random direction, against the central difference of the loss.
 void expect_finite_differences_agree(const Job& recipe, const std::string& model) {
