@@ -131,8 +131,10 @@ void note_what_is_left_out(const Job& job, Findings& findings) {
   if (has_own_oracle(job))
     findings.note(
         "The reference is the stack's own model, so this says nothing about its forward pass or pooling.");
-  if (optimizer_of(job.optimizer).is_paged)
-    findings.note("Nothing is paged on a CPU, nor for tensors as small as a tiny model's, so paging itself is not checked.");
+  const Optimizer& optimizer = optimizer_of(job.optimizer);
+  if (optimizer.plain_class.starts_with("bitsandbytes") && job.devices != Devices::cuda)
+    findings.note("The optimizer ran its kernels for the CPU, not those for a GPU.");
+  if (optimizer.is_paged) findings.note("Tensors as small as a tiny model's are not paged, so paging itself is not checked.");
   if (job.adapter.method == Method::qlora && job.numerics.precision != Precision::fp32)
     findings.note("4-bit layers compute in a dtype of their own, so the precision is not checked.");
 }

@@ -55,14 +55,15 @@ std::vector<std::vector<double>> Replay::shares_of(int step, const StepScores& s
   if (!is_aligning(job_))
     return shares(job_, group, rules, replica, [&](const Batch& batch) { return labels_in(job_, batch, rules); });
   const bool by_generation = !is_added && rules.contains(Rule::counted_by_generation);
-  const bool by_average = !is_added && rules.contains(Rule::generation_average);
+  const bool masked_too = rules.contains(Rule::masked_completions_counted);
+  const bool by_average = !is_added && !by_generation && (rules.contains(Rule::generation_average) || masked_too);
   std::map<const Batch*, double> counts;
   for (std::size_t round = 0; round < group.size(); ++round) {
     for (std::size_t owner = 0; owner < scores[round].size(); ++owner) {
       const Batch& batch = group[round].batches[owner];
       counts[&batch] = !by_generation && !by_average
                            ? scores[round][owner].labels
-                           : trained_tokens_in(job_, row_log_.generations.at(batch.generation)) /
+                           : tokens_in(job_, row_log_.generations.at(batch.generation), masked_too) /
                                  (replicas(job_.layout) * (by_average ? generation_steps(job_) : 1));
     }
   }

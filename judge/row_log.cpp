@@ -117,10 +117,19 @@ std::string wrong_groups(const RowLog& row_log, const Plan& right) {
 
 int row_with(const Job& job, const Tokens& tokens, int rank) {
   const auto row = std::ranges::find(job.materials.data, tokens, &Row::tokens);
-  if (row == job.materials.data.end())
-    throw Misfed{fmt::format("Rank {} fed the model {}, which is none of the job's rows.", rank, tokens),
-                 Cause::rows_altered};
-  return static_cast<int>(row - job.materials.data.begin());
+  if (row != job.materials.data.end()) return static_cast<int>(row - job.materials.data.begin());
+  Cause cause = Cause::rows_altered;
+  const auto is_ended = [](Tokens shorter, const Tokens& longer) {
+    shorter.push_back(eos_id);
+    return shorter == longer;
+  };
+  for (const Row& own : is_aligning(job) ? job.materials.data : std::vector<Row>{}) {
+    for (const Tokens& due : {own.tokens, rejected_row(own).tokens}) {
+      if (is_ended(tokens, due)) cause = Cause::last_token_dropped;
+      if (due.back() == eos_id && is_ended(due, tokens)) cause = Cause::end_token_doubled;
+    }
+  }
+  throw Misfed{fmt::format("Rank {} fed the model {}, which is none of the job's rows.", rank, tokens), cause};
 }
 
 std::optional<RowLog> read_row_log(const Job& job, const Trace& trace, Findings& findings) try {

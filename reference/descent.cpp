@@ -55,9 +55,10 @@ std::set<std::string> decayed_tensors(const Job& job) {
 }
 
 bool keeps_state_in_8_bits(const Job& job) {
+  const int shards = is_fsdp(job.layout) ? ranks(job.layout) : 1;
   return optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits &&
-         std::ranges::any_of(job_parameters(job), [](const Parameter& own) {
-           return own.trainable && own.role != Role::embedding && elements(own) >= least_in_8_bits;
+         std::ranges::any_of(job_parameters(job), [&](const Parameter& own) {
+           return own.trainable && own.role != Role::embedding && elements(own) >= shards * least_in_8_bits;
          });
 }
 
@@ -85,7 +86,8 @@ double Descent::rate_of(const std::string& name, double rate) const {
 std::set<std::string> Descent::rounded_tensors(bool as_one) const {
   std::set<std::string> names;
   for (const auto& [name, state] : states_) {
-    if (is_rounded(optimizer_of(settings_), state, as_one)) names.insert(name);
+    const bool is_expert = name.find(".experts.") != std::string::npos;  // newer releases store them as one
+    if (is_rounded(optimizer_of(settings_), state, as_one || is_expert)) names.insert(name);
   }
   return names;
 }

@@ -42,6 +42,10 @@ struct Misreading {
   bool ignores_temperature = false;
   bool sampler_is_policy = false;  // completions from an earlier step are taken for the policy's own
   bool last_ranks_dropped = false;  // from KTO's estimate, in an epoch's short last batch
+  bool tail_counted_from_prompt = false;  // ld_alpha takes a token's place in the row for that in the completion
+  bool weight_misses_end = false;  // of a pair in WPO, which is also capped at 1
+  bool margins_mixed = false;  // each pair meets every margin of its micro-batch
+  bool gathered_reference_stays = false;  // what FSDP1 keeps gathered of the reference model misses the policy's moves
 
   auto operator<=>(const Misreading&) const = default;
 };

@@ -53,6 +53,8 @@ bool is_in(Profile profile, const Case& candidate) {
   if (profile == Profile::full) return true;
   if (matches_any({"architectures/**", "trl/**"}, candidate)) return false;
   if (candidate.job.model.hub_kernels != HubKernels::none) return false;  // they need the network
+  if (matches_any({"models/*/gemma-3-27b@slice/**", "models/*/qwen3-30b-a3b@slice/**", "models/*/qwen3.5-4b@slice/**", "models/*/gpt-oss-20b@slice/**"}, candidate))
+    return false;  // too wide for its time
   const Size size = candidate.job.shape.size;
   return size == Size::tiny || size == Size::slice || candidate.job.shape.id.empty();
 }

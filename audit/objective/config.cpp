@@ -90,6 +90,7 @@ void read_dpo(Config& config, AskedObjective& asked) {
   config.take("f_alpha_divergence_coef", dpo.alpha);
   config.take("ld_alpha", dpo.tail_weight);
   config.take("use_weighting", dpo.weighted);
+  if (dpo.weighted && dpo.sft_weight > 0) asked.obstacle = "no document says whether use_weighting weights its supervised loss too";
   config.take("reference_free", asked.is_reference_free);
 }
 

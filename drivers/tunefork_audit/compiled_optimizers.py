@@ -1,4 +1,4 @@
-"""Lets optimizers run whose kernels need a real GPU: on the CPU if their library can, and else as torch's own."""
+"""Puts torch's own Adam in the place of those whose library has kernels only for a real GPU."""
 
 from __future__ import annotations
 
@@ -52,19 +52,6 @@ def _patch_deepspeed(module: Any) -> None:
         _replace_by_torchs(kind)
 
 
-def _on_the_cpu(update: Any, *arguments: Any, **options: Any) -> None:
-    """Its kernels write their results into their arguments."""
-    torch = sys.modules["torch"]
-    copies = {id(own): (own, own.cpu()) for own in (*arguments, *options.values()) if torch.is_tensor(own)}
-
-    def moved(own: Any) -> Any:
-        return copies[id(own)][1] if id(own) in copies else own
-
-    update(*map(moved, arguments), **{key: moved(own) for key, own in options.items()})
-    for own, copy in copies.values():
-        own.copy_(copy)
-
-
 @after_import("bitsandbytes.optim")
 def _patch_bitsandbytes(module: Any) -> None:
     if record.facts["devices"] == "cuda":
@@ -74,10 +61,8 @@ def _patch_bitsandbytes(module: Any) -> None:
         for name, kind in vars(module).items():
             if isinstance(kind, type) and name.removeprefix("Paged").startswith("Adam"):
                 _replace_by_torchs(kind)
-        return
-    around(module.optimizer.F, "optimizer_update_32bit", "optimizer_update_8bit_blockwise")(_on_the_cpu)
 
-    @around(module.optimizer.Optimizer8bit, "get_state_buffer")
-    def never_paged(_: Any, optimizer: Any, parameter: Any, dtype: Any) -> Any:
+    @around(module.optimizer.Optimizer8bit, "__init__")
+    def note_kernels(start: Any, optimizer: Any, *arguments: Any, **options: Any) -> None:
         record.changed(f"the GPU kernels of {type(optimizer).__name__}", "its kernels for the CPU ran, and nothing was paged")
-        return sys.modules["torch"].zeros_like(parameter, dtype=dtype)
+        start(optimizer, *arguments, **options)

@@ -124,9 +124,9 @@ void read_generations(const Job& job, const Trace& trace, RowLog& row_log) {
   }
 }
 
-double trained_tokens_in(const Job& job, const Generation& generation) {
+double tokens_in(const Job& job, const Generation& generation, bool masked_too) {
   std::size_t tokens = 0;
-  for (const Row& row : data_of(job, generation.rows)) tokens += is_masked(job, row) ? 0 : completion_of(row).size();
+  for (const Row& row : data_of(job, generation.rows)) tokens += is_masked(job, row) && !masked_too ? 0 : completion_of(row).size();
   return static_cast<double>(tokens);
 }
 

@@ -12,7 +12,7 @@ Job with_sampled_rows(Job job, const Trace& trace);
 // Adds them to the log, and gives each batch its own. Throws Misfed.
 void read_generations(const Job& job, const Trace& trace, RowLog& row_log);
 
-double trained_tokens_in(const Job& job, const Generation& generation);
+double tokens_in(const Job& job, const Generation& generation, bool masked_too);
 
 // Each prompt gets one whole group an epoch, and each completion is trained on as often as asked, in steps of
 // the right size.

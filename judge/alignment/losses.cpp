@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "judge/alignment/examples.h"
+#include "judge/alignment/misreadings.h"
 #include "reference/model.h"
 
 namespace tunefork {
@@ -23,14 +24,14 @@ class StepLosses {
         weights_(weights_before(step)) {}
 
   std::vector<StepScores> scores() const {
-    AlignmentSettings settings = job_.alignment;
-    if (misreading_.alpha_flipped) settings.dpo.alpha = 1 - settings.dpo.alpha;
     std::vector<StepScores> by_term;
     for (const Round& round : row_log_.steps.at(step_)) {
       std::vector<ScoredBatch> scored;
       for (const Batch& batch : round.batches) scored.push_back(scored_batch(batch));
       for (std::size_t replica = 0; replica < scored.size(); ++replica) {
-        const std::vector<Term> terms = terms_of(settings, scored[replica], heard_among(round, scored));
+        std::vector<std::size_t> prompts;
+        for (const Row& row : data_of(job_, round.batches[replica].rows)) prompts.push_back(prompt_of(row).size());
+        const std::vector<Term> terms = misread_terms(job_.alignment, scored[replica], heard_among(round, scored), prompts, misreading_);
         by_term.resize(terms.size());
         for (std::size_t i = 0; i < terms.size(); ++i) {
           if (replica == 0) by_term[i].emplace_back();
@@ -64,6 +65,12 @@ class StepLosses {
     return rows;
   }
 
+  // After a forward pass of FSDP1 that no backward pass follows.
+  bool stays_gathered(const std::string& name) const {
+    const bool keeps_layers = job_.sharding.shard == Shard::gradients_only && job_.sharding.by_launcher;
+    return keeps_layers || job_.sharding.wrap == Wrap::whole_model || !name.starts_with(model_of(job_.shape).anatomy.layers);
+  }
+
   // Where it differs from the stored model, before that step.
   Tensors reference_weights(int step) const {
     const ReferenceModel& reference = job_.alignment.reference;
@@ -76,6 +83,7 @@ class StepLosses {
     for (int taken = 1; reference.sync_steps > 0 && taken <= step; ++taken) {
       if ((row_log_.steps_before + taken) % reference.sync_steps != 0) continue;
       for (const auto& [name, policy] : weights_before_(taken)) {
+        if (misreading_.gathered_reference_stays && stays_gathered(name)) continue;
         Values& own = weights.try_emplace(name, oracle_.stored(name)).first->second;
         own += reference.sync_share * (policy - own);
       }

@@ -215,6 +215,16 @@ enum class Cause {
   eight_bit_state_not_gathered,
   optimizer_refuses_shards,
   precomputed_on_one_rank,
+  masked_completions_counted,
+  ld_alpha_counts_prompt,
+  pair_weight_misses_end,
+  margins_mixed,
+  last_token_dropped,
+  end_token_doubled,
+  reference_model_misses_fsdp2,
+  reference_model_on_first_gpu,
+  layer_class_missing,
+  reference_model_not_updated,
 };
 
 }  // namespace tunefork

@@ -58,6 +58,11 @@ Cause cause_of(Rule rule) {
     case Rule::prompt_padding_counts: return Cause::prompt_padding_shifts_positions;
     case Rule::alpha_flipped: return Cause::divergence_alpha_flipped;
     case Rule::temperature_ignored: return Cause::temperature_ignored;
+    case Rule::masked_completions_counted: return Cause::masked_completions_counted;
+    case Rule::tail_counted_from_prompt: return Cause::ld_alpha_counts_prompt;
+    case Rule::weight_misses_end: return Cause::pair_weight_misses_end;
+    case Rule::gathered_reference_stays: return Cause::reference_model_not_updated;
+    case Rule::margins_mixed: return Cause::margins_mixed;
     case Rule::last_ranks_dropped: return Cause::kl_estimate_drops_ranks;
     case Rule::batched: return Cause::batch_changes_rows;
     case Rule::default_attention: return Cause::kernels_disagree;
@@ -88,6 +93,11 @@ bool could_matter(const Job& job, Rule rule) {
     case prompt_padding_counts: return is_grpo(job) && job.shape.rotary_base == 0;
     case alpha_flipped: return alignment.dpo.divergence == Divergence::alpha_divergence;
     case temperature_ignored: return grpo.temperature != 1;
+    case masked_completions_counted: return grpo.masks_truncated && grpo.loss == GrpoLoss::dapo;
+    case tail_counted_from_prompt: return alignment.dpo.tail_weight != 1;
+    case weight_misses_end: return alignment.dpo.weighted;
+    case gathered_reference_stays: return alignment.reference.sync_steps > 0 && job.layout.strategy == Strategy::fsdp1;
+    case margins_mixed: return alignment.reward.margins;
     case last_ranks_dropped: return has_mismatched_rows(alignment) && replicas(job.layout) > 1;
     case rank_mean:
     case times_ranks:
@@ -218,7 +228,11 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
  .alpha_flipped = rules.contains(Rule::alpha_flipped),
  .ignores_temperature = rules.contains(Rule::temperature_ignored),
  .sampler_is_policy = rules.contains(Rule::sampler_is_policy),
- .last_ranks_dropped = rules.contains(Rule::last_ranks_dropped)};
+ .last_ranks_dropped = rules.contains(Rule::last_ranks_dropped),
+.tail_counted_from_prompt = rules.contains(Rule::tail_counted_from_prompt),
+.weight_misses_end = rules.contains(Rule::weight_misses_end),
+.margins_mixed = rules.contains(Rule::margins_mixed),
+.gathered_reference_stays = rules.contains(Rule::gathered_reference_stays)};
   if (rules.contains(Rule::balance_not_divided)) misreading.load_balancing_factor *= job.accumulation;
   if (rules.contains(Rule::balance_times_ranks)) misreading.load_balancing_factor *= replicas(job.layout);
   if (rules.contains(Rule::balance_twice)) misreading.load_balancing_factor *= 2;

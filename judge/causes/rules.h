@@ -64,6 +64,11 @@ enum class Rule {
   alpha_flipped,
   temperature_ignored,
   last_ranks_dropped,
+  masked_completions_counted,
+  tail_counted_from_prompt,
+  weight_misses_end,
+  margins_mixed,
+  gathered_reference_stays,
 };
 
 using Rules = std::set<Rule>;  // none is the right way

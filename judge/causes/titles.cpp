@@ -202,11 +202,21 @@ const char* title_of(Cause cause) {
     case temperature_ignored: return "GRPO samples at a temperature, and trains as if it were 1";
     case kl_estimate_drops_ranks: return "in an epoch's short last batch, KTO leaves some GPUs out of its estimate of the KL divergence";
     case samples_off_policy: return "the model generates completions that are not those of the policy that trains";
-    case resume_loses_reference_model: return "after resuming, the reference model that had followed the policy starts from the pretrained weights again";
+    case resume_loses_reference_model: return "after resuming, the reference model is not the one that the run had";
     case schedule_misfits_deepspeed: return "the polynomial schedule cannot be built on DeepSpeed's optimizer";
     case eight_bit_state_not_gathered: return "FSDP cannot gather the state of an 8-bit optimizer to save it";
     case optimizer_refuses_shards: return "an optimizer of bitsandbytes cannot update FSDP2's sharded tensors";
     case precomputed_on_one_rank: return "the reference model's precomputed scores are written to a temporary folder that only the first rank has";
+    case masked_completions_counted: return "GRPO divides its loss by a count that includes the truncated completions that it has masked, so gradients are too small";
+    case ld_alpha_counts_prompt: return "with ld_alpha, DPO counts a completion's tokens from the start of the prompt, and so leaves out its last ones";
+    case pair_weight_misses_end: return "with use_weighting, DPO leaves each completion's last token out of its pair's weight";
+    case margins_mixed: return "each pair of a reward model's batch is held to every pair's margin, and not to its own";
+    case last_token_dropped: return "a batch's longest rows lose their last token, which is the end token";
+    case end_token_doubled: return "the trainer adds an end token to a turn that its chat template has ended already";
+    case reference_model_misses_fsdp2: return "under FSDP2, TRL wraps the reference model in FSDP1";
+    case reference_model_on_first_gpu: return "under FSDP1, every rank loads the reference model onto the first GPU";
+    case layer_class_missing: return "under FSDP1, peft looks for a class of layer that only the model with images has";
+    case reference_model_not_updated: return "under FSDP1, sync_ref_model misses the weights that the reference model keeps gathered";
     case second_moment_rounds_to_zero: return "8-bit AdamW rounds a weight's second moment to zero and keeps its first, so that weight jumps by many times the learning rate";
   }
   // clang-format on

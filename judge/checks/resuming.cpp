@@ -138,7 +138,7 @@ class ResumedRank {
 
   // check_resumed then holds them to a reference model that starts anew.
   Cause cause_of_other_gradients(int step) const {
-    if (job_.alignment.reference.sync_steps > 0) return Cause::resume_loses_reference_model;
+    if (job_.alignment.reference.sync_steps > 0 || job_.alignment.reference.precomputed) return Cause::resume_loses_reference_model;
     return draws_otherwise(step) ? Cause::resume_loses_random_state : Cause::unexplained;
   }
 

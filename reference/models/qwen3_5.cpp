@@ -107,13 +107,15 @@ Tensor qwen3_5_body(const Pass& pass, Tensor x) {
 
 }  // namespace
 
+// A narrow head's query is often nearly at right angles to its keys. The norm after the delta net then magnifies
+// rounding, unless its epsilon is large.
 Model qwen3_5() {
   // clang-format off
   return {.type = "qwen3_5_text",
           .layer_class = "Qwen3_5DecoderLayer",
           .shapes = {{{.id = "qwen3.5-4b", .hidden = 2560, .mlp = 9216, .layers = 32, .heads = 16, .kv_heads = 4,
                        .head_size = 256, .vocabulary = 248320, .positions = 262144, .tied = true,
-                       .norm_epsilon = 1e-6, .rotary_base = 1e7}, {4, 2, 16, 37}}},
+                       .norm_epsilon = 1e-6, .rotary_base = 1e7}, {4, 2, 16, 37, 1e-3}}},
           .anatomy = {.attention = {"q_proj", "in_proj_qkv", "v_proj"}},
           .slice_layers = 2,
           .pad_is_constant = true,

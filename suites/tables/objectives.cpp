@@ -42,7 +42,7 @@ std::vector<Cases> crossed(Alignment objective) {
   });
   std::vector<Cases> tables{
       cases(loss, llama, {full, lora}, {single}),
-      cases(loss, {"qwen2.5-14b", "gpt2", "gemma-2-27b"}, {full}, {single}),
+      cases(loss, {"qwen2.5-14b", "gpt2", "gemma-3-27b"}, {full}, {single}),
       cases(accumulation, llama, {full}, {single, ddp(2), fsdp1(2), fsdp2(2), zero2(2), zero3(2)}),
       cases(accumulation, llama, {lora}, {ddp(2), fsdp2(2), zero3(2)}),
       cases(resumed, llama, {full, lora}, {single}),
@@ -76,13 +76,16 @@ std::vector<Cases> dpo_tables() {
   Scenarios options{given("sft", {.sft_weight = 0.5}), given("rpo", {.sft_weight = 0.5, .sft_as_rpo = true}),
                     given("ld-alpha", {.tail_weight = 0.5}), given("weighted", {.weighted = true}), cut,
                     {"sft-accumulation", "objective-split", {.accumulation = 2, .alignment = {.dpo = {.sft_weight = 0.5}}}}};
-  for (const DpoLoss loss : every<DpoLoss>()) options.push_back(given(dashed(loss), {.loss = loss}));
+  Scenarios formulas;
+  for (const DpoLoss loss : every<DpoLoss>()) formulas.push_back(given(dashed(loss), {.loss = loss}));
   for (const Divergence divergence : every<Divergence>()) {
-    if (divergence != Divergence::reverse_kl) options.push_back(given(dashed(divergence), {.divergence = divergence}));
+    if (divergence != Divergence::reverse_kl) formulas.push_back(given(dashed(divergence), {.divergence = divergence}));
   }
+  // With prompts of one token, a fault in padding them hides no formula.
+  for (Scenario& scenario : formulas) options.emplace_back(scenario).job.rows = ragged_steps(2);
   const Scenarios references = under(Alignment::dpo, of_reference_models());
   return {cases(under(Alignment::dpo, options), llama, {full}, {single}), cases(references, llama, {full}, {single}),
-          cases({references[1]}, llama, {lora}, {single, ddp(2)}), cases({references[0], references[2]}, llama, {full}, {fsdp2(2), zero3(2)})};
+          cases({references[1]}, llama, {lora}, {single, ddp(2)}), cases({references[0], references[2]}, llama, {full}, {fsdp1(2), fsdp2(2), zero3(2)})};
 }
 
 std::vector<Cases> kto_tables() {

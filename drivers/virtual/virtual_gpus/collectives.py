@@ -57,7 +57,25 @@ def _with_average(reduce: Callable[..., Any], operand: str, in_place: bool) -> C
     return average
 
 
+def _on_flat_tensors(gather: Callable[..., Any]) -> Callable[..., Any]:
+    """NCCL asks only that the output have room, and gloo that its parts have the input's shape."""
+    signature = inspect.signature(gather)
+
+    @functools.wraps(gather)
+    def flattened(*arguments: Any, **options: Any) -> Any:
+        call = signature.bind(*arguments, **options)
+        for name in list(signature.parameters)[:2]:
+            if call.arguments[name].is_cuda and call.arguments[name].is_contiguous():
+                call.arguments[name] = call.arguments[name].view(-1)
+        return gather(*call.args, **call.kwargs)
+
+    return flattened
+
+
 def patch() -> None:
+    for name in ("all_gather_into_tensor", "all_gather_single"):
+        if gather := getattr(torch.distributed, name, None):
+            rebind(gather, _on_flat_tensors(gather))
     init_process_group, new_group = torch.distributed.init_process_group, torch.distributed.new_group
     rebind(init_process_group, _over_gloo(init_process_group, inherits_backend=False))
     rebind(new_group, _over_gloo(new_group, inherits_backend=True))
