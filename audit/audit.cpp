@@ -105,6 +105,7 @@ class Audit {
     const Facts& facts = reading_.facts();
     model_->become(facts, step.ranks.front()->updates.front().before);
     run_documents(step, facts, *model_);
+    if (&step == &reading_.steps.front()) check_activation(step, facts, *model_, findings_);
     if (facts.head == HeadKind::causal) read_loss(step, facts, *model_);
     if (facts.head == HeadKind::classifier) read_classifiers_loss(step);
     judging({Requirement::forward}, [&] { check_forward(step, facts, *model_, findings_); });

@@ -1,6 +1,7 @@
 #include "audit/own_model.h"
 
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@ namespace tunefork::audit {
 namespace {
 
 using nlohmann::json;
+
+const RE2 approximate_gelu(R"re("gelu_(pytorch_tanh|new|fast)")re");
 
 std::array<int, 2> new_channel() {
   std::array<int, 2> ends{};
@@ -46,6 +49,12 @@ OwnModel::~OwnModel() {
 void OwnModel::become(const Facts& facts, const StoredTensors& weights) {
   model_ = facts.model;
   weights_ = weights;
+}
+
+bool OwnModel::use_exact_gelu(bool exact) {
+  if (!RE2::PartialMatch(model_.at("config").get<std::string>(), approximate_gelu)) return false;
+  has_exact_gelu_ = exact;
+  return true;
 }
 
 Answer OwnModel::run_rows(const std::vector<RowToRun>& rows, const std::string& attention) {
@@ -107,6 +116,8 @@ Answer OwnModel::read_file(const fs::path& file) { return ask({{"task", "file"},
 
 Answer OwnModel::ask(json request) {
   request.update({{"model", model_}, {"weights", weights_}, {"attention", attention_}});
+  if (has_exact_gelu_)
+    RE2::GlobalReplace(&request["model"]["config"].get_ref<std::string&>(), approximate_gelu, R"("gelu")");
   const fs::path file = folder_ / std::to_string(++requests_);
   write_file(file, request.dump());
   const std::string line = file.string() + "\n";

@@ -53,6 +53,10 @@ class OwnModel {
   // For the requests that follow.
   void become(const Facts& facts, const StoredTensors& weights);
 
+  // Whether the model takes GELU from the error function where its config asks for the approximation by tanh.
+  // Returns false, and changes nothing, if it asks for none.
+  bool use_exact_gelu(bool exact);
+
   // Gives each row's output, as a pass has it.
   Answer run_rows(const std::vector<RowToRun>& rows, const std::string& attention);
   // Runs the head alone, on the hidden states that the program had. Gives the gradient of each part's
@@ -77,6 +81,7 @@ class OwnModel {
   nlohmann::json model_;
   StoredTensors weights_;
   std::string attention_ = "eager";
+  bool has_exact_gelu_ = false;
   int requests_ = 0;
 };
 

@@ -186,6 +186,7 @@ void run_documents(StepReading& step, const Facts& facts, OwnModel& model) {
     step.passes[i].distances.resize(step.passes[i].rows.size());
     for (const auto& [row, distance] : ran.distances[i]) step.passes[i].distances[row].push_back(distance);
   }
+  step.has_documents_as_alone = ran.largest <= forward_tolerance;
   step.outside_body = ran.answer.head;
   if (facts.head != HeadKind::classifier) step.head = ran.answer.head;
   if (std::ranges::any_of(step.passes, needs_whole_rows)) {

@@ -42,7 +42,7 @@ inline Tolerances tolerances_of(const Job& job) {
 // For the updates of an optimizer that rounds by design. Each is about twice the worst that was measured.
 inline Tolerances tolerances_for(Rounding rounding) {
   switch (rounding) {
-    case Rounding::state_in_8_bits: return {0.15, 0.002, 0.02};
+    case Rounding::state_in_8_bits: return {0.1, 0.002, 0.02};
     case Rounding::matrices_in_bf16: return {0.1, 0.002, 0.02};
     case Rounding::none: break;
   }

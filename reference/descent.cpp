@@ -92,12 +92,12 @@ std::set<std::string> Descent::rounded_tensors(bool as_one) const {
   return names;
 }
 
-void Descent::allow_for_rounding(const Tensors& observed, double rate, Tensors& expected) const {
-  const auto left_to_rounding = optimizer_of(settings_).left_to_rounding;
-  for (auto& [name, values] : expected) {
+void Descent::allow_for_rounding(const Tensors& observed, double rate, bool as_one, Tensors& expected) const {
+  for (const std::string& name : rounded_tensors(as_one)) {
     const double own = rate_of(name, rate);
-    if (left_to_rounding != nullptr && own > 0 && observed.contains(name) && observed.at(name).size() == values.size())
-      values += own * left_to_rounding(states_.at(name), (observed.at(name) - values) / own);
+    Values& values = expected.at(name);
+    if (own > 0 && observed.contains(name) && observed.at(name).size() == values.size())
+      values += own * optimizer_of(settings_).left_to_rounding(states_.at(name), (observed.at(name) - values) / own);
   }
 }
 

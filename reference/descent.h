@@ -42,7 +42,7 @@ class Descent {
   std::set<std::string> rounded_tensors(bool as_one) const;
 
   // Moves the last update toward the one that was observed, as far as the optimizer's rounding decides it.
-  void allow_for_rounding(const Tensors& observed, double rate, Tensors& expected) const;
+  void allow_for_rounding(const Tensors& observed, double rate, bool as_one, Tensors& expected) const;
 
   // As after loading a state that holds the counts of updates and nothing else.
   void forget_moments();

@@ -41,7 +41,7 @@ struct Optimizer {
 
   // The update is this and the weight decay, times minus the learning rate.
   Values (*direction)(const OptimizerSettings&, const Values& gradient, OptimizerState&) = nullptr;
-  // Of an error in the last direction, the part that its rounding could have made, if that is not spread evenly.
+  // Of an error in the last direction, the part that its rounding decides. Set wherever `rounding` is.
   Values (*left_to_rounding)(const OptimizerState&, const Values& error) = nullptr;
 };
 

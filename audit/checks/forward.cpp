@@ -141,6 +141,22 @@ Fault target_fault(Target target, const Trained& example, const PassReading& rea
 
 }  // namespace
 
+void check_activation(StepReading& step, const Facts& facts, OwnModel& model, Findings& findings) {
+  const double distance = differences_in(step).largest;
+  if (distance < forward_tolerance / 10 || !model.use_exact_gelu(true)) return;
+  if (!(distance_with(step.attention, step, model) < distance / 10)) {
+    model.use_exact_gelu(false);
+    return;
+  }
+  findings.fails(Requirement::forward,
+                 {Cause::activation_replaced,
+                  fmt::format("The model computes the exact GELU, and was pretrained with its approximation by tanh. "
+                              "Its outputs differ by up to {:.2g}.", distance),
+                  "Switch off the kernel that replaces its MLP. In axolotl, set lora_mlp_kernel: false.", {"loading"}});
+  for (PassReading& pass : step.passes) pass.distances.clear();
+  run_documents(step, facts, model);
+}
+
 void check_forward(const StepReading& step, const Facts& facts, OwnModel& model, Findings& findings) {
   const Differences found = differences_in(step);
   if (found.documents == 0)

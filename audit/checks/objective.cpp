@@ -120,7 +120,7 @@ std::string judged(const Reading& reading, const AskedObjective& asked, const st
     findings.leaves_out("the loss of some later steps", "their completions or their reference model come from steps that were not recorded");
   ObjectiveCheck check(reading, asked, model);
   for (const StepExamples& step : steps) {
-    if (!step.step->scale || findings.has_failed(Requirement::forward))
+    if (!step.step->scale || !step.step->has_documents_as_alone)
       throw CannotJudge("the loss cannot be judged until the forward pass and the gradients are right");
     const std::optional<Comparison> miss = check.take(step, findings);
     if (!miss) continue;

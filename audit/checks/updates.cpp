@@ -163,16 +163,28 @@ class UpdateCheck {
       due[name] =
           change_of(*group, weight, gradient,
                     states_.try_emplace(name, OptimizerState{update.before.at(name).shape}).first->second);
-      if (is_muon(*group)) {
-        const double size = group->rate * muon_factor(*group, states_.at(name));
-        due[name] += size * definitions::muon().left_to_rounding(states_.at(name), (change - due[name]) / size);
-      }
+      if (&due != &expected) allow_for_rounding(*group, name, change, due[name]);
       slack[name] = storage_roundoff("float32") * std::abs(weight);
     }
     for (const auto& [rounding, due] : rounded) {
       if (norm(due) > 0) weigh(compare(observed, due, tolerances_for(rounding), slack), update, number, is_new_optimizer);
     }
     if (norm(expected) > 0) weigh(compare(observed, expected, update_tolerances, slack), update, number, is_new_optimizer);
+  }
+
+  void allow_for_rounding(const ParameterGroup& group, const std::string& name, const Values& change, Values& due) {
+    const OptimizerState& state = states_.at(name);
+    const auto left_to_rounding = optimizer_of({is_muon(group) ? Algorithm::muon : Algorithm::adamw_8bit}).left_to_rounding;
+    const double size = group.rate * muon_factor(group, state);
+    due += size * left_to_rounding(state, (change - due) / size);
+    if (is_muon(group)) return;
+    // 1 at the elements whose state is too small for its 8 bits.
+    const Values jumps = left_to_rounding(state, Values(1, due.size())) * (change - due);
+    if (norm(jumps) <= tolerances_for(Rounding::state_in_8_bits).relative * norm(due)) return;
+    fails(Cause::second_moment_rounds_to_zero,
+          fmt::format("Some weights of {} jump by up to {:.3g} times the learning rate, because 8 bits round their second moment to zero.", name, std::abs(jumps).max() / size),
+          "Keep that tensor's state in 32 bits, as Trainer does for embeddings with optim=\"adamw_bnb_8bit\".", "optimizer");
+    due += jumps;
   }
 
   void weigh(const Comparison& comparison, const Update& update, int number, bool is_new_optimizer) {

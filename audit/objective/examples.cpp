@@ -11,6 +11,11 @@ bool starts_with(const Tokens& all, const Tokens& part) {
   return std::ranges::mismatch(part, all).in1 == part.end();
 }
 
+// A completion comes with padding after it, and one that is masked may be cut short.
+bool is_given_as(const Row& generated, const Tokens& given) {
+  return starts_with(given, generated.tokens) || (!has_labels(generated) && starts_with(generated.tokens, given));
+}
+
 // Older releases of DPOTrainer cut a row that is too long only as they run the model, at either end.
 void cut_as_the_model_had_it(const StepReading& step, Row& row) {
   Row longest;
@@ -71,12 +76,11 @@ class Generation {
     uses_.resize(completions_.size(), settings.iterations);
   }
 
-  // The rows that are given have padding after their completions.
   MicroBatch take(const std::vector<GivenExample>& given, int step) {
     MicroBatch batch{.sampled = step_, .generated_tokens = tokens_};
     for (const GivenExample& example : given) {
       std::size_t i = 0;
-      while (i < uses_.size() && (uses_[i] == 0 || !starts_with(example.rows.at(0).tokens, completions_[i].rows[0].tokens))) ++i;
+      while (i < uses_.size() && (uses_[i] == 0 || !is_given_as(completions_[i].rows[0], example.rows.at(0).tokens))) ++i;
       if (i == uses_.size())
         throw WrongExamples{fmt::format("Step {} trains on a completion that was not just generated for its prompt, or on one too often.", step),
                             Cause::rows_altered};

@@ -269,14 +269,14 @@ def main() -> None:
         request = json.loads(path.read_text())
         trace = Trace(f"{path}.partial")
         try:
-            if (attention := request["attention"]) not in models:
-                models[attention] = OwnModel(request["model"], attention)
-            models[attention].load(request["weights"])
-            answer = tasks[request["task"]](models[attention], request)
+            if (key := request["attention"] + request["model"]["config"]) not in models:
+                models[key] = OwnModel(request["model"], request["attention"])
+            models[key].load(request["weights"])
+            answer = tasks[request["task"]](models[key], request)
             trace.write(
                 "answer",
                 {name: array(own) for name, own in answer.items()},
-                head=models[attention].head_tensors(),
+                head=models[key].head_tensors(),
             )
         except Exception as error:
             trace.write(

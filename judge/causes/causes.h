@@ -225,6 +225,7 @@ enum class Cause {
   reference_model_on_first_gpu,
   layer_class_missing,
   reference_model_not_updated,
+  activation_replaced,
 };
 
 }  // namespace tunefork

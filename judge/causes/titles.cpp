@@ -217,6 +217,7 @@ const char* title_of(Cause cause) {
     case reference_model_on_first_gpu: return "under FSDP1, every rank loads the reference model onto the first GPU";
     case layer_class_missing: return "under FSDP1, peft looks for a class of layer that only the model with images has";
     case reference_model_not_updated: return "under FSDP1, sync_ref_model misses the weights that the reference model keeps gathered";
+    case activation_replaced: return "the model computes another activation function than the one that it was pretrained with";
     case second_moment_rounds_to_zero: return "8-bit AdamW rounds a weight's second moment to zero and keeps its first, so that weight jumps by many times the learning rate";
   }
   // clang-format on

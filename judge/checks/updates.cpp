@@ -84,7 +84,7 @@ std::vector<Compared> compare_updates(const Job& job, const RankTrace& rank, Des
     for (auto& [name, array] : stored) {
       if (keeps_master_weights(job) && !updating.rounds_away) array.dtype = "float32";
     }
-    if (makes_update(taken)) descent.allow_for_rounding(observed, taken.rate, expected);
+    if (makes_update(taken)) descent.allow_for_rounding(observed, taken.rate, is_zero(job.layout), expected);
     if (updating.jumps) take_over_jumps(observed, taken.rate, expected);
     all.push_back({compare_update(job, descent, observed, std::move(expected),
                                   half_state ? tolerances_of(job) : fp32_tolerances, storage_slack(stored)),

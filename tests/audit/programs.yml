@@ -59,6 +59,11 @@ programs:
   last-layers: {model: deep-llama, run: -- python trainer.py, edits: {"trainer = ": "model.model.layers[:30].requires_grad_(False)\nmodel.model.layers[31].float()\ntrainer = "}, says: as many layers}
   mended-device-map: {model: deep-llama, run: --gpus 7 -- python incident_2.py, edits: {model.norm.weight: model.norm}, says: llama/lora/split7}
   eight-bit: {model: llama, run: -- python trainer.py, edits: {bf16=True: 'bf16=True, optim="adamw_bnb_8bit"'}, says: its kernels for the CPU ran}
+  eight-bit-vocabulary: {model: qwen2, run: -- python trainer.py, edits: {bf16=True: 'bf16=True, optim="paged_adamw_8bit"'}}
+  eight-bit-embedding:
+    model: llama
+    run: -- python loop.py
+    edits: {torch.optim.AdamW: "__import__('bitsandbytes').optim.AdamW8bit"}
   muon:
     model: llama
     run: -- python loop.py
@@ -80,11 +85,7 @@ programs:
     edits: {"trainer = trl.DPOTrainer": "class Mine(trl.DPOTrainer):\n  def compute_loss(self, *a, **k): return 3 * super().compute_loss(*a, **k)\ntrainer = Mine"}
     says: is 3 times that of DPO
   dpo-short-last-batch: {model: llama, run: --steps all -- python dpo.py, edits: {steps=2: "steps=2, num_train_epochs=1"}, causes: [mean-of-means]}
-  dpo-reference-trains:
-    model: llama
-    run: -- python dpo.py
-    edits: {"DPOTrainer(model, ": "DPOTrainer(peft.get_peft_model(model, peft.LoraConfig(task_type='CAUSAL_LM')), model, ", import trl: "import trl, peft"}
-    causes: [reference-model-trains]
+  dpo-reference-trains: {model: llama, run: -- python dpo.py, edits: {trainer.train(): "trainer.ref_model = model\ntrainer.train()"}, causes: [reference-model-trains]}
   dpo-patched: {model: llama, run: -- python dpo.py, edits: {trainer.train(): "trainer.beta = 0.11\ntrainer.train()"}, causes: [unexplained]}
   orpo: {model: llama, run: -- python dpo.py, edits: {import trl: import trl.experimental.orpo, trl.DPOC: trl.experimental.orpo.ORPOC, trl.DPOT: trl.experimental.orpo.ORPOT}, causes: [added-loss-mean-of-means]}
   kto: {model: qwen3, run: -- python dpo.py, edits: {DPOC: KTOC, DPOT: KTOT}, says: held to that of KTO}
@@ -149,6 +150,11 @@ programs:
     run: -- python loop.py
     edits: {DataCollatorForSeq2Seq(tokenizer): DataCollatorWithFlattening(), 'batch.to("cuda")': 'transformers.BatchEncoding(batch).to("cuda")', 'attention_mask=batch["attention_mask"]': 'position_ids=batch["position_ids"]'}
     causes: [packed-rows-leak]
+  exact-gelu:
+    model: gemma3_text
+    run: -- python trainer.py
+    edits: {"trainer = ": "for layer in model.model.layers: layer.mlp.act_fn = __import__('torch').nn.GELU()\ntrainer = "}
+    causes: [activation-replaced]
   left-padding: {model: gpt2, run: -- python loop.py, edits: {'Fast.from_pretrained("model"': 'Fast.from_pretrained("model", padding_side="left"'}, causes: [padding-shifts-positions]}
   no-mask: {model: bert, run: -- python accelerated.py, edits: {"model(**batch)": "model(batch['input_ids'], labels=batch['labels'])"}, causes: [padding-attended]}
   no-task-type: {model: bert, run: -- python classifier.py, edits: {'"all-linear", task_type="SEQ_CLS"': '["query"]'}, causes: [new-head-frozen]}

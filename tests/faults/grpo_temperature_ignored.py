@@ -4,7 +4,7 @@ from patching import around
 from trl import GRPOTrainer
 
 
-@around(GRPOTrainer, "train")
-def _(train, trainer, *arguments, **options):
-    trainer.temperature = 1.0
-    return train(trainer, *arguments, **options)
+@around(GRPOTrainer, "__init__")
+def _(start, trainer, **parts):
+    parts["args"].temperature = 1.0
+    start(trainer, **parts)

@@ -1,9 +1,9 @@
 # case: models/dropout-checkpointing/llama-2-7b/full/single
 # cause: unexplained
 from patching import around
-from transformers import PreTrainedModel
+from transformers import modeling_utils
 
 
-@around(PreTrainedModel, "gradient_checkpointing_enable")
-def _(enable, model, *_, **__):
-    enable(model, {"use_reentrant": False, "preserve_rng_state": False})
+@around(modeling_utils, "checkpoint")
+def _(checkpoint, *arguments, **options):
+    return checkpoint(*arguments, **options, preserve_rng_state=False)

@@ -1,5 +1,5 @@
 # case: optimizer/cosine-with-floor/llama-2-7b/full/single
-# cause: unexplained
+# cause: schedule-wrong
 from patching import around
 from transformers import optimization
 
