@@ -182,8 +182,9 @@ void run_documents(StepReading& step, const Facts& facts, OwnModel& model) {
   });
   step.attention = is_long ? facts.attention : "eager";
   Ran ran = run(step.passes, documents_of, step.attention, model);
+  step.without_gradients.clear();
   for (std::size_t i = 0; i < step.passes.size(); ++i) {
-    step.passes[i].distances.resize(step.passes[i].rows.size());
+    step.passes[i].distances.assign(step.passes[i].rows.size(), {});
     for (const auto& [row, distance] : ran.distances[i]) step.passes[i].distances[row].push_back(distance);
   }
   step.has_documents_as_alone = ran.largest <= forward_tolerance;

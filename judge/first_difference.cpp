@@ -27,7 +27,7 @@ ModuleTensors of_batch(const Job& job, const MicroBatch& batch, const Tensors& w
   for (const Tokens& tokens : batch.rows) {
     const auto row = std::ranges::find(job.materials.data, tokens, &Row::tokens);
     if (row == job.materials.data.end()) throw CannotJudge("the model was fed other rows than the job's");
-    const ModuleTensors own = expected(weights, *row);
+    const ModuleTensors own = expected(weights, *row, batch, batch.offsets.at(&tokens - batch.rows.data()));
     append(all.outputs, own.outputs);
     append(all.gradients, own.gradients);
   }

@@ -125,6 +125,8 @@ int row_with(const Job& job, const Tokens& tokens, int rank) {
   };
   for (const Row& own : is_aligning(job) ? job.materials.data : std::vector<Row>{}) {
     for (const Tokens& due : {own.tokens, rejected_row(own).tokens}) {
+      if (job.sft.max_length > 0 && tokens.size() < due.size() && std::equal(tokens.begin(), tokens.end(), due.begin()))
+        cause = Cause::completion_cut_away;
       if (is_ended(tokens, due)) cause = Cause::last_token_dropped;
       if (due.back() == eos_id && is_ended(due, tokens)) cause = Cause::end_token_doubled;
     }

@@ -117,6 +117,8 @@ class Reader {
         step_.batches.back().offsets.push_back({offset.at(0), offset.at(1)});
     } else if (kind == "dropout") {
       if (!step_.batches.empty()) step_.batches.back().dropout_masks = std::move(arrays);
+    } else if (kind == "recomputed_dropout") {
+      step_.effects.recomputed_masks.push_back(std::move(arrays));
     } else if (kind == "ungraded") {
       for (const json& row : event.at("rows")) step_.ungraded_rows.push_back(row);
     } else if (kind == "generated") {

@@ -101,7 +101,16 @@ Checkpoint::Checkpoint(const Job& job, const Arrays& loaded) : files_(read_safet
   }
   const std::string table = model_of(job.shape).anatomy.embedding + ".weight";
   if (job.shape.tied && has(table)) stored_["lm_head.weight"] = stored(table);
-  if (const auto residuals = adapter_of(job.adapter).residuals) replaced_.merge(residuals(job, *this));
+  if (const auto residuals = adapter_of(job.adapter).residuals) residuals_ = residuals(job, *this);
+  for (const auto& [name, residual] : residuals_) {
+    const bool is_known = loaded.contains(name) && loaded.at(name).dtype == "float32" && loaded.at(name).shape == residual.sizes().vec();
+    replaced_[name] = is_known ? tensor_of(widened(loaded.at(name))).view(residual.sizes()) : residual;
+  }
+}
+
+Tensor Checkpoint::replacement(const std::string& name) const {
+  if (residuals_.contains(name)) return residuals_.at(name);
+  return replaced_.contains(name) ? replaced_.at(name) : Tensor();
 }
 
 const Tensor& Checkpoint::stored(const std::string& name) const {

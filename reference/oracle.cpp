@@ -101,7 +101,8 @@ std::optional<Values> Oracle::adapter_start(const std::string& name) const {
 }
 
 std::optional<Values> Oracle::replaced(const std::string& name) const {
-  return checkpoint_->is_replaced(name) ? std::optional(values_of(checkpoint_->frozen(name))) : std::nullopt;
+  const Tensor values = checkpoint_->replacement(name);
+  return values.defined() ? std::optional(values_of(values)) : std::nullopt;
 }
 
 Values Oracle::logits(const Tensors& trainable, const Row& row, std::int64_t padding,
@@ -109,10 +110,10 @@ Values Oracle::logits(const Tensors& trainable, const Row& row, std::int64_t pad
   return values_of(row_logits({job_, *checkpoint_, leaves_of(job_, trainable), misreading}, row, padding));
 }
 
-ModuleTensors Oracle::modules(const Tensors& trainable, const Row& row) const {
+ModuleTensors Oracle::modules(const Tensors& trainable, const Row& row, const MicroBatch& seen, Offset offset) const {
   const std::map<std::string, Tensor> leaves = leaves_of(job_, trainable);
   std::map<std::string, Tensor> outputs;
-  const Pass pass{.job = job_, .checkpoint = *checkpoint_, .trainable = leaves, .outputs = &outputs};
+  const Pass pass{.job = job_, .checkpoint = *checkpoint_, .trainable = leaves, .outputs = &outputs, .seen = &seen, .offset = offset};
   objective_of(job_).loss(pass, row, row_logits(pass, row, 0)).sum.backward();
   ModuleTensors all;
   for (const auto& [module, output] : outputs) {

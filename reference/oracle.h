@@ -102,7 +102,8 @@ class Oracle {
   // [virtual tokens + tokens, vocabulary] for a causal head, and [classes] for the others.
   Values logits(const Tensors& trainable, const Row& row, std::int64_t padding = 0,
                 const Misreading& misreading = {}) const;
-  ModuleTensors modules(const Tensors& trainable, const Row& row) const;
+  // Of the row that is at `offset` in `seen`, under its dropout masks.
+  ModuleTensors modules(const Tensors& trainable, const Row& row, const MicroBatch& seen, Offset offset) const;
   // The rows are one micro-batch, whose load-balancing loss counts once for each label.
   // `width` is that of the padded batch, and matters only to a misreading. Dropout takes the masks of `seen`,
   // whose rows these are, and does nothing where that has none.

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/random.h"
 #include "records/waiver.h"
 #include "suites/space/space.h"
 #include "suites/table.h"
@@ -43,6 +44,8 @@ const std::vector<std::string> smoke{
     "pairs/edge-case=packed+no-ragged/llama-2-7b/full/single",
 };
 
+constexpr int pairs_to_each_in_standard = 3;
+
 bool matches_any(const std::vector<std::string>& globs, const Case& candidate) {
   return std::ranges::any_of(globs,
                              [&](const std::string& glob) { return glob_matches(glob, candidate.id); });
@@ -51,6 +54,9 @@ bool matches_any(const std::vector<std::string>& globs, const Case& candidate) {
 bool is_in(Profile profile, const Case& candidate) {
   if (profile == Profile::smoke) return matches_any(smoke, candidate);
   if (profile == Profile::full) return true;
+  // A case stays in or out as others are added.
+  if (matches_any({"pairs/**"}, candidate))
+    return stable_hash(candidate.id) % pairs_to_each_in_standard == 0 || matches_any(smoke, candidate);
   if (matches_any({"architectures/**", "trl/**"}, candidate)) return false;
   if (candidate.job.model.hub_kernels != HubKernels::none) return false;  // they need the network
   if (matches_any({"models/*/gemma-3-27b@slice/**", "models/*/qwen3-30b-a3b@slice/**", "models/*/qwen3.5-4b@slice/**", "models/*/gpt-oss-20b@slice/**"}, candidate))

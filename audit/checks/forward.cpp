@@ -153,7 +153,6 @@ void check_activation(StepReading& step, const Facts& facts, OwnModel& model, Fi
                   fmt::format("The model computes the exact GELU, and was pretrained with its approximation by tanh. "
                               "Its outputs differ by up to {:.2g}.", distance),
                   "Switch off the kernel that replaces its MLP. In axolotl, set lora_mlp_kernel: false.", {"loading"}});
-  for (PassReading& pass : step.passes) pass.distances.clear();
   run_documents(step, facts, model);
 }
 

@@ -52,8 +52,8 @@ Causes suspects_in(const StepExamples& examples, const AskedObjective& asked) {
                                    std::cmp_not_equal(settings.grpo.generation_steps, examples.rounds.size());
   Causes suspects;
   for (const auto& [cause, applies] : std::initializer_list<std::pair<Cause, bool>>{
-           {Cause::added_loss_mean_of_means, is_split && (adds_tokens || settings.grpo.entropy_bonus > 0)},
            {Cause::rank_mean, ranks > 1},
+           {Cause::added_loss_mean_of_means, is_split && (adds_tokens || settings.grpo.entropy_bonus > 0)},
            {Cause::mean_of_means, examples.rounds.size() > 1},
            {Cause::divided_by_generation_average, generates_otherwise},
            {Cause::divided_by_generation, generates_otherwise},

@@ -1,4 +1,4 @@
-"""Records the masks that dropout draws in a forward pass. It changes no result.
+"""Records the masks that dropout draws in a forward pass, and as checkpointing repeats it. It changes no result.
 
 Each call is made a second time from the same state of the generator, on inputs that show the mask.
 """
@@ -68,8 +68,10 @@ class DropoutMasks:
             # Before transformers 4.54, GPT-BigCode has its heads inside its queries.
             if isinstance(module, torch.nn.Dropout) and getattr(self._running[-2][1], "multi_query", False):
                 mask = mask.transpose(1, 2)
-        assert self._masks is not None
-        self._masks[f"{name}, a second time" if name in self._masks else name] = array(mask)
+        if self._masks is None:
+            self._write("recomputed_dropout", {name: array(mask)})
+        else:
+            self._masks[f"{name}, a second time" if name in self._masks else name] = array(mask)
 
     def _watched_dropout(self, dropout: Callable[..., Any]) -> Any:
         signature = inspect.signature(dropout)
@@ -78,7 +80,7 @@ class DropoutMasks:
             given = signature.bind(*arguments, **options)
             given.apply_defaults()
             tensor, rate, training = given.args[:3]
-            if self._masks is not None and training and rate > 0:
+            if self._running and training and rate > 0:
                 with _generator_kept(tensor.device), torch.no_grad():
                     self._keep(dropout(torch.ones_like(tensor), rate))
             return dropout(*arguments, **options)
@@ -87,7 +89,7 @@ class DropoutMasks:
 
     def _watched_sdpa(self, attend: Callable[..., Any]) -> Any:
         def watched(query: Any, key: Any, value: Any, attn_mask: Any = None, dropout_p: float = 0.0, *more: Any, **options: Any) -> Any:
-            if self._masks is not None and dropout_p > 0:
+            if self._running and dropout_p > 0:
                 shares = functools.partial(_shares, attend, query, key, value, attn_mask)
                 # Under checkpointing, what they save for a backward pass would be counted as the layer's.
                 with torch.autograd.graph.saved_tensors_hooks(lambda _: None, lambda _: None):

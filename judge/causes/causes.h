@@ -226,6 +226,8 @@ enum class Cause {
   layer_class_missing,
   reference_model_not_updated,
   activation_replaced,
+  recomputed_with_other_masks,
+  completion_cut_away,
 };
 
 }  // namespace tunefork

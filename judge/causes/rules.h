@@ -15,6 +15,7 @@ namespace tunefork {
 // Where two fit the same evidence, the earlier is named.
 enum class Rule {
   rank_mean,
+  added_mean_of_means,
   mean_of_means,
   counted_by_generation,
   not_divided,
@@ -56,7 +57,6 @@ enum class Rule {
   adapter_after_embedding,
   cached,
   evaluation_drops_ranks,
-  added_mean_of_means,
   generation_average,
   reference_is_policy,
   sampler_is_policy,

@@ -218,6 +218,8 @@ const char* title_of(Cause cause) {
     case layer_class_missing: return "under FSDP1, peft looks for a class of layer that only the model with images has";
     case reference_model_not_updated: return "under FSDP1, sync_ref_model misses the weights that the reference model keeps gathered";
     case activation_replaced: return "the model computes another activation function than the one that it was pretrained with";
+    case recomputed_with_other_masks: return "checkpointing recomputes a layer with other dropout masks, so the gradients are those of another forward pass";
+    case completion_cut_away: return "a row that is too long loses more of its completion than its maximum length asks for";
     case second_moment_rounds_to_zero: return "8-bit AdamW rounds a weight's second moment to zero and keeps its first, so that weight jumps by many times the learning rate";
   }
   // clang-format on

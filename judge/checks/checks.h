@@ -65,6 +65,8 @@ std::optional<Rules> check_gradients(const Job& job, const Trace& trace, const R
 // Each batch got new masks, at the job's rates, wherever the model has dropout and nowhere else. The gradients
 // are judged under those masks.
 void check_dropout(const Job& job, const Trace& trace, const Oracle& oracle, Findings& findings);
+// Whether checkpointing drew a mask that no forward pass of the step had.
+bool recomputes_other_masks(const Step& step);
 void check_logits(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,
                   Findings& findings);
 // The logs give the loss and the norm that were trained on, by the rules that check_gradients found.

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/errors.h"
@@ -95,6 +96,18 @@ void check_rank(const RankTrace& trace, int rank, RankMasks masks, Findings& fin
 }
 
 }  // namespace
+
+bool recomputes_other_masks(const Step& step) {
+  const auto was_drawn = [&](const auto& entry) {
+    const auto& [name, mask] = entry;
+    const auto is_dropped = [](float value) { return value == 0; };
+    return std::ranges::any_of(step.batches, [&](const MicroBatch& batch) {
+      return batch.dropout_masks.contains(name) &&
+             std::ranges::equal(batch.dropout_masks.at(name).values.read(), mask.values.read(), {}, is_dropped, is_dropped);
+    });
+  };
+  return !std::ranges::all_of(std::views::join(step.effects.recomputed_masks), was_drawn);
+}
 
 void check_dropout(const Job& job, const Trace& trace, const Oracle& oracle, Findings& findings) {
   if (has_own_oracle(job) || (job.model.dropout > 0 && job.model.attention == Attention::flash))

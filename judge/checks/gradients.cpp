@@ -151,6 +151,10 @@ class GradientCheck {
       findings.fault(sentence(comparison, first), {Cause::not_finite});
       return std::nullopt;
     }
+    if (recomputes_other_masks(step(first))) {
+      findings.fault(sentence(comparison, first), {Cause::recomputed_with_other_masks});
+      return std::nullopt;
+    }
     const auto fits = [&](const Rules& rules) {
       const auto agrees = [&](const Place& place) { return under(rules, place).agrees(); };
       return agrees(first) && std::ranges::all_of(places_, agrees);

@@ -1,5 +1,5 @@
 # case: models/dropout-checkpointing/llama-2-7b/full/single
-# cause: unexplained
+# cause: recomputed-with-other-masks
 from patching import around
 from transformers import modeling_utils
 
