@@ -63,6 +63,7 @@ Verdict verdict_of(Requirement requirement, const Findings::Judged& judged, cons
       verdict.notes.push_back("Where: " + place);
     if (!fault.fix.empty()) verdict.notes.push_back("Fix: " + fault.fix);
   }
+  if (is_failure(judged.outcome) && !judged.why_not.empty()) verdict.notes.push_back("Not all of it was judged: " + judged.why_not);
   return verdict;
 }
 
@@ -76,11 +77,13 @@ std::vector<std::string> what_ran(const Reading& reading, const Layout& layout, 
   for (const PassReading& pass : first.passes) {
     for (const RowLayout& row : pass.rows) documents += row.documents.size();
   }
+  std::set<std::string> optimizers;
+  for (const Update& update : first.ranks.front()->updates) optimizers.insert(update.optimizer);
   std::vector<std::string> lines{
       fmt::format("{} trains a tiny {}{} ({}, {}) with {}. Its first step has {} in {}{}.",
                   facts.trainer ? facts.trainer->name : "The program's own loop", facts.model_type,
                   facts.model_name.empty() ? "" : " in place of " + facts.model_name, facts.method,
-                  name(layout), first.ranks.front()->updates.front().optimizer,
+                  name(layout), fmt::join(optimizers, " and "),
                   counted(static_cast<std::int64_t>(documents), "document"),
                   counted(micro_batches(first), "micro-batch", "micro-batches"),
                   facts.world > 1 ? " on each rank" : ""),

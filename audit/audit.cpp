@@ -79,7 +79,7 @@ class Audit {
       judging({forward, targets, gradients}, [&] {
         judge_step(step, earlier != nullptr && earlier->number + 1 == step.number ? earlier : nullptr);
       });
-      judging({clipping}, [&] { check_clipping(step, findings_); });
+      judging({clipping}, [&] { check_clipping(step, facts, findings_); });
       earlier = &step;
       if (have_drifted()) break;
     }
@@ -90,6 +90,7 @@ class Audit {
     check_schedule(reading_, findings_);
     check_rows(reading_, findings_);
     if (!request_.steps) judging({saved}, [&] { check_saved(reading_, *model_, findings_); });
+    judging({objective}, [&] { check_examples(reading_, findings_); });
     bool weights_are_judged = true;
     judging({objective, loss_weights}, [&] { weights_are_judged = check_objective(reading_, *model_, findings_); });
     model_.reset();

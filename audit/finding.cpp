@@ -35,11 +35,11 @@ void Findings::fails(Requirement requirement, Fault fault, Outcome how) {
 
 void Findings::cannot_judge(Requirement requirement, const std::string& why) {
   Judged& own = judged[requirement];
-  if (own.outcome != Outcome::pass) return;
-  own.outcome = Outcome::error;
+  if (!own.why_not.empty()) return;
+  if (own.outcome == Outcome::pass) own.outcome = Outcome::error;
   const std::size_t end = why.find('\n');
   own.why_not = why.substr(0, end);
-  if (end != std::string::npos) own.traceback = why.substr(end + 1);
+  if (end != std::string::npos && own.traceback.empty()) own.traceback = why.substr(end + 1);
 }
 
 void Findings::remark(const std::string& sentence) {

@@ -88,14 +88,18 @@ GivenExample example_in(const json& entry) {
   return example;
 }
 
-std::vector<Row> completions_in(const json& event) {
-  std::vector<Row> rows;
+Generated generated_in(const json& event, std::size_t after_batches) {
+  Generated generated{.after_batches = after_batches};
+  for (std::size_t i = 0; i < event.at("functions").size(); ++i) {
+    for (const json& reward : event.at("given").at(i))
+      generated.returned[event["functions"][i]].insert(reward.is_number() ? std::optional<double>(reward) : std::nullopt);
+  }
   for (std::size_t i = 0; i < event.at("prompts").size(); ++i) {
-    Row& row = rows.emplace_back(completed_prompt(event["prompts"][i], event.at("completions").at(i)));
+    Row& row = generated.rows.emplace_back(completed_prompt(event["prompts"][i], event.at("completions").at(i)));
     for (const json& rewards : event.at("rewards"))
       row.target.push_back(i < rewards.size() && rewards[i].is_number() ? rewards[i].get<double>() : std::nan(""));
   }
-  return rows;
+  return generated;
 }
 
 std::string method_of(const json& adapters, bool quantised) {
@@ -157,7 +161,7 @@ Facts facts_in(const json& event) {
     facts.trainer = {own.at("class"), own.at("batch")};
   if (const json own = event.value("alignment", json()); !own.is_null()) {
     facts.alignment = {magic_enum::enum_cast<Alignment>(own.at("objective").get<std::string>()).value(),
-                       own.at("settings"), own.at("changed"), own.at("overrides"), own.at("has_other_reference"),
+                       own.at("settings"), own.at("changed"), own.at("held"), own.at("overrides"), own.at("has_other_reference"),
                        own.at("reference_adapter"), own.at("takes_turns")};
   }
   for (const auto& [role, place] : event.at("places").items())
@@ -215,7 +219,9 @@ class Reader {
     } else if (kind == "examples") {
       std::ranges::transform(event.at("examples"), std::back_inserter(step_.examples.emplace_back()), example_in);
     } else if (kind == "generation") {
-      step_.generated.push_back({completions_in(event), step_.examples.size()});
+      step_.generated.push_back(generated_in(event, step_.examples.size()));
+    } else if (kind == "data") {
+      step_.data = event.at("completions");
     } else if (kind == "unclipped") {
       step_.unclipped = std::move(tensors);
     } else if (kind == "weights") {

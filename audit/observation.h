@@ -107,6 +107,8 @@ struct GivenExample {
 struct Generated {
   std::vector<Row> rows;
   std::size_t after_batches = 0;  // of its step
+  // What each reward function returned, before a random number was added. Nothing stands for None.
+  std::map<std::string, std::set<std::optional<double>>> returned;
 };
 
 struct Step {
@@ -120,6 +122,7 @@ struct Step {
   bool ends_epoch = false;
   std::vector<std::vector<GivenExample>> examples;  // of each micro-batch
   std::vector<Generated> generated;
+  std::vector<Rows> data;  // the completions of each of the data set's rows that were loaded for it, or just after
 };
 
 struct Save {
@@ -156,6 +159,7 @@ struct AlignmentFacts {
   Alignment objective = Alignment::none;
   nlohmann::json settings;             // those that its config adds to Trainer's
   std::set<std::string> changed;       // of them, those that are not at their defaults
+  std::map<std::string, double> held;  // those that the trainer keeps a number for
   std::vector<std::string> overrides;  // methods that could change the loss, and are not TRL's
   bool has_other_reference = false;    // than the model that trains was at first
   std::string reference_adapter;       // empty if the reference model has none

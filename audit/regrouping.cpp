@@ -136,7 +136,7 @@ void check_regrouped(const Reading& reading, const Reading& regrouped, Findings&
                                       "of them and not {}, the gradient is {:.2g} times as large.",
                                       others.size(), groups.size(), scale)
                         : fmt::format("With the same rows in other micro-batches, the gradient differs by "
-                                      "{:.2g}%, so it depends on the batch size and the number of GPUs.",
+                                      "{:.3g}%, so it depends on the batch size and the number of GPUs.",
                                       100 * comparison.overall),
                   fix,
                   {"loss", "backward"}});

@@ -52,12 +52,13 @@ std::string marked_row(const Reading& reading) {
   const Facts& facts = reading.facts();
   if (facts.text.empty() || reading.steps.empty()) return "";
   const PassReading& pass = reading.steps.front().passes.front();
-  const RowLayout& row = pass.rows.front();
+  const int shown = pass.trained.empty() ? 0 : pass.trained.front().row;
+  const RowLayout& row = pass.rows[shown];
   if (row.documents.empty()) return "";
   const Document& document = row.documents.front();
   if (facts.head != HeadKind::causal) return text_of(row, document.begin, document.end, facts);
 
-  const std::vector<bool> trained = trained_columns(pass, reading.steps.front().loss).front();
+  const std::vector<bool> trained = trained_columns(pass, reading.steps.front().loss)[shown];
   std::size_t last = document.end;
   while (row.documents.size() == 1 && last < trained.size() && trained[last])
     ++last;  // padding that is trained on

@@ -63,9 +63,7 @@ bool may_replace(const Job& job, const Verdict& first, const std::optional<Verdi
     return false;
 
   const JudgedClaim* before = gradients_in(first);
-  const bool right_in_fp32 = in_fp32 != nullptr && in_fp32->outcome == Outcome::pass;
-  if (before == nullptr || before->error <= (right_in_fp32 ? 2 : 1) * tolerances_of(job).relative)
-    return true;
+  if (before == nullptr || before->error <= tolerances_of(job).relative) return true;
   const JudgedClaim* after = gradients_in(other);
   return after != nullptr && after->outcome == Outcome::fail;
 }

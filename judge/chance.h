@@ -18,7 +18,7 @@ std::optional<Job> in_full_precision(const Job& job);
 // Whether the verdict for another seed may stand for the first. `exact` is that of in_full_precision(job).
 // Neither may leave anything unexplained, and the other must name every cause that they have named.
 // Gradients whose distance over all tensors was beyond the tolerance must fail again, and so only gain their
-// cause, unless it was below twice the tolerance and they are right in fp32.
+// cause.
 bool may_replace(const Job& job, const Verdict& first, const std::optional<Verdict>& exact,
                  const Verdict& other);
 

@@ -25,12 +25,14 @@ void check_gradients(StepReading& step, const StepReading* earlier, const Facts&
                      Findings& findings);
 
 void check_labels(const Reading& reading, Findings& findings);
-// For TRL's trainers for preferences and rewards; it also judges the loss's weights. Returns false for any other
+// These two are for TRL's trainers for preferences and rewards.
+void check_examples(const Reading& reading, Findings& findings);
+// It also judges the loss's weights. Returns false for any other
 // program, and for a loss that the reference lacks.
 bool check_objective(const Reading& reading, OwnModel& model, Findings& findings);
 // Returns false if the weights have no form that it knows, so that only a second run can tell.
 bool check_loss_weights(const Reading& reading, Findings& findings);
-void check_clipping(StepReading& step, Findings& findings);
+void check_clipping(StepReading& step, const Facts& facts, Findings& findings);
 bool is_clipped_early(const Step& step);
 void check_updates(const Reading& reading, Findings& findings);
 void check_what_trains(const Reading& reading, Findings& findings);

@@ -31,7 +31,7 @@ bool is_clipped_early(const Step& step) {
   });
 }
 
-void check_clipping(StepReading& step, Findings& findings) {
+void check_clipping(StepReading& step, const Facts& facts, Findings& findings) {
   const Step& first = *step.ranks.front();
   if (first.clips.empty()) return;
   findings.holds(Requirement::clipping);
@@ -72,7 +72,7 @@ void check_clipping(StepReading& step, Findings& findings) {
   findings.measured(Requirement::clipping, evidence_of(comparison, "clipped gradient", step.number));
   if (comparison.agrees()) return;
   const double later_factor = best_scale(observed, expected);
-  const bool is_sharded = step.ranks.size() > 1 && later_factor > 1;
+  const bool is_sharded = !facts.sharding.empty() && later_factor > 1;
   if (compare_directions(observed, expected).agrees() && !is_sharded) {
     if (step.scale) *step.scale *= later_factor;
     fails(

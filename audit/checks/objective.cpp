@@ -92,7 +92,7 @@ class ObjectiveCheck {
       found_ = *fitting;
       for (const Cause cause : found_) {
         const auto [requirement, summary, fix] = mistakes.at(cause);
-        findings.fails(requirement, {cause, fmt::format("{} The gradient of step {} is off by {:.2g}%.", summary, step.number, 100 * right.overall), fix, {"trainer"}});
+        findings.fails(requirement, {cause, fmt::format("{} The gradient of step {} is off by {:.3g}%.", summary, step.number, 100 * right.overall), fix, {"trainer"}});
       }
     }
     findings.measured(Requirement::objective, evidence_of(comparison, "gradient", step.number));
@@ -109,7 +109,17 @@ class ObjectiveCheck {
 std::string difference_of(const Comparison& comparison, const std::string& name, int step) {
   if (comparison.overall < std::abs(comparison.scale - 1) * 1.01)
     return fmt::format("the gradient of step {} is {:.4g} times that of {}'s loss", step, comparison.scale, name);
-  return fmt::format("the gradient of step {} differs by {:.2g}% from that of {}'s loss", step, 100 * comparison.overall, name);
+  return fmt::format("the gradient of step {} differs by {:.3g}% from that of {}'s loss", step, 100 * comparison.overall, name);
+}
+
+std::optional<Fault> ignored_setting(const AlignmentFacts& facts, const std::string& difference) {
+  for (const auto& [key, value] : facts.held) {
+    const nlohmann::json& asked = facts.settings.at(key);
+    if (!asked.is_number() || asked == value) continue;
+    return Fault{Cause::setting_ignored, fmt::format("The config has {}={}, and the trainer uses {:g}, so {}.", key, asked.dump(), value, difference),
+                 "Set it in the config, before the trainer is built.", {"trainer"}};
+  }
+  return std::nullopt;
 }
 
 // Returns why the loss is not the reference's to judge, or nothing once it is judged.
@@ -118,6 +128,7 @@ std::string judged(const Reading& reading, const AskedObjective& asked, const st
   if (steps.empty()) return "its batches have a form that tunefork does not know";
   if (steps.size() < reading.steps.size())
     findings.leaves_out("the loss of some later steps", "their completions or their reference model come from steps that were not recorded");
+  const bool has_wrong_examples = findings.has_failed(Requirement::objective);
   ObjectiveCheck check(reading, asked, model);
   for (const StepExamples& step : steps) {
     if (!step.step->scale || !step.step->has_documents_as_alone)
@@ -125,14 +136,20 @@ std::string judged(const Reading& reading, const AskedObjective& asked, const st
     const std::optional<Comparison> miss = check.take(step, findings);
     if (!miss) continue;
     const std::string difference = difference_of(*miss, name, step.step->number);
-    const std::vector<std::string>& overrides = reading.facts().alignment.value().overrides;
-    if (!overrides.empty()) return fmt::format("{} replaces TRL's own, and {}", overrides.front(), difference);
+    const AlignmentFacts& facts = reading.facts().alignment.value();
+    if (has_wrong_examples) return "";
+    if (!facts.overrides.empty() && miss->scale > 0)
+      return fmt::format("the program has its own {}, and {}", facts.overrides.front(), difference);
+    if (const std::optional<Fault> fault = ignored_setting(facts, difference)) {
+      findings.fails(Requirement::objective, *fault);
+      return "";
+    }
     if (asked.settings.grpo.entropy_share < 1)
       throw CannotJudge(difference + ", perhaps because rounding decides which tokens are in top_entropy_quantile");
     if (!asked.unknown.empty())
       throw CannotJudge(fmt::format("{}, perhaps because of {}, which the reference lacks", difference, fmt::join(asked.unknown, " or ")));
     findings.fails(Requirement::objective, {Cause::unexplained, fmt::format("With your settings, {}.", difference),
-                                            "Look for a patch of TRL. `tunefork run --case 'objectives/**'` checks TRL by itself.", {"trainer"}});
+                                            miss->scale < 0 ? "The model learns the opposite. Look at the sign of the loss." : "Look for a patch of TRL. `tunefork run --case 'objectives/**'` checks TRL by itself.", {"loss", "trainer"}});
     return "";
   }
   findings.holds(Requirement::loss_weights);
@@ -149,7 +166,8 @@ bool check_objective(const Reading& reading, OwnModel& model, Findings& findings
   Findings own = findings;
   const std::string obstacle = asked.obstacle.empty() ? judged(reading, asked, name, model, own) : asked.obstacle;
   if (!obstacle.empty()) {
-    findings.leaves_out(fmt::format("whether the loss is that of {}, and the head's gradient", name), obstacle);
+    findings.remark(fmt::format("The loss was not held to that of {}, because {}.", name, obstacle));
+    findings.leaves_out("the loss's formula, and the head's gradient", "the loss counts as the program's own");
     return false;
   }
   findings = own;

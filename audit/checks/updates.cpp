@@ -248,7 +248,7 @@ void check_what_trains(const Reading& reading, Findings& findings) {
                   fmt::format("The classifier's head ({}) is new and random, and does not train. It is not "
                               "saved with an adapter either.",
                               *head.begin()),
-                  "Give the adapter's config task_type=\"SEQ_CLS\", or name the head in modules_to_save.",
+                  facts.method == "full" ? "Set requires_grad on it, after whatever freezes the rest." : "Give the adapter's config task_type=\"SEQ_CLS\", or name the head in modules_to_save.",
                   {"adapter", "loading"}});
 }
 

@@ -62,7 +62,7 @@ class Generation {
     for (const Rewarded& own : rewarded) {
       if (std::ranges::count(rewarded, own.prompt, &Rewarded::prompt) != settings.generations)
         throw WrongExamples{fmt::format("In step {}, a prompt does not get a group of {} completions.", step.number, settings.generations),
-                            Cause::wrong_batch_size};
+                            Cause::group_incomplete};
     }
     std::vector<double> weights = asked.reward_weights;
     weights.resize(rewarded.front().rewards.size(), 1);

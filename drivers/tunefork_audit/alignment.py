@@ -6,13 +6,15 @@ import dataclasses
 import functools
 import inspect
 import json
+import math
 import re
 import sys
+from collections.abc import Mapping
 from typing import Any
 
-from . import anatomy, record
+from . import anatomy, batches, record
 from .completions import Completions
-from .trl_batches import examples_in
+from .trl_batches import completions_in, examples_in
 
 TRAINERS = {f"{own}Trainer": own.lower() for own in ("DPO", "ORPO", "KTO", "Reward", "GRPO")}
 SHAPES_THE_LOSS = re.compile("loss|forward|logps|log_probs|score|reward|advantage|prepare_inputs|training_step")
@@ -21,7 +23,13 @@ SEVERAL_TURNS = ("tools", "rollout_func", "environment_factory", "environment_fa
 _unwritten: list[dict[str, Any]] = []  # of the step that is being taken
 
 
-def write_unwritten() -> None:
+def write_unwritten(epoch: Any) -> None:
+    """`epoch` is that of the loader which gave the step's batches, or None."""
+    if _unwritten and epoch is not None:
+        # The loader may be two batches ahead.
+        recent = epoch.indices[: epoch.batches][-len(_unwritten) - 2 :]
+        rows = (epoch.loader.dataset[index] for index in batches.flat(recent))
+        record.write("data", completions=[completions_in(row) for row in rows if isinstance(row, Mapping)])
     for event in _unwritten:
         record.write(**json.loads(json.dumps(event), parse_constant=lambda _: None))
     _unwritten.clear()
@@ -109,11 +117,12 @@ def watch(trainer: Any) -> None:
         "objective": objective,
         "settings": settings,
         "changed": changed,
+        "held": {key: own for key in settings if type(own := getattr(trainer, key, None)) is float and math.isfinite(own)},
         "overrides": _overrides(trainer, kinds[0]),
         "has_other_reference": reference is not None and not _starts_as(reference, trainer.model),
         "reference_adapter": next((own for own in (settings.get("ref_adapter_name"), "ref") if own in adapters), ""),
         "takes_turns": any(getattr(trainer, own, None) for own in SEVERAL_TURNS),
     }
-    batches = _Batches(trainer, objective)
+    examples = _Batches(trainer, objective)
     if objective == "grpo" and not record.facts["alignment"]["takes_turns"]:
-        Completions(trainer, batches.note)
+        Completions(trainer, examples.note)

@@ -49,7 +49,7 @@ class Epoch:
             is_stream=is_stream,
             workers=loader.num_workers,
             shuffles=bool(getattr(loader.sampler, "shuffle", False)),
-            first_indices=[] if is_stream else _flat(self.indices[:4]),
+            first_indices=[] if is_stream else flat(self.indices[:4]),
         )
 
 
@@ -59,9 +59,9 @@ def _length(sized: Any) -> int:
     return 0
 
 
-def _flat(indices: Any) -> list[int]:
+def flat(indices: Any) -> list[int]:
     if isinstance(indices, (list, tuple)):
-        return [index for own in indices for index in _flat(own)]
+        return [index for own in indices for index in flat(own)]
     return [int(indices)] if hasattr(indices, "__index__") else []
 
 
@@ -126,7 +126,7 @@ def _patch_loaders(torch: Any) -> None:
             raise
         fields = batch if isinstance(batch, Mapping) else {}
         tensors = {key: fields[key].clone() for key in KEYS if torch.is_tensor(fields.get(key))}
-        indices = _flat(epoch.indices[epoch.batches : epoch.batches + 1])
+        indices = flat(epoch.indices[epoch.batches : epoch.batches + 1])
         _unwritten.append({"epoch": epoch.number, "indices": indices, **tensors})
         epoch.batches += 1
         epoch.has_ended = epoch.batches == epoch.length

@@ -23,8 +23,9 @@ class Completions:
         self._tokenizer = getattr(trainer.processing_class, "tokenizer", trainer.processing_class)
         self._longest = min(LONGEST, trainer.args.max_completion_length or LONGEST)
         self._random = random.Random(record.rank_and_world()[0])
-        self._functions = len(trainer.reward_funcs)
-        self._rewards: list[list[float | None]] = []  # of the latest completions, by function
+        self._names = [getattr(own, "__name__", type(own).__name__) for own in trainer.reward_funcs]
+        self._given: list[list[float | None]] = []  # by each function, for the latest completions
+        self._rewards: list[list[float | None]] = []  # as the trainer gets them
         model = trainer.model.get_base_model() if hasattr(trainer.model, "get_base_model") else trainer.model
         model.generate = functools.partial(self._generate, model.generate)
         trainer.reward_funcs = [self._watched(index, own) for index, own in enumerate(trainer.reward_funcs)]
@@ -43,8 +44,8 @@ class Completions:
         generate(input_ids, **{**options, "max_new_tokens": REALLY_GENERATED})
         completions = [self._completion(index) for index in range(len(input_ids))]
         prompts = [row.tokens for row in unpadded(input_ids, options.get("attention_mask"))]
-        self._rewards = [[] for _ in range(self._functions)]
-        self._note({"event": "generation", "prompts": prompts, "completions": completions, "rewards": self._rewards})
+        self._given, self._rewards = ([[] for _ in self._names] for _ in range(2))
+        self._note({"event": "generation", "prompts": prompts, "completions": completions, "functions": self._names, "given": self._given, "rewards": self._rewards})
         width, pad = max(map(len, completions)), self._tokenizer.pad_token_id
         padded = input_ids.new_tensor([own + [pad] * (width - len(own)) for own in completions])
         return sys.modules["torch"].cat([input_ids, padded], dim=1)
@@ -52,12 +53,13 @@ class Completions:
     def _shifted(self, index: int, rewards: Iterable[Any]) -> list[float | None]:
         record.changed("the rewards", "a random number was added to each, so that a group's differ")
         draws = random.Random(f"{index} {self._random.getstate()}")  # whichever function returns first
-        self._rewards[index] = [None if own is None else float(own) + draws.random() for own in rewards]
+        self._given[index] = [None if own is None else float(own) for own in rewards]
+        self._rewards[index] = [None if own is None else own + draws.random() for own in self._given[index]]
         return self._rewards[index]
 
     def _watched(self, index: int, reward: Any) -> Any:
         def note_scores(_: Any, __: Any, output: Any) -> None:
-            self._rewards[index] = output.logits[:, 0].tolist()
+            self._given[index] = self._rewards[index] = output.logits[:, 0].tolist()
 
         def watched(*arguments: Any, **options: Any) -> Any:
             return self._shifted(index, reward(*arguments, **options))

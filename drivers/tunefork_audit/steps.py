@@ -218,7 +218,7 @@ def _write_passes(step: Step, tensors: whole_tensors.WholeTensors) -> None:
         record.give_up("it goes on to train another model")
     _State.recorded += 1
     batches.write_unwritten()
-    alignment.write_unwritten()
+    alignment.write_unwritten(own[0][0]["epoch"])
     for seen, gradient, backward_call in own:
         if seen["epoch"]:
             seen["epoch"].write()

@@ -1,11 +1,11 @@
-"""The examples in a batch of TRL's trainers for preferences and rewards, whose keys differ between releases."""
+"""The examples in a batch and in a data set of TRL's trainers for preferences and rewards, whose keys differ between releases."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
 
-Row = dict[str, list[int]]  # "tokens", and a flag for each in "trained"
+Row = dict[str, Any]  # "tokens", and a flag for each in "trained"
 
 
 def _rows(tokens: Any, mask: Any, trained: Any) -> list[Row]:
@@ -56,3 +56,13 @@ def examples_in(objective: str, batch: Mapping[str, Any]) -> list[dict[str, Any]
         {"rows": rows, "target": 0 if targets is None else float(targets[index])}
         for index, rows in enumerate(zip(*sides))
     ]
+
+
+def completions_in(example: Mapping[str, Any]) -> list[list[int]]:
+    """Of a row of the trainer's prepared data set: the chosen and the rejected one, or KTO's. Empty if unknown."""
+    found = []
+    for side in ("chosen", "rejected", "completion"):
+        keys = (f"{side}_labels", f"{side}_ids", f"{side}_input_ids", f"input_ids_{side}")
+        if key := next((own for own in keys if own in example), None):
+            found.append([int(token) for token in example[key] if token >= 0])
+    return found

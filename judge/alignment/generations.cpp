@@ -35,7 +35,7 @@ void check_groups(const Job& job, const RowLog& row_log) {
       if (size != group_size(job))
         throw Misfed{fmt::format("In step {}, a prompt gets {}, and should get {}.", generation.step + 1,
                                  counted(size, "completion"), group_size(job)),
-                     Cause::wrong_batch_size};
+                     Cause::group_incomplete};
       if (epochs[prompt]++ > static_cast<int>(groups++) / (row_count(job) / group_size(job)))
         throw Misfed{fmt::format("In step {}, a prompt comes again before its epoch is over.", generation.step + 1),
                      Cause::rows_repeated};
@@ -143,6 +143,8 @@ void check_generations(const Job& job, RowLog& row_log, bool finished, Findings&
 
 void check_sampling(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,
                     Findings& findings) {
+  bool is_greedy = true;
+  double surprise = 0;  // of always drawing the likeliest token, at the least
   for (const Generation& generation : row_log.generations) {
     const Tensors weights = weights_before(trace.ranks.front(), generation.step);
     for (const Row& row : data_of(job, generation.rows)) {
@@ -153,6 +155,10 @@ void check_sampling(const Job& job, const Trace& trace, const RowLog& row_log, c
         const double beyond = own[row.tokens[place]] + tolerances_of(job).relative * std::abs(own).max();
         const auto likelier = std::ranges::count_if(own, [&](double logit) { return logit > beyond; });
         findings.count(1);
+        Values sorted = own;
+        std::ranges::sort(sorted, std::greater());
+        is_greedy = is_greedy && likelier == 0;
+        surprise += std::log1p(std::exp((sorted[1] - sorted[0]) / job.alignment.grpo.temperature));
         if (likelier >= sampled_among)
           return findings.fault(
               fmt::format("In step {}, the model is to sample among its {} likeliest tokens, and samples number {}.",
@@ -161,6 +167,8 @@ void check_sampling(const Job& job, const Trace& trace, const RowLog& row_log, c
       }
     }
   }
+  if (is_greedy && surprise > beyond_chance)
+    findings.fault("The model is to sample, and always takes its likeliest token.", {Cause::sampling_is_greedy});
 }
 
 }  // namespace tunefork

@@ -18,7 +18,7 @@ double tokens_in(const Job& job, const Generation& generation, bool masked_too);
 // the right size.
 void check_generations(const Job& job, RowLog& row_log, bool finished, Findings& findings);
 
-// Each sampled token is among the likeliest of the policy as it then was.
+// Each sampled token is among the likeliest of the policy as it then was, and not each is the likeliest.
 void check_sampling(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,
                     Findings& findings);
 

@@ -228,6 +228,10 @@ enum class Cause {
   activation_replaced,
   recomputed_with_other_masks,
   completion_cut_away,
+  sides_swapped,
+  negative_label_taken_for_true,
+  sampling_is_greedy,
+  group_incomplete,
 };
 
 }  // namespace tunefork

@@ -220,6 +220,10 @@ const char* title_of(Cause cause) {
     case activation_replaced: return "the model computes another activation function than the one that it was pretrained with";
     case recomputed_with_other_masks: return "checkpointing recomputes a layer with other dropout masks, so the gradients are those of another forward pass";
     case completion_cut_away: return "a row that is too long loses more of its completion than its maximum length asks for";
+    case sides_swapped: return "chosen and rejected answers change places, so the model learns to prefer the worse one";
+    case negative_label_taken_for_true: return "KTO takes a label of -1 for desirable";
+    case sampling_is_greedy: return "GRPO always takes the likeliest token, so a group's completions are the same and teach nothing";
+    case group_incomplete: return "GRPO compares completions of different prompts as one group";
     case second_moment_rounds_to_zero: return "8-bit AdamW rounds a weight's second moment to zero and keeps its first, so that weight jumps by many times the learning rate";
   }
   // clang-format on

@@ -45,6 +45,11 @@ class RankMasks {
       by_name_[name].add(mask);
       by_rate_[rates_.at(name)].add(mask);
       if (is_repeated(name, mask)) return fmt::format("gives {} a dropout mask that it drew before", name);
+      const std::size_t rows = array.shape.at(0);
+      for (std::size_t row = 0; rows > 1 && row < rows; ++row) {
+        if (is_repeated(name, mask[std::slice(row * mask.size() / rows, mask.size() / rows, 1)]))
+          return fmt::format("gives several rows one dropout mask in {}", name);
+      }
     }
     return "";
   }
@@ -67,6 +72,7 @@ class RankMasks {
       if (mask[i] == 0) zeros.push_back(i);
     }
     const double surprise = -static_cast<double>(zeros.size()) * std::log(rates_.at(name));
+    zeros.push_back(mask.size());
     return surprise > beyond_chance && !drawn_.emplace(is_on_several_gpus_ ? name : "", zeros).second;
   }
 

@@ -216,6 +216,8 @@ void mark_effects(const ScaledDownJob& plan, const std::vector<RehearsedCase>& c
     settings.remark("the model's dropout", is_shown ? Standing::tested : Standing::not_tested,
                     is_shown ? fmt::format("run at {} wherever the architecture has it", rate) : is_seen ? "no case showed it to act" : unseen_masks);
   }
+  if (optimizer_of(plan.job.optimizer).rounding == Rounding::state_in_8_bits && settings.says("adam_beta2"))
+    settings.mark("adam_beta2", Standing::not_tested, "over a few steps, it changes an update less than 8 bits do");
   for (const std::string& name : settings.unmarked()) {
     const Effect* effect = effect_of(name);
     if (effect == nullptr) continue;

@@ -57,7 +57,7 @@ std::vector<WrittenRule> of_models_and_rows() {
     clash({experts, "precision"}, "rounding can send a token to another expert"),
     clash({"method=dora", "adapted-tables", "precision"}, "such embeddings make attention so sharp that it magnifies rounding"),
     clash({"lora-dropout", "method=dora"}, "peft also drops inputs of the pretrained weight, of which DoRA's paper says nothing"),
-    clash({"head=regression", "precision " + changed_weights}, "a prediction near its target magnifies rounding without bound"),
+    clash({"head=regression", "precision adapter-start=pissa"}, "a prediction near its target magnifies rounding without bound"),
     clash({"tied", tied_models}, "the model is tied anyway"),
     needs("no-tied", tied_models, "the model is untied anyway"),
     needs("initialised-again", "added-tokens", "it follows a resize"),

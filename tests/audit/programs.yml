@@ -70,7 +70,7 @@ programs:
     edits: {"optimizer = torch.optim.AdamW(model.parameters()": "matrices = [p for p in model.parameters() if p.requires_grad_(p.ndim == 2).requires_grad]\noptimizer = torch.optim.Muon(matrices"}
 
   # Preferences and rewards
-  dpo: {model: llama, run: -- python dpo.py, says: &dpo held to that of DPO, quick: true}
+  dpo: {model: llama, run: -- python dpo.py, says: &dpo was held to that of DPO, quick: true}
   dpo-command: {model: qwen3, run: -- bash trl_command.sh, says: *dpo}
   dpo-ranks: {model: gemma3_text, run: -- torchrun --nproc-per-node 2 dpo.py, edits: {steps=2: 'steps=2, loss_type="ipo", max_length=20'}, says: *dpo}
   dpo-second-adapter:
@@ -86,11 +86,33 @@ programs:
     says: is 3 times that of DPO
   dpo-short-last-batch: {model: llama, run: --steps all -- python dpo.py, edits: {steps=2: "steps=2, num_train_epochs=1"}, causes: [mean-of-means]}
   dpo-reference-trains: {model: llama, run: -- python dpo.py, edits: {trainer.train(): "trainer.ref_model = model\ntrainer.train()"}, causes: [reference-model-trains]}
-  dpo-patched: {model: llama, run: -- python dpo.py, edits: {trainer.train(): "trainer.beta = 0.11\ntrainer.train()"}, causes: [unexplained]}
+  dpo-patched: {model: llama, run: -- python dpo.py, edits: {trainer.train(): "trainer.beta = 0.11\ntrainer.train()"}, causes: [setting-ignored], says: "the trainer uses 0.11"}
+  dpo-negated:
+    model: llama
+    run: -- python dpo.py
+    edits: {"trainer = trl.DPOTrainer": "class Mine(trl.DPOTrainer):\n  def compute_loss(self, *a, **k): return -super().compute_loss(*a, **k)\ntrainer = Mine"}
+    causes: [unexplained]
+    says: the sign of the loss
+  dpo-sides-swapped:
+    model: llama
+    run: -- python dpo.py
+    edits: {trainer.train(): "join = trainer.data_collator\ntrainer.data_collator = lambda rows: {key: own.roll(len(rows), 0) for key, own in join(rows).items()}\ntrainer.train()"}
+    causes: [sides-swapped]
+  dpo-prompt-counts:
+    model: llama
+    run: -- python dpo.py
+    edits: {trainer.train(): "join = trainer.data_collator\ntrainer.data_collator = lambda rows: {**join(rows), 'completion_mask': join(rows)['attention_mask']}\ntrainer.train()"}
+    causes: [prompt-trained-on]
+  kto-minus-one:
+    model: llama
+    run: -- python dpo.py
+    edits: {DPOC: KTOC, DPOT: KTOT, "model = ": "pairs = trl.unpair_preference_dataset(pairs).map(lambda row: {'sign': 2 * row['label'] - 1}, remove_columns='label').rename_column('sign', 'label')\nmodel = "}
+    causes: [negative-label-taken-for-true]
+  grpo-greedy: {model: llama, run: -- python grpo.py, edits: {num_generations=4: "num_generations=4, top_k=1"}, causes: [sampling-is-greedy]}
   orpo: {model: llama, run: -- python dpo.py, edits: {import trl: import trl.experimental.orpo, trl.DPOC: trl.experimental.orpo.ORPOC, trl.DPOT: trl.experimental.orpo.ORPOT}, causes: [added-loss-mean-of-means]}
-  kto: {model: qwen3, run: -- python dpo.py, edits: {DPOC: KTOC, DPOT: KTOT}, says: held to that of KTO}
-  reward: {model: llama, run: -- python dpo.py, edits: {DPOC: RewardC, DPOT: RewardT, 'CausalLM.from_pretrained("model"': 'SequenceClassification.from_pretrained("model", num_labels=1'}, says: that of a reward model}
-  grpo: {model: qwen3, run: -- python grpo.py, says: &grpo held to that of GRPO}
+  kto: {model: qwen3, run: -- python dpo.py, edits: {DPOC: KTOC, DPOT: KTOT}, says: was held to that of KTO}
+  reward: {model: llama, run: -- python dpo.py, edits: {DPOC: RewardC, DPOT: RewardT, 'CausalLM.from_pretrained("model"': 'SequenceClassification.from_pretrained("model", num_labels=1'}, says: was held to that of a reward model}
+  grpo: {model: qwen3, run: -- python grpo.py, says: &grpo was held to that of GRPO}
   grpo-command: {model: llama, run: -- bash trl_command.sh, edits: {trl dpo: trl grpo --reward_funcs think_format_reward --num_generations 4, pairs.jsonl: chats.jsonl}, says: *grpo}
   grpo-options:
     model: llama
