@@ -63,7 +63,8 @@ Verdict verdict_of(Requirement requirement, const Findings::Judged& judged, cons
       verdict.notes.push_back("Where: " + place);
     if (!fault.fix.empty()) verdict.notes.push_back("Fix: " + fault.fix);
   }
-  if (is_failure(judged.outcome) && !judged.why_not.empty()) verdict.notes.push_back("Not all of it was judged: " + judged.why_not);
+  if (is_failure(judged.outcome) && !judged.why_not.empty())
+    verdict.notes.push_back("Not all of it was judged: " + judged.why_not);
   return verdict;
 }
 

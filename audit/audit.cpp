@@ -92,7 +92,8 @@ class Audit {
     if (!request_.steps) judging({saved}, [&] { check_saved(reading_, *model_, findings_); });
     judging({objective}, [&] { check_examples(reading_, findings_); });
     bool weights_are_judged = true;
-    judging({objective, loss_weights}, [&] { weights_are_judged = check_objective(reading_, *model_, findings_); });
+    judging({objective, loss_weights},
+            [&] { weights_are_judged = check_objective(reading_, *model_, findings_); });
     model_.reset();
     judging({loss_weights}, [&] {
       if (!weights_are_judged && !check_loss_weights(reading_, findings_)) judge_own_loss();

@@ -15,7 +15,8 @@ const char* title_of(Requirement requirement) {
     case targets: return "Each token's target is the next token, and each row's its own class";
     case labels: return "The right tokens are trained on";
     case gradients: return "The gradient is that of the loss, over all micro-batches and ranks";
-    case objective: return "The loss of DPO, ORPO, KTO, GRPO or a reward model is the one that its config asks for";
+    case objective:
+      return "The loss of DPO, ORPO, KTO, GRPO or a reward model is the one that its config asks for";
     case loss_weights: return "The loss does not depend on how rows are split among micro-batches and ranks";
     case clipping: return "The whole gradient is clipped once, just before the update";
     case updates: return "The optimizer updates whatever has a gradient, and nothing else";

@@ -53,8 +53,10 @@ Batch batch_in(const json& event) {
 }
 
 ParameterGroup group_in(const json& entry) {
-  ParameterGroup group{
-      .tensors = entry.at("tensors"), .in_8_bits = entry.at("in_8_bits"), .algorithm = entry.at("algorithm"), .rate = entry.at("rate")};
+  ParameterGroup group{.tensors = entry.at("tensors"),
+                       .in_8_bits = entry.at("in_8_bits"),
+                       .algorithm = entry.at("algorithm"),
+                       .rate = entry.at("rate")};
   if (!entry.at("scheduled_rate").is_null()) group.scheduled_rate = entry["scheduled_rate"];
   take(entry, "weight_decay", group.settings.weight_decay);
   take(entry, "momentum", group.momentum);
@@ -92,12 +94,15 @@ Generated generated_in(const json& event, std::size_t after_batches) {
   Generated generated{.after_batches = after_batches};
   for (std::size_t i = 0; i < event.at("functions").size(); ++i) {
     for (const json& reward : event.at("given").at(i))
-      generated.returned[event["functions"][i]].insert(reward.is_number() ? std::optional<double>(reward) : std::nullopt);
+      generated.returned[event["functions"][i]].insert(reward.is_number() ? std::optional<double>(reward)
+                                                                          : std::nullopt);
   }
   for (std::size_t i = 0; i < event.at("prompts").size(); ++i) {
-    Row& row = generated.rows.emplace_back(completed_prompt(event["prompts"][i], event.at("completions").at(i)));
+    Row& row =
+        generated.rows.emplace_back(completed_prompt(event["prompts"][i], event.at("completions").at(i)));
     for (const json& rewards : event.at("rewards"))
-      row.target.push_back(i < rewards.size() && rewards[i].is_number() ? rewards[i].get<double>() : std::nan(""));
+      row.target.push_back(i < rewards.size() && rewards[i].is_number() ? rewards[i].get<double>()
+                                                                        : std::nan(""));
   }
   return generated;
 }
@@ -161,8 +166,13 @@ Facts facts_in(const json& event) {
     facts.trainer = {own.at("class"), own.at("batch")};
   if (const json own = event.value("alignment", json()); !own.is_null()) {
     facts.alignment = {magic_enum::enum_cast<Alignment>(own.at("objective").get<std::string>()).value(),
-                       own.at("settings"), own.at("changed"), own.at("held"), own.at("overrides"), own.at("has_other_reference"),
-                       own.at("reference_adapter"), own.at("takes_turns")};
+                       own.at("settings"),
+                       own.at("changed"),
+                       own.at("held"),
+                       own.at("overrides"),
+                       own.at("has_other_reference"),
+                       own.at("reference_adapter"),
+                       own.at("takes_turns")};
   }
   for (const auto& [role, place] : event.at("places").items())
     facts.places[role] = {place.at("file").get<std::string>(), place.at("line"), place.at("function")};
@@ -217,7 +227,8 @@ class Reader {
     } else if (kind == "unused") {
       step_.unused.push_back(rows_in(event, "input_ids"));
     } else if (kind == "examples") {
-      std::ranges::transform(event.at("examples"), std::back_inserter(step_.examples.emplace_back()), example_in);
+      std::ranges::transform(event.at("examples"), std::back_inserter(step_.examples.emplace_back()),
+                             example_in);
     } else if (kind == "generation") {
       step_.generated.push_back(generated_in(event, step_.examples.size()));
     } else if (kind == "data") {

@@ -122,7 +122,8 @@ struct Step {
   bool ends_epoch = false;
   std::vector<std::vector<GivenExample>> examples;  // of each micro-batch
   std::vector<Generated> generated;
-  std::vector<Rows> data;  // the completions of each of the data set's rows that were loaded for it, or just after
+  std::vector<Rows>
+      data;  // the completions of each of the data set's rows that were loaded for it, or just after
 };
 
 struct Save {

@@ -79,17 +79,23 @@ Answer OwnModel::run_head(const std::vector<HeadPart>& parts, bool bare) {
   return ask({{"task", "head"}, {"parts", entries}, {"bare", bare}});
 }
 
-Answer OwnModel::run_scores(const std::vector<TokenScores>& slopes, const std::vector<Row>& rows, const Scoring& scoring) {
+Answer OwnModel::run_scores(const std::vector<TokenScores>& slopes, const std::vector<Row>& rows,
+                            const Scoring& scoring) {
   json entries = json::array();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     std::vector<std::size_t> columns;
     for (std::size_t column = 0; column < rows[i].labels.size(); ++column) {
       if (rows[i].labels[column] != ignored_label) columns.push_back(column);
     }
-    entries.push_back({{"tokens", rows[i].tokens}, {"columns", columns}, {"slopes", json::array({slopes[i].values, slopes[i].entropies})}});
+    entries.push_back({{"tokens", rows[i].tokens},
+                       {"columns", columns},
+                       {"slopes", json::array({slopes[i].values, slopes[i].entropies})}});
   }
   attention_ = scoring.attention;
-  return ask({{"task", "scores"}, {"rows", entries}, {"temperature", scoring.temperature}, {"whole", scoring.whole},
+  return ask({{"task", "scores"},
+              {"rows", entries},
+              {"temperature", scoring.temperature},
+              {"whole", scoring.whole},
               {"adapter", scoring.adapter ? json(*scoring.adapter) : json()}});
 }
 
@@ -97,13 +103,16 @@ std::vector<TokenScores> OwnModel::token_scores(const std::vector<Row>& rows, co
   std::vector<TokenScores> scores;
   for (const Stored& output : run_scores(std::vector<TokenScores>(rows.size()), rows, scoring).outputs) {
     const Values all = output.read();
-    const auto part = [&](std::size_t index) -> Values { return all[std::slice(index * all.size() / 3, all.size() / 3, 1)]; };
+    const auto part = [&](std::size_t index) -> Values {
+      return all[std::slice(index * all.size() / 3, all.size() / 3, 1)];
+    };
     scores.push_back({part(0), part(1), part(2)});
   }
   return scores;
 }
 
-Tensors OwnModel::gradients_from(const std::vector<TokenScores>& slopes, const std::vector<Row>& rows, const Scoring& scoring) {
+Tensors OwnModel::gradients_from(const std::vector<TokenScores>& slopes, const std::vector<Row>& rows,
+                                 const Scoring& scoring) {
   return read_all(run_scores(slopes, rows, scoring).gradients);
 }
 

@@ -65,14 +65,16 @@ class OwnModel {
   // Each row needs a label, unless the model is a reward model.
   std::vector<TokenScores> token_scores(const std::vector<Row>& rows, const Scoring& scoring);
   // Of a loss that has these slopes by those scores.
-  Tensors gradients_from(const std::vector<TokenScores>& slopes, const std::vector<Row>& rows, const Scoring& scoring);
+  Tensors gradients_from(const std::vector<TokenScores>& slopes, const std::vector<Row>& rows,
+                         const Scoring& scoring);
   // Gives the logits of one row: this model's, and those of the saved one. An adapter is loaded onto `base`.
   Answer run_saved(const fs::path& folder, const Tokens& tokens, const StoredTensors& base);
   // Gives every tensor in it.
   Answer read_file(const fs::path& file);
 
  private:
-  Answer run_scores(const std::vector<TokenScores>& slopes, const std::vector<Row>& rows, const Scoring& scoring);
+  Answer run_scores(const std::vector<TokenScores>& slopes, const std::vector<Row>& rows,
+                    const Scoring& scoring);
   Answer ask(nlohmann::json request);
 
   fs::path folder_;

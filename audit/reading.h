@@ -49,7 +49,7 @@ struct StepReading {
   StoredTensors head_gradients;
   double head_factor = 1;
   bool has_documents_as_alone = true;  // the output of each is that of the document by itself
-  std::string without_gradients;  // why the body's are not known, if they are not
+  std::string without_gradients;       // why the body's are not known, if they are not
   // What the ranks' losses were in effect multiplied by, once the gradients have been found to follow.
   std::optional<double> scale;
 };

@@ -9,8 +9,7 @@ namespace tunefork {
 namespace {
 
 bool is_open(const JudgedClaim& claim) {
-  return claim.outcome == Outcome::error ||
-         std::ranges::count(claim.causes, unexplained) > 0;
+  return claim.outcome == Outcome::error || std::ranges::count(claim.causes, unexplained) > 0;
 }
 
 const JudgedClaim* gradients_in(const Verdict& verdict) {
@@ -35,7 +34,8 @@ bool has_causes_of(const Verdict& verdict, const Verdict& earlier) {
 
 bool could_be_chance(const Job& job, const Verdict& verdict) {
   const auto is_chance = [&](const JudgedClaim& claim) {
-    return claim.outcome == Outcome::fail && claim.id == name(Claim::gradients) && arithmetic_of(job) != "float32";
+    return claim.outcome == Outcome::fail && claim.id == name(Claim::gradients) &&
+           arithmetic_of(job) != "float32";
   };
   return std::ranges::any_of(verdict.claims, is_open) &&
          std::ranges::all_of(verdict.claims,

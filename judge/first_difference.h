@@ -9,7 +9,8 @@
 namespace tunefork {
 
 // What the modules should give and get back for that row of the batch, at those trainable weights.
-using ModulesOf = std::function<ModuleTensors(const Tensors& weights, const Row& row, const MicroBatch&, Offset)>;
+using ModulesOf =
+    std::function<ModuleTensors(const Tensors& weights, const Row& row, const MicroBatch&, Offset)>;
 
 // A sentence, from the trace of a job that watched its modules. Throws CannotJudge if it has none.
 std::string first_difference(const Job& job, const Trace& trace, const ModulesOf& expected);

@@ -46,7 +46,7 @@ void judge_settings(const Job& job, const Trace& trace, Findings& findings) {
                                      {Claim::hub_kernels, check_hub_kernels},
                                      {Claim::checkpointing, check_checkpointing},
                                      {Claim::optimizer_kernel, check_optimizer_kernel},
- {Claim::optimizer_state, check_optimizer_state}}) {
+                                     {Claim::optimizer_state, check_optimizer_state}}) {
     findings.judge(claim, [&] { check(job, trace, findings); });
   }
 }
@@ -134,7 +134,8 @@ void note_what_is_left_out(const Job& job, Findings& findings) {
   const Optimizer& optimizer = optimizer_of(job.optimizer);
   if (optimizer.plain_class.starts_with("bitsandbytes") && job.devices != Devices::cuda)
     findings.note("The optimizer ran its kernels for the CPU, not those for a GPU.");
-  if (optimizer.is_paged) findings.note("Tensors as small as a tiny model's are not paged, so paging itself is not checked.");
+  if (optimizer.is_paged)
+    findings.note("Tensors as small as a tiny model's are not paged, so paging itself is not checked.");
   if (job.adapter.method == Method::qlora && job.numerics.precision != Precision::fp32)
     findings.note("4-bit layers compute in a dtype of their own, so the precision is not checked.");
 }

@@ -78,7 +78,8 @@ Job without_how_it_runs(Job job) {
   clear(loader.iterable, loader.drop_last, loader.split_batches, loader.even_batches, loader.dispatch);
   OptimizerSettings& optimizer = job.optimizer;
   clear(optimizer.algorithm, optimizer.rate, optimizer.weight_decay, optimizer.beta1, optimizer.beta2,
-        optimizer.epsilon, optimizer.clip, optimizer.schedule, optimizer.warmup, optimizer.floor, optimizer.power, optimizer.decay_steps);
+        optimizer.epsilon, optimizer.clip, optimizer.schedule, optimizer.warmup, optimizer.floor,
+        optimizer.power, optimizer.decay_steps);
   clear(job.sharding.shard, job.sharding.wrap, job.sharding.offload, job.sharding.bucket,
         job.sharding.sharded_checkpoint);
   // The files follow from the seed and the shape.

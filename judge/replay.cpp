@@ -21,7 +21,8 @@ bool identical(const Tensors& a, const Tensors& b) {
 
 }  // namespace
 
-const Replay::Scored& Replay::scored(int step, const WeightsBefore& weights_before, const Misreading& misreading) {
+const Replay::Scored& Replay::scored(int step, const WeightsBefore& weights_before,
+                                     const Misreading& misreading) {
   const Tensors weights = weights_before(step);
   const auto found = std::ranges::find_if(kept_, [&](const Scored& entry) {
     return entry.step == step && entry.misreading == misreading && identical(entry.weights, weights);
@@ -33,30 +34,33 @@ const Replay::Scored& Replay::scored(int step, const WeightsBefore& weights_befo
   if (kept_.size() == groups_kept) kept_.pop_back();
   if (is_aligning(job_)) {
     return kept_.emplace_front(
-        Scored{step, misreading, weights, alignment_scores(job_, row_log_, oracle_, step, weights_before, misreading)});
+        Scored{step, misreading, weights,
+               alignment_scores(job_, row_log_, oracle_, step, weights_before, misreading)});
   }
   StepScores scores;
   for (const Round& round : row_log_.steps.at(step)) {
     scores.emplace_back();
-    for (const Batch& batch : round.batches)
-{
+    for (const Batch& batch : round.batches) {
       const std::vector<Row> rows = data_of(job_, batch.rows);
-      scores.back().push_back(has_dropout(job_) ? oracle_.score(weights, rows, batch.width, misreading, batch.seen)
-          : remembered_score(job_, oracle_, weights, rows, batch.width, misreading));
-}
+      scores.back().push_back(has_dropout(job_)
+                                  ? oracle_.score(weights, rows, batch.width, misreading, batch.seen)
+                                  : remembered_score(job_, oracle_, weights, rows, batch.width, misreading));
+    }
   }
   return kept_.emplace_front(Scored{step, misreading, weights, {std::move(scores)}});
 }
 
 // `is_added` for any term of the loss but its first.
-std::vector<std::vector<double>> Replay::shares_of(int step, const StepScores& scores, bool is_added, Rules rules,
-                                                   int replica) const {
+std::vector<std::vector<double>> Replay::shares_of(int step, const StepScores& scores, bool is_added,
+                                                   Rules rules, int replica) const {
   const Group& group = row_log_.steps.at(step);
   if (!is_aligning(job_))
-    return shares(job_, group, rules, replica, [&](const Batch& batch) { return labels_in(job_, batch, rules); });
+    return shares(job_, group, rules, replica,
+                  [&](const Batch& batch) { return labels_in(job_, batch, rules); });
   const bool by_generation = !is_added && rules.contains(Rule::counted_by_generation);
   const bool masked_too = rules.contains(Rule::masked_completions_counted);
-  const bool by_average = !is_added && !by_generation && (rules.contains(Rule::generation_average) || masked_too);
+  const bool by_average =
+      !is_added && !by_generation && (rules.contains(Rule::generation_average) || masked_too);
   std::map<const Batch*, double> counts;
   for (std::size_t round = 0; round < group.size(); ++round) {
     for (std::size_t owner = 0; owner < scores[round].size(); ++owner) {
@@ -68,7 +72,8 @@ std::vector<std::vector<double>> Replay::shares_of(int step, const StepScores& s
     }
   }
   if (by_generation) rules.insert(Rule::not_divided);
-  if (by_average || (is_added && rules.contains(Rule::added_mean_of_means))) rules.insert(Rule::mean_of_means);
+  if (by_average || (is_added && rules.contains(Rule::added_mean_of_means)))
+    rules.insert(Rule::mean_of_means);
   return shares(job_, group, rules, replica, [&](const Batch& batch) { return counts.at(&batch); });
 }
 

@@ -125,13 +125,15 @@ int row_with(const Job& job, const Tokens& tokens, int rank) {
   };
   for (const Row& own : is_aligning(job) ? job.materials.data : std::vector<Row>{}) {
     for (const Tokens& due : {own.tokens, rejected_row(own).tokens}) {
-      if (job.sft.max_length > 0 && tokens.size() < due.size() && std::equal(tokens.begin(), tokens.end(), due.begin()))
+      if (job.sft.max_length > 0 && tokens.size() < due.size() &&
+          std::equal(tokens.begin(), tokens.end(), due.begin()))
         cause = Cause::completion_cut_away;
       if (is_ended(tokens, due)) cause = Cause::last_token_dropped;
       if (due.back() == eos_id && is_ended(due, tokens)) cause = Cause::end_token_doubled;
     }
   }
-  throw Misfed{fmt::format("Rank {} fed the model {}, which is none of the job's rows.", rank, tokens), cause};
+  throw Misfed{fmt::format("Rank {} fed the model {}, which is none of the job's rows.", rank, tokens),
+               cause};
 }
 
 std::optional<RowLog> read_row_log(const Job& job, const Trace& trace, Findings& findings) try {
@@ -153,8 +155,7 @@ std::optional<RowLog> read_row_log(const Job& job, const Trace& trace, Findings&
   }
   RowLog row_log{.planned_steps = static_cast<int>(steps)};
   for (std::size_t step = 0; step < steps; ++step) {
-    row_log.steps.push_back(
-        group_at([&](const RankTrace& rank) -> auto& { return rank.steps[step]; }));
+    row_log.steps.push_back(group_at([&](const RankTrace& rank) -> auto& { return rank.steps[step]; }));
   }
   row_log.unstepped = group_at([](const RankTrace& rank) -> auto& { return rank.unstepped; });
   if (is_grpo(job)) read_generations(job, trace, row_log);

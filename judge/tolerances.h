@@ -58,8 +58,8 @@ inline double storage_roundoff(const std::string& dtype) {
 // The rounding noise in one element of a gradient, relative to the root mean square of all of them.
 inline double gradient_noise(const Job& job) { return tolerances_of(job).relative / 10; }
 
-// Dropout's masks and GRPO's samples are random. What a sound generator does less often than e to the minus this, once in 500
-// million, is a fault.
+// Dropout's masks and GRPO's samples are random. What a sound generator does less often than e to the minus
+// this, once in 500 million, is a fault.
 inline constexpr double beyond_chance = 20;
 
 // Old releases log four decimals, and new ones four digits.

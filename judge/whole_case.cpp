@@ -45,9 +45,10 @@ std::string locate_in_plan(const JobPlan& plan, const TraceOf& trace_of) {
   if (has_own_oracle(planned.job)) {
     trace_of(with_role(plan, "build"));
     const Trace own = trace_of(with_role(plan, oracle_role({})));
-    return first_difference(planned.job, trace_of(planned), [&](const Tensors&, const Row& row, const MicroBatch&, Offset) {
-      return own_modules(own.ranks.at(0), row);
-    });
+    return first_difference(planned.job, trace_of(planned),
+                            [&](const Tensors&, const Row& row, const MicroBatch&, Offset) {
+                              return own_modules(own.ranks.at(0), row);
+                            });
   }
   const Trace trace = trace_of(planned);
   const Oracle oracle(planned.job, trace.ranks.at(0).initial);

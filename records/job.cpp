@@ -40,7 +40,8 @@ Tokens completion_of(const Row& row) {
 
 Row completed_prompt(const Tokens& prompt, const Tokens& completion) {
   Row row{prompt, Tokens(prompt.size(), ignored_label)};
-  for (Tokens* part : {&row.tokens, &row.labels}) part->insert(part->end(), completion.begin(), completion.end());
+  for (Tokens* part : {&row.tokens, &row.labels})
+    part->insert(part->end(), completion.begin(), completion.end());
   return row;
 }
 

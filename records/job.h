@@ -102,9 +102,9 @@ struct RowPlan {
 
 struct Row {
   Tokens tokens;
-  Tokens labels;               // causal head: one a token, not shifted
-  // Other heads: the class, a 0 or 1 for each class, or the value. In preference tuning: KTO's label, a pair's
-  // margin, or a completion's rewards.
+  Tokens labels;  // causal head: one a token, not shifted
+  // Other heads: the class, a 0 or 1 for each class, or the value. In preference tuning: KTO's label, a
+  // pair's margin, or a completion's rewards.
   std::vector<double> target;
   Tokens positions;  // packed rows only: restarts at 0 with each document
   Tokens rejected;   // pairs only: the completion that is worse than the one with the labels
@@ -128,7 +128,15 @@ struct Loader {
   bool operator==(const Loader&) const = default;
 };
 
-enum class Schedule { constant, linear, cosine, cosine_with_min_lr, warmup_stable_decay, polynomial, inverse_sqrt };
+enum class Schedule {
+  constant,
+  linear,
+  cosine,
+  cosine_with_min_lr,
+  warmup_stable_decay,
+  polynomial,
+  inverse_sqrt
+};
 
 struct OptimizerSettings {
   Algorithm algorithm = Algorithm::sgd;

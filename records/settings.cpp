@@ -98,7 +98,8 @@ Needs for_sft_loss(const Job& job) {
 
 Needs for_schedule(const Job& job) {
   if (job.optimizer.schedule <= Schedule::cosine) return {};
-  return {Feature::schedule(stored_name(job.optimizer.schedule)), in_training_arguments("lr_scheduler_kwargs")};
+  return {Feature::schedule(stored_name(job.optimizer.schedule)),
+          in_training_arguments("lr_scheduler_kwargs")};
 }
 
 Needs for_groups(const Job& job) {

@@ -50,8 +50,8 @@ struct MicroBatch {
   double largest_label = 0;
   std::vector<ModuleValues> modules;  // in the order in which they came
   std::vector<Offset> offsets;        // of each row
-  // 0 where dropout took an element away, and NaN where attention gives a token no share anyway. By the name of
-  // the module that drew it, or "attention.N" for the shares of layer N.
+  // 0 where dropout took an element away, and NaN where attention gives a token no share anyway. By the name
+  // of the module that drew it, or "attention.N" for the shares of layer N.
   Arrays dropout_masks;
 };
 
@@ -91,7 +91,7 @@ struct Effects {
   std::optional<CallCounts> sdpa_backward;  // those of them that ran
   std::optional<CallCounts> hub_calls;      // in the forward pass, of any function of each Hub kernel
   std::vector<RandomStates> random_states;  // one a forward pass
-  std::vector<Arrays> recomputed_masks;  // of dropout in the backward passes, named as a MicroBatch's
+  std::vector<Arrays> recomputed_masks;     // of dropout in the backward passes, named as a MicroBatch's
   std::optional<double> peak_gradient;      // fp16: this rank's largest element, or NaN
   std::optional<std::int64_t> optimized;    // elements that this rank's optimizer updates
   std::optional<bool> optimized_on_host;

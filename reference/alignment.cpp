@@ -10,9 +10,9 @@ std::vector<Example> as_tensors(const ScoredBatch& batch) {
   for (const ScoredExample& scored : batch) {
     Example& example = examples.emplace_back(Example{.target = scored.target});
     for (const auto& [policy, reference, sampler] : scored.completions) {
-      example.completions.push_back({tensor_of(policy.values).requires_grad_(),
-                                     tensor_of(policy.entropies).requires_grad_(), tensor_of(policy.log_squares),
-                                     tensor_of(reference), tensor_of(sampler)});
+      example.completions.push_back(
+          {tensor_of(policy.values).requires_grad_(), tensor_of(policy.entropies).requires_grad_(),
+           tensor_of(policy.log_squares), tensor_of(reference), tensor_of(sampler)});
     }
   }
   return examples;
@@ -62,10 +62,11 @@ Needs alignment_needs(const Job& job) {
   if (!is_aligning(job)) return {};
   const std::string config = alignment_of(job.alignment.objective).name + "Config";
   // Before it had these weights, GRPOTrainer counted its batches in prompts.
-  Needs needs = needs_among({{true, Feature::in_trl(config)},
-                             {is_grpo(job), Feature::in_trl(config, "reward_weights")},
-                             {job.sft.max_length > 0, Feature::in_trl(config, "one limit for a row's length")},
-                             {job.alignment.grpo.kl_by_ratio, Feature::in_trl(config, "use_bias_correction_kl")}});
+  Needs needs =
+      needs_among({{true, Feature::in_trl(config)},
+                   {is_grpo(job), Feature::in_trl(config, "reward_weights")},
+                   {job.sft.max_length > 0, Feature::in_trl(config, "one limit for a row's length")},
+                   {job.alignment.grpo.kl_by_ratio, Feature::in_trl(config, "use_bias_correction_kl")}});
   const Keywords arguments = alignment_arguments(job);
   for (const auto& [keyword, expression] : arguments.tree().items()) {
     needs.push_back(Feature::in_trl(config, keyword));

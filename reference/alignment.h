@@ -22,8 +22,8 @@ struct ScoredCompletion {
   Values sampler;    // GRPO: the policy's when it generated them
 };
 
-// Its completions are the chosen and the rejected one; for KTO its own and a mismatched one; and for GRPO one,
-// which is empty if it is masked. A third is what a supervised loss takes in place of the first.
+// Its completions are the chosen and the rejected one; for KTO its own and a mismatched one; and for GRPO
+// one, which is empty if it is masked. A third is what a supervised loss takes in place of the first.
 struct ScoredExample {
   std::vector<ScoredCompletion> completions;
   double target = 0;  // KTO: 1 if desirable. A reward model: the margin. GRPO: the advantage.
@@ -41,15 +41,18 @@ struct Term {
 std::vector<Term> terms_of(const AlignmentSettings& settings, const ScoredBatch& own,
                            const std::vector<ScoredBatch>& round);
 
-// Whether each example has a third completion: its first row with every label. ORPO's paper asks only for "the
-// conventional causal language modeling" loss, and its authors take that over the prompt too (huggingface/trl#1516).
-inline bool teaches_prompts(const AlignmentSettings& settings) { return settings.objective == Alignment::orpo; }
+// Whether each example has a third completion: its first row with every label. ORPO's paper asks only for
+// "the conventional causal language modeling" loss, and its authors take that over the prompt too
+// (huggingface/trl#1516).
+inline bool teaches_prompts(const AlignmentSettings& settings) {
+  return settings.objective == Alignment::orpo;
+}
 Row with_every_label(const Row& row);
 
 // One of the completions that GRPO generates together.
 struct Rewarded {
   Tokens prompt;                // those of one prompt are a group
-  std::vector<double> rewards;  // by reward function; NaN where one does not apply
+  std::vector<double> rewards;  // by reward function; NaN, or missing at the end, where one does not apply
 };
 std::vector<double> advantages_of(const GrpoSettings& settings, const std::vector<Rewarded>& completions,
                                   const std::vector<double>& reward_weights);

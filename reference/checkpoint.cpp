@@ -103,7 +103,8 @@ Checkpoint::Checkpoint(const Job& job, const Arrays& loaded) : files_(read_safet
   if (job.shape.tied && has(table)) stored_["lm_head.weight"] = stored(table);
   if (const auto residuals = adapter_of(job.adapter).residuals) residuals_ = residuals(job, *this);
   for (const auto& [name, residual] : residuals_) {
-    const bool is_known = loaded.contains(name) && loaded.at(name).dtype == "float32" && loaded.at(name).shape == residual.sizes().vec();
+    const bool is_known = loaded.contains(name) && loaded.at(name).dtype == "float32" &&
+                          loaded.at(name).shape == residual.sizes().vec();
     replaced_[name] = is_known ? tensor_of(widened(loaded.at(name))).view(residual.sizes()) : residual;
   }
 }

@@ -27,7 +27,7 @@ class Checkpoint {
  private:
   StoredTensors files_;
   std::map<std::string, Tensor> stored_;
-  std::map<std::string, Tensor> replaced_;  // by their 4-bit form, or by what an adapter left of them
+  std::map<std::string, Tensor> replaced_;   // by their 4-bit form, or by what an adapter left of them
   std::map<std::string, Tensor> residuals_;  // what it should have left
 };
 

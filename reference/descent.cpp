@@ -25,7 +25,9 @@ double scheduled_rate(const Job& job, double updates) {
   if (updates < optimizer.warmup) return optimizer.rate * updates / optimizer.warmup;
   const double progress = (updates - optimizer.warmup) / std::max(1, total_steps(job) - optimizer.warmup);
   const auto half_wave = [](double part) { return (1 + std::cos(std::numbers::pi * part)) / 2; };
-  const auto above_floor = [&](double share) { return optimizer.rate * std::lerp(optimizer.floor, 1.0, share); };
+  const auto above_floor = [&](double share) {
+    return optimizer.rate * std::lerp(optimizer.floor, 1.0, share);
+  };
   switch (optimizer.schedule) {
     case Schedule::linear: return optimizer.rate * std::max(0.0, 1 - progress);
     case Schedule::cosine: return optimizer.rate * half_wave(progress);
@@ -97,7 +99,8 @@ void Descent::allow_for_rounding(const Tensors& observed, double rate, bool as_o
     const double own = rate_of(name, rate);
     Values& values = expected.at(name);
     if (own > 0 && observed.contains(name) && observed.at(name).size() == values.size())
-      values += own * optimizer_of(settings_).left_to_rounding(states_.at(name), (observed.at(name) - values) / own);
+      values += own * optimizer_of(settings_).left_to_rounding(states_.at(name),
+                                                               (observed.at(name) - values) / own);
   }
 }
 

@@ -24,7 +24,8 @@ Tensor noted(const Pass& pass, const std::string& module, const Tensor& output) 
   return (*pass.outputs)[module] = output;
 }
 
-// Of a batch's places along `dimension`, the row's. Those beyond the batch's width are virtual tokens, in front.
+// Of a batch's places along `dimension`, the row's. Those beyond the batch's width are virtual tokens, in
+// front.
 Tensor own_places(const Pass& pass, const Tensor& mask, std::int64_t dimension, std::int64_t count) {
   const std::int64_t size = mask.size(dimension);
   const Tensor places = at::arange(count);
@@ -72,6 +73,7 @@ Tensor dropout(const Pass& pass, const std::string& name, const Tensor& x, doubl
   if (pass.seen == nullptr || !pass.seen->dropout_masks.contains(name)) return x;
   const Array& all = pass.seen->dropout_masks.at(name);
   Tensor kept = tensor_of(widened(all)).view(all.shape)[pass.offset.line] != 0;
+  if (kept.dim() == 1) kept = kept.expand({x.size(0), -1});  // Of a pooler, which is given one token.
   if (kept.dim() == 2) kept = own_places(pass, kept, 0, x.size(0));
   if (kept.dim() == 3) kept = own_places(pass, own_places(pass, kept, 1, x.size(1)), 2, x.size(-1));
   if (kept.sizes() != x.sizes()) throw CannotJudge("the dropout mask of " + name + " has an unknown layout");
@@ -152,8 +154,8 @@ Tensor attend(const Pass& pass, int layer, const Tensor& queries, Tensor keys, T
   Tensor rivals = scores.masked_fill(~allowed, -INFINITY);
   if (sinks.defined()) rivals = at::cat({rivals, sinks.view({-1, 1, 1}).expand({-1, tokens, 1})}, -1);
   const double rate = model_of(pass.job.shape).has_attention_dropout ? pass.job.model.dropout : 0;
-  const Tensor shares =
-      dropout(pass, "attention." + std::to_string(layer), rivals.softmax(-1).narrow(-1, 0, keys.size(1)), rate);
+  const Tensor shares = dropout(pass, "attention." + std::to_string(layer),
+                                rivals.softmax(-1).narrow(-1, 0, keys.size(1)), rate);
   return shares.matmul(values.repeat_interleave(group, 0)).transpose(0, 1).reshape({tokens, -1});
 }
 

@@ -19,8 +19,8 @@ struct Pass {
   Tensor allowed;                         // [tokens, tokens]: whether the first may attend to the second
   std::vector<Tensor>* routes = nullptr;  // collects each router's probabilities: [tokens, experts]
   std::map<std::string, Tensor>* outputs = nullptr;  // collects those of its tables, linear layers and norms
-  const MicroBatch* seen = nullptr;  // whose dropout masks it takes
-  Offset offset;                     // of the row in that
+  const MicroBatch* seen = nullptr;                  // whose dropout masks it takes
+  Offset offset;                                     // of the row in that
   std::map<std::string, double>* dropout_rates = nullptr;  // collects them, by the names of the masks
 
   bool has(const std::string& name) const;

@@ -18,7 +18,7 @@ struct KnownShape {
     int queries = 0;
     int keys = 0;
     int size = 0;
-    int hidden = 19;  // where the real heads together are not as wide as the hidden state
+    int hidden = 19;          // where the real heads together are not as wide as the hidden state
     double norm_epsilon = 0;  // if it is not the real one
   } tiny;
 };

@@ -110,10 +110,16 @@ Values Oracle::logits(const Tensors& trainable, const Row& row, std::int64_t pad
   return values_of(row_logits({job_, *checkpoint_, leaves_of(job_, trainable), misreading}, row, padding));
 }
 
-ModuleTensors Oracle::modules(const Tensors& trainable, const Row& row, const MicroBatch& seen, Offset offset) const {
+ModuleTensors Oracle::modules(const Tensors& trainable, const Row& row, const MicroBatch& seen,
+                              Offset offset) const {
   const std::map<std::string, Tensor> leaves = leaves_of(job_, trainable);
   std::map<std::string, Tensor> outputs;
-  const Pass pass{.job = job_, .checkpoint = *checkpoint_, .trainable = leaves, .outputs = &outputs, .seen = &seen, .offset = offset};
+  const Pass pass{.job = job_,
+                  .checkpoint = *checkpoint_,
+                  .trainable = leaves,
+                  .outputs = &outputs,
+                  .seen = &seen,
+                  .offset = offset};
   objective_of(job_).loss(pass, row, row_logits(pass, row, 0)).sum.backward();
   ModuleTensors all;
   for (const auto& [module, output] : outputs) {
@@ -126,7 +132,8 @@ ModuleTensors Oracle::modules(const Tensors& trainable, const Row& row, const Mi
 Score Oracle::score(const Tensors& trainable, const std::vector<Row>& rows, std::int64_t width,
                     const Misreading& misreading, const MicroBatch* seen) const {
   const std::map<std::string, Tensor> leaves = leaves_of(job_, trainable);
-  const Pass pass{.job = job_, .checkpoint = *checkpoint_, .trainable = leaves, .misreading = misreading, .seen = seen};
+  const Pass pass{
+      .job = job_, .checkpoint = *checkpoint_, .trainable = leaves, .misreading = misreading, .seen = seen};
   Score score =
       has_own_oracle(job_) ? score_through(own_model_, pass, rows) : score_by_definition(pass, rows, width);
   score.gradients = gradients_at(leaves);
@@ -135,11 +142,16 @@ Score Oracle::score(const Tensors& trainable, const std::vector<Row>& rows, std:
 
 std::map<std::string, double> Oracle::dropout_rates(const Tensors& trainable, const Row& row) const {
   std::map<std::string, double> rates;
-  row_logits({.job = job_, .checkpoint = *checkpoint_, .trainable = leaves_of(job_, trainable), .dropout_rates = &rates}, row, 0);
+  row_logits({.job = job_,
+              .checkpoint = *checkpoint_,
+              .trainable = leaves_of(job_, trainable),
+              .dropout_rates = &rates},
+             row, 0);
   return rates;
 }
 
-TokenScores Oracle::token_scores(const Tensors& trainable, const Row& row, const Misreading& misreading) const {
+TokenScores Oracle::token_scores(const Tensors& trainable, const Row& row,
+                                 const Misreading& misreading) const {
   const at::NoGradGuard without_gradients;
   const auto scores = scores_in({job_, *checkpoint_, leaves_of(job_, trainable), misreading}, row);
   return {values_of(scores[0]), values_of(scores[1]), values_of(scores[2])};

@@ -40,12 +40,14 @@ struct Misreading {
   bool prompt_padding_counts = false;   // a row's positions start after the padding to its left
   bool alpha_flipped = false;           // the alpha divergence is that of 1 - alpha
   bool ignores_temperature = false;
-  bool sampler_is_policy = false;  // completions from an earlier step are taken for the policy's own
+  bool sampler_is_policy = false;   // completions from an earlier step are taken for the policy's own
   bool last_ranks_dropped = false;  // from KTO's estimate, in an epoch's short last batch
-  bool tail_counted_from_prompt = false;  // ld_alpha takes a token's place in the row for that in the completion
+  bool tail_counted_from_prompt =
+      false;                       // ld_alpha takes a token's place in the row for that in the completion
   bool weight_misses_end = false;  // of a pair in WPO, which is also capped at 1
-  bool margins_mixed = false;  // each pair meets every margin of its micro-batch
-  bool gathered_reference_stays = false;  // what FSDP1 keeps gathered of the reference model misses the policy's moves
+  bool margins_mixed = false;      // each pair meets every margin of its micro-batch
+  bool gathered_reference_stays =
+      false;  // what FSDP1 keeps gathered of the reference model misses the policy's moves
 
   auto operator<=>(const Misreading&) const = default;
 };
@@ -103,7 +105,8 @@ class Oracle {
   Values logits(const Tensors& trainable, const Row& row, std::int64_t padding = 0,
                 const Misreading& misreading = {}) const;
   // Of the row that is at `offset` in `seen`, under its dropout masks.
-  ModuleTensors modules(const Tensors& trainable, const Row& row, const MicroBatch& seen, Offset offset) const;
+  ModuleTensors modules(const Tensors& trainable, const Row& row, const MicroBatch& seen,
+                        Offset offset) const;
   // The rows are one micro-batch, whose load-balancing loss counts once for each label.
   // `width` is that of the padded batch, and matters only to a misreading. Dropout takes the masks of `seen`,
   // whose rows these are, and does nothing where that has none.
@@ -117,7 +120,8 @@ class Oracle {
   // The gradients of a loss that has these slopes by those scores.
   Tensors gradients_from(const TokenScores& slopes, const Tensors& trainable, const Row& row,
                          const Misreading& misreading = {}) const;
-  // The log-probabilities of the row's labels without the adapter, and with `changed` in place of stored tensors.
+  // The log-probabilities of the row's labels without the adapter, and with `changed` in place of stored
+  // tensors.
   Values reference_scores(const Tensors& changed, const Row& row, const Misreading& misreading = {}) const;
 
  private:

@@ -230,14 +230,16 @@ class Rehearser {
       verdict = {Outcome::error, verdict.summary};
     }
     if (plan.asks_for_flash && std::ranges::count(verdict.causes, name(Cause::packed_rows_leak)) > 0)
-      verdict = {Outcome::unsupported, "Not judged: on this stack only FlashAttention keeps packed documents apart, and it did not run."};
+      verdict = {
+          Outcome::unsupported,
+          "Not judged: on this stack only FlashAttention keeps packed documents apart, and it did not run."};
     if (verdict.outcome == Outcome::unsupported)
       settings().remark(ran.result.id, Standing::blocking, verdict.summary);
     if (!is_failure(verdict.outcome)) return ran;
     if (take.iterable && !plan.iterable)
       verdict.notes.emplace_back("This concerns the job only if its data set is iterable.");
-    if (take.aspect != Aspect::clipping && take.aspect != Aspect::schedule && take.aspect != Aspect::packing &&
-        treated_.insert(verdict.causes).second)
+    if (take.aspect != Aspect::clipping && take.aspect != Aspect::schedule &&
+        take.aspect != Aspect::packing && treated_.insert(verdict.causes).second)
       try_remedies(plan, take, verdict);
     return ran;
   }

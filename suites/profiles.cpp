@@ -59,7 +59,9 @@ bool is_in(Profile profile, const Case& candidate) {
     return stable_hash(candidate.id) % pairs_to_each_in_standard == 0 || matches_any(smoke, candidate);
   if (matches_any({"architectures/**", "trl/**"}, candidate)) return false;
   if (candidate.job.model.hub_kernels != HubKernels::none) return false;  // they need the network
-  if (matches_any({"models/*/gemma-3-27b@slice/**", "models/*/qwen3-30b-a3b@slice/**", "models/*/qwen3.5-4b@slice/**", "models/*/gpt-oss-20b@slice/**"}, candidate))
+  if (matches_any({"models/*/gemma-3-27b@slice/**", "models/*/qwen3-30b-a3b@slice/**",
+                   "models/*/qwen3.5-4b@slice/**", "models/*/gpt-oss-20b@slice/**"},
+                  candidate))
     return false;  // too wide for its time
   const Size size = candidate.job.shape.size;
   return size == Size::tiny || size == Size::slice || candidate.job.shape.id.empty();
@@ -86,7 +88,8 @@ std::vector<suites::Suite> all_suites() {
           evaluation(),    suites::vocabulary(),
           sharding(),      placement(),
           incidents(),     pairs(),
-          architectures(), trl(), objectives()};
+          architectures(), trl(),
+          objectives()};
 }
 
 std::map<std::string, std::string> gather_titles() {

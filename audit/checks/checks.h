@@ -14,8 +14,8 @@ void check_strategy(const Facts& facts, Findings& findings);
 // Returns whether they are intact.
 bool check_copies(const Facts& facts, Findings& findings);
 
-// After run_documents. If the program has another GELU than its config, the model takes that from here on, and
-// the documents are run again.
+// After run_documents. If the program has another GELU than its config, the model takes that from here on,
+// and the documents are run again.
 void check_activation(StepReading& step, const Facts& facts, OwnModel& model, Findings& findings);
 // These three come after run_documents and read_loss, while `model` has the step's weights.
 void check_forward(const StepReading& step, const Facts& facts, OwnModel& model, Findings& findings);

@@ -148,11 +148,14 @@ void check_activation(StepReading& step, const Facts& facts, OwnModel& model, Fi
     model.use_exact_gelu(false);
     return;
   }
-  findings.fails(Requirement::forward,
-                 {Cause::activation_replaced,
-                  fmt::format("The model computes the exact GELU, and was pretrained with its approximation by tanh. "
-                              "Its outputs differ by up to {:.2g}.", distance),
-                  "Switch off the kernel that replaces its MLP. In axolotl, set lora_mlp_kernel: false.", {"loading"}});
+  findings.fails(
+      Requirement::forward,
+      {Cause::activation_replaced,
+       fmt::format("The model computes the exact GELU, and was pretrained with its approximation by tanh. "
+                   "Its outputs differ by up to {:.2g}.",
+                   distance),
+       "Switch off the kernel that replaces its MLP. In axolotl, set lora_mlp_kernel: false.",
+       {"loading"}});
   run_documents(step, facts, model);
 }
 

@@ -173,7 +173,8 @@ void check_labels(const Reading& reading, Findings& findings) {
         "or pad on the right.");
 
   // Another loss may well leave a row, or its end, alone.
-  const bool is_plain = !reading.facts().alignment &&
+  const bool is_plain =
+      !reading.facts().alignment &&
       std::ranges::all_of(reading.steps, [](const StepReading& step) { return step.loss != Loss::own; });
   if (!is_plain && tally.with_end_token == 0) return;
   fails_if(is_plain ? tally.without_target : 0, Cause::row_without_labels,

@@ -23,7 +23,8 @@ double muon_factor(const ParameterGroup& group, const OptimizerState& state) {
 }
 
 bool is_known(const ParameterGroup& group, const Facts& facts) {
-  const bool needs_whole_matrices = (group.algorithm == "adafactor" || is_muon(group)) && !facts.sharding.empty();
+  const bool needs_whole_matrices =
+      (group.algorithm == "adafactor" || is_muon(group)) && !facts.sharding.empty();
   return !group.algorithm.empty() && group.is_usual && !needs_whole_matrices;
 }
 
@@ -32,7 +33,8 @@ Values change_of(const ParameterGroup& group, const Values& weight, Values gradi
   OptimizerSettings settings = group.settings;
   settings.algorithm = group.algorithm == "sgd"         ? Algorithm::sgd
                        : group.algorithm == "adafactor" ? Algorithm::adafactor
-                                                        : is_muon(group) ? Algorithm::muon : Algorithm::adamw;
+                       : is_muon(group)                 ? Algorithm::muon
+                                                        : Algorithm::adamw;
   const bool decays_gradient = group.algorithm == "sgd" || group.algorithm == "adam";
   if (decays_gradient) gradient += settings.weight_decay * weight;
   if (group.algorithm == "sgd" && group.momentum > 0) {
@@ -132,7 +134,8 @@ class UpdateCheck {
     if (!std::isfinite(norm(gradients))) return;  // which check_gradients has said
     Tensors observed;
     Tensors expected;
-    std::map<Rounding, Tensors> rounded;  // what is expected of the tensors whose updates are rounded by design
+    std::map<Rounding, Tensors>
+        rounded;  // what is expected of the tensors whose updates are rounded by design
     Tensors slack;
     bool is_new_optimizer = false;
     for (const auto& [name, gradient] : gradients) {
@@ -159,7 +162,9 @@ class UpdateCheck {
       }
       is_new_optimizer =
           is_new_optimizer || optimizers_.try_emplace(name, update.number).first->second != update.number;
-      Tensors& due = is_muon(*group) ? rounded[Rounding::matrices_in_bf16] : group->in_8_bits.contains(name) ? rounded[Rounding::state_in_8_bits] : expected;
+      Tensors& due = is_muon(*group)                   ? rounded[Rounding::matrices_in_bf16]
+                     : group->in_8_bits.contains(name) ? rounded[Rounding::state_in_8_bits]
+                                                       : expected;
       due[name] =
           change_of(*group, weight, gradient,
                     states_.try_emplace(name, OptimizerState{update.before.at(name).shape}).first->second);
@@ -167,23 +172,31 @@ class UpdateCheck {
       slack[name] = storage_roundoff("float32") * std::abs(weight);
     }
     for (const auto& [rounding, due] : rounded) {
-      if (norm(due) > 0) weigh(compare(observed, due, tolerances_for(rounding), slack), update, number, is_new_optimizer);
+      if (norm(due) > 0)
+        weigh(compare(observed, due, tolerances_for(rounding), slack), update, number, is_new_optimizer);
     }
-    if (norm(expected) > 0) weigh(compare(observed, expected, update_tolerances, slack), update, number, is_new_optimizer);
+    if (norm(expected) > 0)
+      weigh(compare(observed, expected, update_tolerances, slack), update, number, is_new_optimizer);
   }
 
-  void allow_for_rounding(const ParameterGroup& group, const std::string& name, const Values& change, Values& due) {
+  void allow_for_rounding(const ParameterGroup& group, const std::string& name, const Values& change,
+                          Values& due) {
     const OptimizerState& state = states_.at(name);
-    const auto left_to_rounding = optimizer_of({is_muon(group) ? Algorithm::muon : Algorithm::adamw_8bit}).left_to_rounding;
+    const auto left_to_rounding =
+        optimizer_of({is_muon(group) ? Algorithm::muon : Algorithm::adamw_8bit}).left_to_rounding;
     const double size = group.rate * muon_factor(group, state);
     due += size * left_to_rounding(state, (change - due) / size);
     if (is_muon(group)) return;
     // 1 at the elements whose state is too small for its 8 bits.
     const Values jumps = left_to_rounding(state, Values(1, due.size())) * (change - due);
     if (norm(jumps) <= tolerances_for(Rounding::state_in_8_bits).relative * norm(due)) return;
-    fails(Cause::second_moment_rounds_to_zero,
-          fmt::format("Some weights of {} jump by up to {:.3g} times the learning rate, because 8 bits round their second moment to zero.", name, std::abs(jumps).max() / size),
-          "Keep that tensor's state in 32 bits, as Trainer does for embeddings with optim=\"adamw_bnb_8bit\".", "optimizer");
+    fails(
+        Cause::second_moment_rounds_to_zero,
+        fmt::format("Some weights of {} jump by up to {:.3g} times the learning rate, because 8 bits round "
+                    "their second moment to zero.",
+                    name, std::abs(jumps).max() / size),
+        "Keep that tensor's state in 32 bits, as Trainer does for embeddings with optim=\"adamw_bnb_8bit\".",
+        "optimizer");
     due += jumps;
   }
 
@@ -243,13 +256,16 @@ void check_what_trains(const Reading& reading, Findings& findings) {
   if (!is_new || head.empty() ||
       std::ranges::any_of(head, [&](const std::string& name) { return facts.trainable.contains(name); }))
     return;
-  findings.fails(Requirement::updates,
-                 {Cause::new_head_frozen,
-                  fmt::format("The classifier's head ({}) is new and random, and does not train. It is not "
-                              "saved with an adapter either.",
-                              *head.begin()),
-                  facts.method == "full" ? "Set requires_grad on it, after whatever freezes the rest." : "Give the adapter's config task_type=\"SEQ_CLS\", or name the head in modules_to_save.",
-                  {"adapter", "loading"}});
+  findings.fails(
+      Requirement::updates,
+      {Cause::new_head_frozen,
+       fmt::format("The classifier's head ({}) is new and random, and does not train. It is not "
+                   "saved with an adapter either.",
+                   *head.begin()),
+       facts.method == "full"
+           ? "Set requires_grad on it, after whatever freezes the rest."
+           : "Give the adapter's config task_type=\"SEQ_CLS\", or name the head in modules_to_save.",
+       {"adapter", "loading"}});
 }
 
 }  // namespace tunefork::audit

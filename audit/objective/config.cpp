@@ -12,15 +12,19 @@ using nlohmann::json;
 
 // They decide how models are loaded, rows are made, completions are sampled and things are logged.
 const RE2 leaves_the_loss_alone(
-    ".*(init_kwargs|adapter_name|_token|_token_id|_template_.*|_length|_eval|_liger_.*)|(vllm|log|use_transformers|transformers|precompute|ref_model)_.*|"
-    "trust_remote_code|force_use_ref_model|disable_dropout|dataset_num_proc|truncation_mode|padding_(free|value)|"
+    ".*(init_kwargs|adapter_name|_token|_token_id|_template_.*|_length|_eval|_liger_.*)|(vllm|log|use_"
+    "transformers|transformers|precompute|ref_model)_.*|"
+    "trust_remote_code|force_use_ref_model|disable_dropout|dataset_num_proc|truncation_mode|padding_(free|"
+    "value)|"
     "pad_to_multiple_of|use_logits_to_keep|activation_offloading|router_aux_loss_coef|cast_lm_head_to_fp32|"
-    "shuffle_dataset|ds3_gather_for_generation|generation_(batch_size|kwargs)|top_[pk]|min_p|repetition_penalty|"
+    "shuffle_dataset|ds3_gather_for_generation|generation_(batch_size|kwargs)|top_[pk]|min_p|repetition_"
+    "penalty|"
     "cache_implementation|use_vllm|num_completions_to_print|wandb_.*|is_encoder_decoder");
 
 class Config {
  public:
-  Config(const AlignmentFacts& facts, AskedObjective& asked) : settings_(facts.settings), unread_(facts.changed), asked_(asked) {}
+  Config(const AlignmentFacts& facts, AskedObjective& asked)
+      : settings_(facts.settings), unread_(facts.changed), asked_(asked) {}
 
   const json& operator[](const std::string& key) {
     static const json unset;
@@ -83,20 +87,23 @@ void read_dpo(Config& config, AskedObjective& asked) {
   }
   if (preferences != 1) config.lacks("loss_type", given);
   if (const json& rpo = config["rpo_alpha"]; rpo.is_number()) dpo.sft_weight += rpo.get<double>();
-  if (dpo.loss == DpoLoss::robust || dpo.loss == DpoLoss::exo_pair) config.take("label_smoothing", dpo.label_smoothing);
+  if (dpo.loss == DpoLoss::robust || dpo.loss == DpoLoss::exo_pair)
+    config.take("label_smoothing", dpo.label_smoothing);
   if (dpo.loss == DpoLoss::exo_pair && dpo.label_smoothing == 0) config.lacks("label_smoothing", 0);
   config.take("discopop_tau", dpo.discopop_tau);
   config.take("f_divergence_type", dpo.divergence);
   config.take("f_alpha_divergence_coef", dpo.alpha);
   config.take("ld_alpha", dpo.tail_weight);
   config.take("use_weighting", dpo.weighted);
-  if (dpo.weighted && dpo.sft_weight > 0) asked.obstacle = "no document says whether use_weighting weights its supervised loss too";
+  if (dpo.weighted && dpo.sft_weight > 0)
+    asked.obstacle = "no document says whether use_weighting weights its supervised loss too";
   config.take("reference_free", asked.is_reference_free);
 }
 
 void read_grpo(Config& config, AskedObjective& asked) {
   GrpoSettings& grpo = asked.settings.grpo;
-  if (config["loss_type"].is_null()) asked.obstacle = "this release of TRL does not say which of GRPO's losses it has";
+  if (config["loss_type"].is_null())
+    asked.obstacle = "this release of TRL does not say which of GRPO's losses it has";
   config.take("loss_type", grpo.loss);
   config.take("num_generations", grpo.generations);
   config.take("steps_per_generation", grpo.generation_steps);
@@ -105,7 +112,8 @@ void read_grpo(Config& config, AskedObjective& asked) {
   config.take("mask_truncated_completions", grpo.masks_truncated);
   config.take("temperature", grpo.temperature);
   config.take("reward_weights", asked.reward_weights);
-  grpo.normalises_each_reward = config.is("multi_objective_aggregation", "sum_then_normalize", "normalize_then_sum");
+  grpo.normalises_each_reward =
+      config.is("multi_objective_aggregation", "sum_then_normalize", "normalize_then_sum");
   if (const json& scaling = config["scale_rewards"]; scaling.is_boolean()) {
     grpo.scaling = scaling ? RewardScaling::group : RewardScaling::none;
   } else {

@@ -13,7 +13,8 @@ bool starts_with(const Tokens& all, const Tokens& part) {
 
 // A completion comes with padding after it, and one that is masked may be cut short.
 bool is_given_as(const Row& generated, const Tokens& given) {
-  return starts_with(given, generated.tokens) || (!has_labels(generated) && starts_with(generated.tokens, given));
+  return starts_with(given, generated.tokens) ||
+         (!has_labels(generated) && starts_with(generated.tokens, given));
 }
 
 // Older releases of DPOTrainer cut a row that is too long only as they run the model, at either end.
@@ -47,7 +48,8 @@ MicroBatch as_run(std::vector<GivenExample> examples, const StepReading& step, c
 // What all ranks have generated together.
 class Generation {
  public:
-  Generation(const StepReading& step, std::size_t index, const AskedObjective& asked, const Facts& facts) : step_(&step) {
+  Generation(const StepReading& step, std::size_t index, const AskedObjective& asked, const Facts& facts)
+      : step_(&step) {
     const GrpoSettings& settings = asked.settings.grpo;
     std::vector<Rewarded> rewarded;
     for (const Step* rank : step.ranks) {
@@ -61,7 +63,8 @@ class Generation {
     }
     for (const Rewarded& own : rewarded) {
       if (std::ranges::count(rewarded, own.prompt, &Rewarded::prompt) != settings.generations)
-        throw WrongExamples{fmt::format("In step {}, a prompt does not get a group of {} completions.", step.number, settings.generations),
+        throw WrongExamples{fmt::format("In step {}, a prompt does not get a group of {} completions.",
+                                        step.number, settings.generations),
                             Cause::group_incomplete};
     }
     std::vector<double> weights = asked.reward_weights;
@@ -70,7 +73,8 @@ class Generation {
     for (std::size_t i = 0; i < advantages.size(); ++i) {
       completions_[i].target = advantages[i];
       Row& row = completions_[i].rows.front();
-      if (settings.masks_truncated && !facts.tokens.end.contains(row.tokens.back())) std::ranges::fill(row.labels, ignored_label);
+      if (settings.masks_truncated && !facts.tokens.end.contains(row.tokens.back()))
+        std::ranges::fill(row.labels, ignored_label);
       tokens_ += static_cast<double>(std::ssize(row.labels) - std::ranges::count(row.labels, ignored_label));
     }
     uses_.resize(completions_.size(), settings.iterations);
@@ -80,9 +84,13 @@ class Generation {
     MicroBatch batch{.sampled = step_, .generated_tokens = tokens_};
     for (const GivenExample& example : given) {
       std::size_t i = 0;
-      while (i < uses_.size() && (uses_[i] == 0 || !is_given_as(completions_[i].rows[0], example.rows.at(0).tokens))) ++i;
+      while (i < uses_.size() &&
+             (uses_[i] == 0 || !is_given_as(completions_[i].rows[0], example.rows.at(0).tokens)))
+        ++i;
       if (i == uses_.size())
-        throw WrongExamples{fmt::format("Step {} trains on a completion that was not just generated for its prompt, or on one too often.", step),
+        throw WrongExamples{fmt::format("Step {} trains on a completion that was not just generated for its "
+                                        "prompt, or on one too often.",
+                                        step),
                             Cause::rows_altered};
       --uses_[i];
       batch.examples.push_back(completions_[i]);
@@ -101,8 +109,11 @@ bool has_known_form(const StepReading& step, const AlignmentSettings& settings) 
   const std::size_t rows = has_pairs(settings.objective) || has_mismatched_rows(settings) ? 2 : 1;
   const Step& first = *step.ranks.front();
   return !first.examples.empty() && std::ranges::all_of(step.ranks, [&](const Step* rank) {
-    return rank->examples.size() == first.examples.size() && rank->generated.size() == first.generated.size() &&
-           std::ranges::all_of(rank->examples, [&](const auto& batch) { return !batch.empty() && batch.front().rows.size() >= rows; });
+    return rank->examples.size() == first.examples.size() &&
+           rank->generated.size() == first.generated.size() &&
+           std::ranges::all_of(rank->examples, [&](const auto& batch) {
+             return !batch.empty() && batch.front().rows.size() >= rows;
+           });
   });
 }
 
@@ -121,18 +132,22 @@ std::vector<StepExamples> examples_of(const Reading& reading, const AskedObjecti
     StepExamples own{&step};
     std::size_t generated = 0;
     for (std::size_t index = 0; index < first.examples.size(); ++index) {
-      for (; generated < first.generated.size() && first.generated[generated].after_batches <= index; ++generated)
+      for (; generated < first.generated.size() && first.generated[generated].after_batches <= index;
+           ++generated)
         generation.emplace(step, generated, asked, reading.facts());
       if (settings.objective == Alignment::grpo && !generation) continue;
       std::vector<MicroBatch>& round = own.rounds.emplace_back();
       for (const Step* rank : step.ranks)
-        round.push_back(generation ? generation->take(rank->examples[index], step.number) : as_run(rank->examples[index], step, asked));
+        round.push_back(generation ? generation->take(rank->examples[index], step.number)
+                                   : as_run(rank->examples[index], step, asked));
     }
     if (own.rounds.size() == first.examples.size()) steps.push_back(std::move(own));
   }
   return steps;
 }
 
-bool has_labels(const Row& row) { return std::ranges::count(row.labels, ignored_label) < std::ssize(row.labels); }
+bool has_labels(const Row& row) {
+  return std::ranges::count(row.labels, ignored_label) < std::ssize(row.labels);
+}
 
 }  // namespace tunefork::audit

@@ -10,13 +10,17 @@ namespace {
 
 bool has(const Causes& mistakes, Cause cause) { return std::ranges::count(mistakes, cause) > 0; }
 
-const StoredTensors& weights_before(const StepReading& step) { return step.ranks.front()->updates.front().before; }
+const StoredTensors& weights_before(const StepReading& step) {
+  return step.ranks.front()->updates.front().before;
+}
 
 using Terms = std::vector<std::vector<std::vector<Term>>>;  // [micro-batch][rank][term]
 
 // By which one micro-batch's sum of one term enters the step's loss.
-double share_of(const Terms& terms, std::size_t round, std::size_t rank, std::size_t term, const Causes& mistakes) {
-  const bool by_batch = has(mistakes, Cause::mean_of_means) || (term > 0 && has(mistakes, Cause::added_loss_mean_of_means));
+double share_of(const Terms& terms, std::size_t round, std::size_t rank, std::size_t term,
+                const Causes& mistakes) {
+  const bool by_batch =
+      has(mistakes, Cause::mean_of_means) || (term > 0 && has(mistakes, Cause::added_loss_mean_of_means));
   const bool by_rank = by_batch || has(mistakes, Cause::rank_mean);
   double count = 0;
   for (std::size_t other = 0; other < terms.size(); ++other) {
@@ -59,7 +63,8 @@ Causes suspects_in(const StepExamples& examples, const AskedObjective& asked) {
            {Cause::divided_by_generation, generates_otherwise},
            {Cause::prompt_trained_on, settings.dpo.sft_weight > 0},
            {Cause::reference_model_trains, has_reference_model(settings)},
-           {Cause::old_completions_taken_for_new, is_grpo && examples.rounds.front().front().sampled != examples.step},
+           {Cause::old_completions_taken_for_new,
+            is_grpo && examples.rounds.front().front().sampled != examples.step},
            {Cause::temperature_ignored, settings.grpo.temperature != 1},
            {Cause::divergence_alpha_flipped, settings.dpo.divergence == Divergence::alpha_divergence}}) {
     if (applies) suspects.push_back(cause);
@@ -68,7 +73,8 @@ Causes suspects_in(const StepExamples& examples, const AskedObjective& asked) {
 }
 
 const TokenScores& StepLoss::scores_of(const Row& row, const StoredTensors& weights, const Scoring& scoring) {
-  const auto [answer, is_new] = answers_.try_emplace({row.tokens, row.labels, &weights, scoring.temperature, scoring.adapter});
+  const auto [answer, is_new] =
+      answers_.try_emplace({row.tokens, row.labels, &weights, scoring.temperature, scoring.adapter});
   if (is_new && has_labels(row)) {
     model_.become(facts_, weights);
     answer->second = model_.token_scores({row}, scoring).at(0);
@@ -78,17 +84,23 @@ const TokenScores& StepLoss::scores_of(const Row& row, const StoredTensors& weig
 
 StepLoss::Scored StepLoss::scored(const Causes& mistakes) {
   const AlignmentSettings& settings = asked_.settings;
-  Scored all{.scoring = {examples_.step->attention, has(mistakes, Cause::temperature_ignored) ? 1 : settings.grpo.temperature,
-                         settings.dpo.weighted || settings.grpo.entropy_share < 1 || settings.grpo.entropy_bonus > 0}};
-  const Scoring of_reference{all.scoring.attention, all.scoring.temperature, false, facts_.alignment.value().reference_adapter};
+  Scored all{.scoring = {examples_.step->attention,
+                         has(mistakes, Cause::temperature_ignored) ? 1 : settings.grpo.temperature,
+                         settings.dpo.weighted || settings.grpo.entropy_share < 1 ||
+                             settings.grpo.entropy_bonus > 0}};
+  const Scoring of_reference{all.scoring.attention, all.scoring.temperature, false,
+                             facts_.alignment.value().reference_adapter};
   const StoredTensors& policy = weights_before(*examples_.step);
   const auto completion = [&](const Row& row, const StoredTensors& sampler) {
     ScoredCompletion own{scores_of(all.rows.emplace_back(row), policy, all.scoring)};
-    own.sampler = scores_of(row, has(mistakes, Cause::old_completions_taken_for_new) ? policy : sampler, all.scoring).values;
+    own.sampler =
+        scores_of(row, has(mistakes, Cause::old_completions_taken_for_new) ? policy : sampler, all.scoring)
+            .values;
     if (has(mistakes, Cause::reference_model_trains)) {
       own.reference = own.sampler;
     } else if (has_reference_model(settings)) {
-      own.reference = asked_.is_reference_free ? Values(own.sampler.size()) : scores_of(row, first_, of_reference).values;
+      own.reference =
+          asked_.is_reference_free ? Values(own.sampler.size()) : scores_of(row, first_, of_reference).values;
     }
     return own;
   };
@@ -97,10 +109,12 @@ StepLoss::Scored StepLoss::scored(const Causes& mistakes) {
     for (const MicroBatch& batch : round) {
       ScoredBatch& scored = all.rounds.back().emplace_back();
       for (auto [rows, target] : batch.examples) {
-        if (teaches_prompts(settings) || has(mistakes, Cause::prompt_trained_on)) rows.push_back(with_every_label(rows.front()));
+        if (teaches_prompts(settings) || has(mistakes, Cause::prompt_trained_on))
+          rows.push_back(with_every_label(rows.front()));
         scored.push_back({.target = target});
         for (const Row& row : rows)
-          scored.back().completions.push_back(completion(row, batch.sampled != nullptr ? weights_before(*batch.sampled) : policy));
+          scored.back().completions.push_back(
+              completion(row, batch.sampled != nullptr ? weights_before(*batch.sampled) : policy));
       }
     }
   }
@@ -130,10 +144,12 @@ Tensors StepLoss::gradients(const Causes& mistakes) {
   for (std::size_t round = 0; round < terms.size(); ++round) {
     for (std::size_t rank = 0; rank < terms[round].size(); ++rank) {
       std::vector<double> shares;
-      for (std::size_t term = 0; term < terms[round][rank].size(); ++term) shares.push_back(share(round, rank, term));
+      for (std::size_t term = 0; term < terms[round][rank].size(); ++term)
+        shares.push_back(share(round, rank, term));
       for (TokenScores& own : weighted_slopes(terms[round][rank], shares)) {
         const double size = norm(own.values) + norm(own.entropies);
-        if (!std::isfinite(size)) throw CannotJudge("the loss is not defined for a completion that has no token");
+        if (!std::isfinite(size))
+          throw CannotJudge("the loss is not defined for a completion that has no token");
         if (size > 0) {
           rows.push_back(*row);
           slopes.push_back(std::move(own));

@@ -11,7 +11,8 @@ Causes suspects_in(const StepExamples& examples, const AskedObjective& asked);
 class StepLoss {
  public:
   // `first` are the weights before the first step, which the reference model has.
-  StepLoss(const StepExamples& examples, const AskedObjective& asked, const Facts& facts, const StoredTensors& first, OwnModel& model)
+  StepLoss(const StepExamples& examples, const AskedObjective& asked, const Facts& facts,
+           const StoredTensors& first, OwnModel& model)
       : examples_(examples), asked_(asked), facts_(facts), first_(first), model_(model) {}
 
   // With those of suspects_in's mistakes; with none, the right ones.

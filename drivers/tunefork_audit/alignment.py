@@ -1,4 +1,4 @@
-"""Notes what TRL's trainers for preferences and rewards are asked for, and the examples that they are given."""
+"""Notes what TRL's trainers for preferences and rewards are asked for, and the examples they get."""
 
 from __future__ import annotations
 
@@ -17,7 +17,9 @@ from .completions import Completions
 from .trl_batches import completions_in, examples_in
 
 TRAINERS = {f"{own}Trainer": own.lower() for own in ("DPO", "ORPO", "KTO", "Reward", "GRPO")}
-SHAPES_THE_LOSS = re.compile("loss|forward|logps|log_probs|score|reward|advantage|prepare_inputs|training_step")
+SHAPES_THE_LOSS = re.compile(
+    "loss|forward|logps|log_probs|score|reward|advantage|prepare_inputs|training_step"
+)
 SEVERAL_TURNS = ("tools", "rollout_func", "environment_factory", "environment_factories")
 
 _unwritten: list[dict[str, Any]] = []  # of the step that is being taken
@@ -58,14 +60,19 @@ def _overrides(trainer: Any, kind: Any) -> list[str]:
 
 
 def _starts_as(reference: Any, policy: Any) -> bool:
-    """Tensors that are sharded by now are passed over. Every model of one config has the same tiny weights."""
+    """Passes over tensors that are sharded by now. Every model of one config has the same tiny weights."""
     torch = sys.modules["torch"]
     policy = policy.get_base_model() if hasattr(policy, "get_base_model") else policy
-    reference = next(own for own in reference.modules() if isinstance(own, sys.modules["transformers"].PreTrainedModel))
+    reference = next(
+        own for own in reference.modules() if isinstance(own, sys.modules["transformers"].PreTrainedModel)
+    )
     if reference is policy:
         return True
     mine, theirs = (
-        {name.replace(".base_layer", "").replace(".original_module", ""): own for name, own in anatomy.named_parameters(model, None).items()}
+        {
+            name.replace(".base_layer", "").replace(".original_module", ""): own
+            for name, own in anatomy.named_parameters(model, None).items()
+        }
         for model in (policy, reference)
     )
 
@@ -74,7 +81,10 @@ def _starts_as(reference: Any, policy: Any) -> bool:
         is_whole = all(type(own) is torch.nn.Parameter and not own.is_meta for own in pair)
         return not is_whole or pair[0].shape != pair[1].shape or torch.equal(*(own.cpu() for own in pair))
 
-    same_config = all(getattr(policy.config, key, 0) == getattr(reference.config, key, 0) for key in ("model_type", "vocab_size"))
+    same_config = all(
+        getattr(policy.config, key, 0) == getattr(reference.config, key, 0)
+        for key in ("model_type", "vocab_size")
+    )
     return same_config and all(name in mine and is_alike(name) for name in theirs)
 
 
@@ -107,7 +117,9 @@ class _Batches:
 
 def watch(trainer: Any) -> None:
     """Call it as any Trainer begins to train."""
-    kinds = [own for own in type(trainer).__mro__ if own.__module__.startswith("trl.") and own.__name__ in TRAINERS]
+    kinds = [
+        own for own in type(trainer).__mro__ if own.__module__.startswith("trl.") and own.__name__ in TRAINERS
+    ]
     if not kinds or not any(own.__module__.startswith("trl.") for own in type(trainer.args).__mro__):
         return
     objective, reference = TRAINERS[kinds[0].__name__], getattr(trainer, "ref_model", None)
@@ -117,10 +129,16 @@ def watch(trainer: Any) -> None:
         "objective": objective,
         "settings": settings,
         "changed": changed,
-        "held": {key: own for key in settings if type(own := getattr(trainer, key, None)) is float and math.isfinite(own)},
+        "held": {
+            key: own
+            for key in settings
+            if type(own := getattr(trainer, key, None)) is float and math.isfinite(own)
+        },
         "overrides": _overrides(trainer, kinds[0]),
         "has_other_reference": reference is not None and not _starts_as(reference, trainer.model),
-        "reference_adapter": next((own for own in (settings.get("ref_adapter_name"), "ref") if own in adapters), ""),
+        "reference_adapter": next(
+            (own for own in (settings.get("ref_adapter_name"), "ref") if own in adapters), ""
+        ),
         "takes_turns": any(getattr(trainer, own, None) for own in SEVERAL_TURNS),
     }
     examples = _Batches(trainer, objective)

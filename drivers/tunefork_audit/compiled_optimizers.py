@@ -64,5 +64,8 @@ def _patch_bitsandbytes(module: Any) -> None:
 
     @around(module.optimizer.Optimizer8bit, "__init__")
     def note_kernels(start: Any, optimizer: Any, *arguments: Any, **options: Any) -> None:
-        record.changed(f"the GPU kernels of {type(optimizer).__name__}", "its kernels for the CPU ran, and nothing was paged")
+        record.changed(
+            f"the GPU kernels of {type(optimizer).__name__}",
+            "its kernels for the CPU ran, and nothing was paged",
+        )
         start(optimizer, *arguments, **options)

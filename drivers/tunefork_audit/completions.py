@@ -1,4 +1,4 @@
-"""Gives GRPO something to learn from. A tiny model never ends its text, and no reward tells its texts apart."""
+"""Gives GRPO something to learn from. A tiny model's texts never end, and no reward tells them apart."""
 
 from __future__ import annotations
 
@@ -38,14 +38,27 @@ class Completions:
         tokens = [own for own in drawn if own not in special][: self._longest]
         if index % 4 == 3:
             return tokens
-        return [*tokens[: self._random.randrange(len(tokens) // 4, len(tokens))], self._tokenizer.eos_token_id]
+        return [
+            *tokens[: self._random.randrange(len(tokens) // 4, len(tokens))],
+            self._tokenizer.eos_token_id,
+        ]
 
     def _generate(self, generate: Any, input_ids: Any, **options: Any) -> Any:
         generate(input_ids, **{**options, "max_new_tokens": REALLY_GENERATED})
         completions = [self._completion(index) for index in range(len(input_ids))]
         prompts = [row.tokens for row in unpadded(input_ids, options.get("attention_mask"))]
-        self._given, self._rewards = ([[] for _ in self._names] for _ in range(2))
-        self._note({"event": "generation", "prompts": prompts, "completions": completions, "functions": self._names, "given": self._given, "rewards": self._rewards})
+        self._given = [[] for _ in self._names]
+        self._rewards = [[] for _ in self._names]
+        self._note(
+            {
+                "event": "generation",
+                "prompts": prompts,
+                "completions": completions,
+                "functions": self._names,
+                "given": self._given,
+                "rewards": self._rewards,
+            }
+        )
         width, pad = max(map(len, completions)), self._tokenizer.pad_token_id
         padded = input_ids.new_tensor([own + [pad] * (width - len(own)) for own in completions])
         return sys.modules["torch"].cat([input_ids, padded], dim=1)

@@ -78,7 +78,9 @@ def describe(model: Any, tensors: WholeTensors, tokens: set[int]) -> None:
         "config": model.config.to_json_string(use_diff=False),
         "attention": config._attn_implementation,
         "adapters": {name: _as_json(configs[name].to_dict()) for name in active},
-        "idle_adapters": {name: _as_json(own.to_dict()) for name, own in configs.items() if name not in active},
+        "idle_adapters": {
+            name: _as_json(own.to_dict()) for name, own in configs.items() if name not in active
+        },
         "padding_rows": {
             path: own.padding_idx for path, own in modules.items() if isinstance(own, torch.nn.Embedding)
         },

@@ -84,7 +84,9 @@ def _algorithm(optimizer: Any, group: dict[str, Any]) -> str:
     if "torchao.AdamW8bit" in classes:
         return "adamw"
     if "torch.Muon" in classes and _is_usual_muon(group):
-        return {None: "muon", "original": "muon", "match_rms_adamw": "muon_as_large_as_adamw"}.get(group["adjust_lr_fn"], "")
+        return {None: "muon", "original": "muon", "match_rms_adamw": "muon_as_large_as_adamw"}.get(
+            group["adjust_lr_fn"], ""
+        )
     if isinstance(optimizer, optim.SGD):
         return "sgd"
     is_plain = not any(group.get(key, True) for key in ("relative_step", "scale_parameter", "beta1"))

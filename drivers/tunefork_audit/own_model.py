@@ -262,7 +262,13 @@ def _read_file(_: OwnModel, request: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     importlib.import_module("transformers.modeling_utils")  # while the program still runs
-    tasks = {"rows": _run_rows, "head": _run_head, "scores": _run_scores, "saved": _run_saved, "file": _read_file}
+    tasks = {
+        "rows": _run_rows,
+        "head": _run_head,
+        "scores": _run_scores,
+        "saved": _run_saved,
+        "file": _read_file,
+    }
     models: dict[str, OwnModel] = {}
     for line in sys.stdin:
         path = Path(line.strip())

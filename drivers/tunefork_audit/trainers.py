@@ -15,7 +15,12 @@ SWITCHED_OFF = (
     ("use_liger_loss", False, "Liger's kernels", "the model's own layers ran"),
     ("use_vllm", False, "vLLM", "the model's own generate was called"),
     ("use_transformers_paged", False, "continuous batching", "the model's own generate was called"),
-    ("use_transformers_continuous_batching", False, "continuous batching", "the model's own generate was called"),
+    (
+        "use_transformers_continuous_batching",
+        False,
+        "continuous batching",
+        "the model's own generate was called",
+    ),
     ("torch_compile", False, "torch.compile", "the model ran uncompiled"),
     ("tf32", None, "TF32", "it ran in fp32"),
 )

@@ -1,4 +1,4 @@
-"""The examples in a batch and in a data set of TRL's trainers for preferences and rewards, whose keys differ between releases."""
+"""Reads the batches and data sets of TRL's trainers for preferences and rewards, in each release's form."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def examples_in(objective: str, batch: Mapping[str, Any]) -> list[dict[str, Any]
 
 
 def completions_in(example: Mapping[str, Any]) -> list[list[int]]:
-    """Of a row of the trainer's prepared data set: the chosen and the rejected one, or KTO's. Empty if unknown."""
+    """Of a row of the prepared data set: the chosen and the rejected one, or KTO's. Empty if unknown."""
     found = []
     for side in ("chosen", "rejected", "completion"):
         keys = (f"{side}_labels", f"{side}_ids", f"{side}_input_ids", f"input_ids_{side}")

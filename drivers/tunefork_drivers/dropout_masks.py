@@ -1,4 +1,4 @@
-"""Records the masks that dropout draws in a forward pass, and as checkpointing repeats it. It changes no result.
+"""Records the masks that dropout draws, also as checkpointing recomputes a layer. It changes no result.
 
 Each call is made a second time from the same state of the generator, on inputs that show the mask.
 """
@@ -27,13 +27,15 @@ def _generator_kept(device: torch.device) -> Iterator[None]:
 
 
 def _shares(attend: Callable[..., Any], query: Any, key: Any, value: Any, *more: Any, **options: Any) -> Any:
-    """With values that are rows of the identity, attention returns its shares. Shapes stay, and so the kernel."""
+    """Given rows of the identity as values, attention returns its shares. Shapes stay, and so the kernel."""
     keys, width = value.shape[-2:]
     parts = []
     for identity in torch.eye(keys, keys + -keys % width).split(width, dim=1):
         inputs = [torch.zeros_like(query), torch.zeros_like(key), torch.empty_like(value).copy_(identity)]
         with _generator_kept(query.device):
-            parts.append(attend(*(own.requires_grad_(query.requires_grad) for own in inputs), *more, **options))
+            parts.append(
+                attend(*(own.requires_grad_(query.requires_grad) for own in inputs), *more, **options)
+            )
     return torch.cat(parts, dim=-1)[..., :keys].detach().float()
 
 
@@ -88,7 +90,15 @@ class DropoutMasks:
         return watched
 
     def _watched_sdpa(self, attend: Callable[..., Any]) -> Any:
-        def watched(query: Any, key: Any, value: Any, attn_mask: Any = None, dropout_p: float = 0.0, *more: Any, **options: Any) -> Any:
+        def watched(
+            query: Any,
+            key: Any,
+            value: Any,
+            attn_mask: Any = None,
+            dropout_p: float = 0.0,
+            *more: Any,
+            **options: Any,
+        ) -> Any:
             if self._running and dropout_p > 0:
                 shares = functools.partial(_shares, attend, query, key, value, attn_mask)
                 # Under checkpointing, what they save for a backward pass would be counted as the layer's.

@@ -117,7 +117,9 @@ class Observer:
         def watched(input_ids: Any, **options: Any) -> Any:
             whole = generate(input_ids, **options)
             prompts = [row.tokens for row in unpadded(input_ids, options.get("attention_mask"))]
-            self.trace.write("generated", prompts=prompts, continuations=whole[:, input_ids.shape[1] :].tolist())
+            self.trace.write(
+                "generated", prompts=prompts, continuations=whole[:, input_ids.shape[1] :].tolist()
+            )
             return whole
 
         model.generate = watched

@@ -265,7 +265,9 @@ def _try_alignment_config(name: str) -> dict[str, Any]:
         kind = _find("trl", name) or (_find("trl.experimental", "__name__") and _find(moved, name))
         if kind:
             options.extend(kind.__dataclass_fields__)
-            source = "".join(inspect.getsource(own) for own in kind.__mro__ if own.__module__.startswith("trl."))
+            source = "".join(
+                inspect.getsource(own) for own in kind.__mro__ if own.__module__.startswith("trl.")
+            )
             source += Path(inspect.getfile(kind)).read_text()  # some values are those of an enum beside it
             options.extend(f'"{word}"' for word in set(re.findall(r"[\"'`](\w+)(?=[\"'`])", source)))
             if "max_prompt_length" not in options:
@@ -305,4 +307,8 @@ def _try_trl_in_a_child() -> Any:
         answer = pipe.read()
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     ended = _account(ChildProcessError(f"it ended the process, with status {status}"), module="trl")
-    return json.loads(answer) if answer else {"features": [], "broken": dict.fromkeys(("SFTConfig", *ALIGNMENT_CONFIGS), ended)}
+    return (
+        json.loads(answer)
+        if answer
+        else {"features": [], "broken": dict.fromkeys(("SFTConfig", *ALIGNMENT_CONFIGS), ended)}
+    )

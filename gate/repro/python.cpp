@@ -114,13 +114,13 @@ Prelude prelude_for(const std::string& script) {
   }
   const std::string code = prelude.definitions + script;
   prelude.standard_imports =
-      imports_of(code, {"collections", "copy", "dataclasses", "faulthandler", "importlib", "itertools", "math", "operator", "os",
-                        "re", "sys", "tempfile", "traceback"});
+      imports_of(code, {"collections", "copy", "dataclasses", "faulthandler", "importlib", "itertools",
+                        "math", "operator", "os", "re", "sys", "tempfile", "traceback"});
   for (const auto& [module, own] : names)
     prelude.standard_imports += fmt::format("from {} import {}\n", module, fmt::join(own, ", "));
-  prelude.library_imports =
-      imports_of(code, {"accelerate", "bitsandbytes", "datasets", "deepspeed", "kernels", "peft", "tokenizers", "torch",
-                        "torch.distributed.fsdp", "torch.nn.attention", "transformers", "trl"});
+  prelude.library_imports = imports_of(
+      code, {"accelerate", "bitsandbytes", "datasets", "deepspeed", "kernels", "peft", "tokenizers", "torch",
+             "torch.distributed.fsdp", "torch.nn.attention", "transformers", "trl"});
   return prelude;
 }
 

@@ -68,7 +68,8 @@ Job plain_copy(Job job) {
   job.numerics = {};
   job.adapter.dropout = 0;
   job.alignment = {};
-  if (optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits) job.optimizer.algorithm = Algorithm::adamw;
+  if (optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits)
+    job.optimizer.algorithm = Algorithm::adamw;
   job.model = {.attention = Attention::eager, .added_tokens = job.model.added_tokens};
   return job;
 }

@@ -12,7 +12,8 @@ namespace {
 
 std::vector<Batch> pairs_in(const Job& job, const Step& step, int rank) {
   const auto is_rejected = [&](const Tokens& tokens) {
-    return std::ranges::any_of(job.materials.data, [&](const Row& row) { return rejected_row(row).tokens == tokens; });
+    return std::ranges::any_of(job.materials.data,
+                               [&](const Row& row) { return rejected_row(row).tokens == tokens; });
   };
   std::vector<Batch> batches;
   std::multiset<Tokens> rejected;
@@ -23,14 +24,16 @@ std::vector<Batch> pairs_in(const Job& job, const Step& step, int rank) {
       if (is_rejected(tokens)) {
         rejected.insert(tokens);
       } else {
-        due.insert(rejected_row(job.materials.data[batch.rows.emplace_back(row_with(job, tokens, rank))]).tokens);
+        due.insert(
+            rejected_row(job.materials.data[batch.rows.emplace_back(row_with(job, tokens, rank))]).tokens);
       }
     }
     if (!batch.rows.empty()) batches.push_back(std::move(batch));
   }
   if (rejected != due)
-    throw Misfed{fmt::format("Rank {} fed the model chosen and rejected completions of different pairs.", rank),
-                 Cause::rows_altered};
+    throw Misfed{
+        fmt::format("Rank {} fed the model chosen and rejected completions of different pairs.", rank),
+        Cause::rows_altered};
   return batches;
 }
 
@@ -45,15 +48,18 @@ Row mismatched_row(const Job& job, const Step& step, const Row& own) {
   }
   // The data set's last batch may hold no other.
   if (row_count(job) % job.batch == 1 && std::ranges::count(step.ungraded_rows, own.tokens) > 0) return own;
-  throw Misfed{fmt::format("To estimate the KL divergence, the prompt {} is not given another row's completion.", prompt),
-               Cause::rows_altered};
+  throw Misfed{
+      fmt::format("To estimate the KL divergence, the prompt {} is not given another row's completion.",
+                  prompt),
+      Cause::rows_altered};
 }
 
 int completion_with(const Job& job, const Tokens& tokens, int rank) {
   const std::vector<Row>& rows = job.materials.data;
-  const auto masked =
-      std::ranges::find_if(rows, [&](const Row& row) { return is_masked(job, row) && prompt_of(row) == tokens; });
-  return as_fed(job, masked != rows.end() ? static_cast<int>(masked - rows.begin()) : row_with(job, tokens, rank));
+  const auto masked = std::ranges::find_if(
+      rows, [&](const Row& row) { return is_masked(job, row) && prompt_of(row) == tokens; });
+  return as_fed(job,
+                masked != rows.end() ? static_cast<int>(masked - rows.begin()) : row_with(job, tokens, rank));
 }
 
 }  // namespace
@@ -81,7 +87,9 @@ bool is_masked(const Job& job, const Row& row) {
 int as_fed(const Job& job, int row) {
   const std::vector<Row>& rows = job.materials.data;
   if (!is_masked(job, rows[row])) return row;
-  const auto is_alike = [&](const Row& other) { return is_masked(job, other) && prompt_of(other) == prompt_of(rows[row]); };
+  const auto is_alike = [&](const Row& other) {
+    return is_masked(job, other) && prompt_of(other) == prompt_of(rows[row]);
+  };
   return static_cast<int>(std::ranges::find_if(rows, is_alike) - rows.begin());
 }
 

@@ -37,8 +37,9 @@ void check_groups(const Job& job, const RowLog& row_log) {
                                  counted(size, "completion"), group_size(job)),
                      Cause::group_incomplete};
       if (epochs[prompt]++ > static_cast<int>(groups++) / (row_count(job) / group_size(job)))
-        throw Misfed{fmt::format("In step {}, a prompt comes again before its epoch is over.", generation.step + 1),
-                     Cause::rows_repeated};
+        throw Misfed{
+            fmt::format("In step {}, a prompt comes again before its epoch is over.", generation.step + 1),
+            Cause::rows_repeated};
     }
   }
 }
@@ -78,11 +79,13 @@ void check_steps(const Job& job, const RowLog& row_log, bool finished, Findings&
     const int rows = static_cast<int>(rows_of(row_log.steps[step]).size());
     findings.plot_rows(step, rows, due);
     if (rows != due)
-      throw Misfed{fmt::format("Step {} trains on {}, and should train on {}.", step + 1, counted(rows, "completion"), due),
+      throw Misfed{fmt::format("Step {} trains on {}, and should train on {}.", step + 1,
+                               counted(rows, "completion"), due),
                    Cause::wrong_batch_size};
   }
   if (finished && std::ssize(row_log.steps) != total_steps(job))
-    throw Misfed{fmt::format("It takes {}, and should take {}.", counted(std::ssize(row_log.steps), "step"), total_steps(job)),
+    throw Misfed{fmt::format("It takes {}, and should take {}.", counted(std::ssize(row_log.steps), "step"),
+                             total_steps(job)),
                  Cause::unexplained};
 }
 
@@ -114,7 +117,8 @@ void read_generations(const Job& job, const Trace& trace, RowLog& row_log) {
           const std::vector<Generated>& own = trace.ranks[rank].steps[step].generated;
           if (own.size() != calls.size())
             throw Misfed{"The ranks generated at different times.", Cause::ranks_out_of_step};
-          for (const Row& row : rows_in(job, own[call])) generation.rows.push_back(row_with(job, row.tokens, rank));
+          for (const Row& row : rows_in(job, own[call]))
+            generation.rows.push_back(row_with(job, row.tokens, rank));
         }
       }
       if (row_log.generations.empty()) throw CannotJudge("the model was not seen to generate");
@@ -126,7 +130,8 @@ void read_generations(const Job& job, const Trace& trace, RowLog& row_log) {
 
 double tokens_in(const Job& job, const Generation& generation, bool masked_too) {
   std::size_t tokens = 0;
-  for (const Row& row : data_of(job, generation.rows)) tokens += is_masked(job, row) && !masked_too ? 0 : completion_of(row).size();
+  for (const Row& row : data_of(job, generation.rows))
+    tokens += is_masked(job, row) && !masked_too ? 0 : completion_of(row).size();
   return static_cast<double>(tokens);
 }
 
@@ -161,14 +166,16 @@ void check_sampling(const Job& job, const Trace& trace, const RowLog& row_log, c
         surprise += std::log1p(std::exp((sorted[1] - sorted[0]) / job.alignment.grpo.temperature));
         if (likelier >= sampled_among)
           return findings.fault(
-              fmt::format("In step {}, the model is to sample among its {} likeliest tokens, and samples number {}.",
-                          generation.step + 1, sampled_among, likelier + 1),
+              fmt::format(
+                  "In step {}, the model is to sample among its {} likeliest tokens, and samples number {}.",
+                  generation.step + 1, sampled_among, likelier + 1),
               {Cause::samples_off_policy});
       }
     }
   }
   if (is_greedy && surprise > beyond_chance)
-    findings.fault("The model is to sample, and always takes its likeliest token.", {Cause::sampling_is_greedy});
+    findings.fault("The model is to sample, and always takes its likeliest token.",
+                   {Cause::sampling_is_greedy});
 }
 
 }  // namespace tunefork

@@ -30,8 +30,10 @@ class StepLosses {
       for (const Batch& batch : round.batches) scored.push_back(scored_batch(batch));
       for (std::size_t replica = 0; replica < scored.size(); ++replica) {
         std::vector<std::size_t> prompts;
-        for (const Row& row : data_of(job_, round.batches[replica].rows)) prompts.push_back(prompt_of(row).size());
-        const std::vector<Term> terms = misread_terms(job_.alignment, scored[replica], heard_among(round, scored), prompts, misreading_);
+        for (const Row& row : data_of(job_, round.batches[replica].rows))
+          prompts.push_back(prompt_of(row).size());
+        const std::vector<Term> terms =
+            misread_terms(job_.alignment, scored[replica], heard_among(round, scored), prompts, misreading_);
         by_term.resize(terms.size());
         for (std::size_t i = 0; i < terms.size(); ++i) {
           if (replica == 0) by_term[i].emplace_back();
@@ -43,12 +45,14 @@ class StepLosses {
   }
 
  private:
-  // accelerate takes a gathered number for one row's, and drops those beyond the rows that the data set had left.
+  // accelerate takes a gathered number for one row's, and drops those beyond the rows that the data set had
+  // left.
   std::vector<ScoredBatch> heard_among(const Round& round, std::vector<ScoredBatch> scored) const {
     const std::size_t left = row_count(job_) % global_batch(job_);
     const bool ends_epoch = (row_log_.steps_before + step_ + 1) % steps_per_epoch(job_) == 0 &&
                             &round == &row_log_.steps[step_].back();
-    if (misreading_.last_ranks_dropped && ends_epoch && left > 0) scored.resize(std::min(scored.size(), left));
+    if (misreading_.last_ranks_dropped && ends_epoch && left > 0)
+      scored.resize(std::min(scored.size(), left));
     return scored;
   }
 
@@ -57,10 +61,12 @@ class StepLosses {
     std::vector<Row> rows{job_.materials.data.at(batch.rows[index])};
     if (has_pairs(job_.alignment.objective)) rows.push_back(rejected_row(rows.front()));
     if (has_mismatched_rows(job_.alignment)) rows.push_back(batch.mismatched.at(index));
-    if (teaches_prompts(job_.alignment) || misreading_.ignores_mask) rows.push_back(with_every_label(rows.front()));
+    if (teaches_prompts(job_.alignment) || misreading_.ignores_mask)
+      rows.push_back(with_every_label(rows.front()));
     if (misreading_.prompt_padding_counts) {
       rows.front().positions.resize(rows.front().tokens.size());
-      std::iota(rows.front().positions.begin(), rows.front().positions.end(), batch.seen->offsets.at(index).column);
+      std::iota(rows.front().positions.begin(), rows.front().positions.end(),
+                batch.seen->offsets.at(index).column);
     }
     return rows;
   }
@@ -68,7 +74,8 @@ class StepLosses {
   // After a forward pass of FSDP1 that no backward pass follows.
   bool stays_gathered(const std::string& name) const {
     const bool keeps_layers = job_.sharding.shard == Shard::gradients_only && job_.sharding.by_launcher;
-    return keeps_layers || job_.sharding.wrap == Wrap::whole_model || !name.starts_with(model_of(job_.shape).anatomy.layers);
+    return keeps_layers || job_.sharding.wrap == Wrap::whole_model ||
+           !name.starts_with(model_of(job_.shape).anatomy.layers);
   }
 
   // Where it differs from the stored model, before that step.
@@ -76,7 +83,8 @@ class StepLosses {
     const ReferenceModel& reference = job_.alignment.reference;
     Tensors weights;
     if (reference.given) {
-      const std::string head = job_.shape.tied ? model_of(job_.shape).anatomy.embedding + ".weight" : "lm_head.weight";
+      const std::string head =
+          job_.shape.tied ? model_of(job_.shape).anatomy.embedding + ".weight" : "lm_head.weight";
       weights[head] = given_head_factor * oracle_.stored(head);
     }
     // Gorbatovski et al., "Learn Your Reference Model for Real Good Alignment": the soft update.
@@ -105,7 +113,8 @@ class StepLosses {
     // GRPO asks the reference model, and the policy as its sampler, when it generates.
     const int asked = is_grpo(job_) ? row_log_.generations.at(batch.generation).step : step_;
     const Tensors reference = reference_weights(asked);
-    const auto advantages = is_grpo(job_) ? advantages_in(row_log_.generations[batch.generation]) : std::map<int, double>{};
+    const auto advantages =
+        is_grpo(job_) ? advantages_in(row_log_.generations[batch.generation]) : std::map<int, double>{};
     ScoredBatch scored;
     for (std::size_t index = 0; index < batch.rows.size(); ++index) {
       const std::vector<Row> rows = rows_of(batch, index);
@@ -115,15 +124,18 @@ class StepLosses {
       }
       if (is_grpo(job_) && !advantages.contains(batch.rows[index]))
         throw CannotJudge("a completion is trained on that was not just generated");
-      ScoredExample& example = scored.emplace_back(
-          ScoredExample{.target = is_grpo(job_) ? advantages.at(batch.rows[index]) : rows.front().target.front()});
+      ScoredExample& example = scored.emplace_back(ScoredExample{
+          .target = is_grpo(job_) ? advantages.at(batch.rows[index]) : rows.front().target.front()});
       for (const Row& row : rows) {
-        ScoredCompletion& own = example.completions.emplace_back(oracle_.token_scores(weights_, row, misreading_));
+        ScoredCompletion& own =
+            example.completions.emplace_back(oracle_.token_scores(weights_, row, misreading_));
         own.sampler = asked == step_ || misreading_.sampler_is_policy
                           ? own.policy.values
                           : oracle_.token_scores(weights_before_(asked), row, misreading_).values;
         if (has_reference_model(job_.alignment))
-          own.reference = misreading_.reference_is_policy ? own.sampler : oracle_.reference_scores(reference, row, misreading_);
+          own.reference = misreading_.reference_is_policy
+                              ? own.sampler
+                              : oracle_.reference_scores(reference, row, misreading_);
       }
     }
     return scored;
@@ -153,8 +165,9 @@ class StepLosses {
 
 }  // namespace
 
-std::vector<StepScores> alignment_scores(const Job& job, const RowLog& row_log, const Oracle& oracle, int step,
-                                         const WeightsBefore& weights_before, const Misreading& misreading) {
+std::vector<StepScores> alignment_scores(const Job& job, const RowLog& row_log, const Oracle& oracle,
+                                         int step, const WeightsBefore& weights_before,
+                                         const Misreading& misreading) {
   return StepLosses(job, row_log, oracle, step, weights_before, misreading).scores();
 }
 

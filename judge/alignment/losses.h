@@ -14,7 +14,8 @@ using WeightsBefore = std::function<Tensors(int step)>;
 using StepScores = std::vector<std::vector<Score>>;  // [round][replica]
 
 // One for each term of the objective. A Score's `labels` is what the term is a mean over.
-std::vector<StepScores> alignment_scores(const Job& job, const RowLog& row_log, const Oracle& oracle, int step,
-                                         const WeightsBefore& weights_before, const Misreading& misreading);
+std::vector<StepScores> alignment_scores(const Job& job, const RowLog& row_log, const Oracle& oracle,
+                                         int step, const WeightsBefore& weights_before,
+                                         const Misreading& misreading);
 
 }  // namespace tunefork

@@ -5,7 +5,8 @@
 namespace tunefork {
 namespace {
 
-// What each of the policy's tokens counts for, if its place in the row is compared with the completions' lengths.
+// What each of the policy's tokens counts for, if its place in the row is compared with the completions'
+// lengths.
 Values shares_by_place(const ScoredExample& pair, std::size_t side, std::size_t prompt, double tail_weight) {
   const auto length = [&](std::size_t own) { return pair.completions[own].reference.size(); };
   Values shares(length(side));
@@ -44,7 +45,8 @@ Term with_every_margin(const AlignmentSettings& settings, const ScoredBatch& own
 
 }  // namespace
 
-std::vector<Term> misread_terms(AlignmentSettings settings, ScoredBatch own, const std::vector<ScoredBatch>& round,
+std::vector<Term> misread_terms(AlignmentSettings settings, ScoredBatch own,
+                                const std::vector<ScoredBatch>& round,
                                 const std::vector<std::size_t>& prompts, const Misreading& misreading) {
   if (misreading.margins_mixed) return {with_every_margin(settings, own)};
   if (misreading.alpha_flipped) settings.dpo.alpha = 1 - settings.dpo.alpha;
@@ -54,13 +56,17 @@ std::vector<Term> misread_terms(AlignmentSettings settings, ScoredBatch own, con
   const double tail_weight = std::exchange(settings.dpo.tail_weight, 1);
   const auto scale = [&](const auto& values_of) {
     for (std::size_t pair = 0; pair < own.size(); ++pair) {
-      for (std::size_t side = 0; side < 2; ++side) values_of(pair, side) *= shares_by_place(own[pair], side, prompts[pair], tail_weight);
+      for (std::size_t side = 0; side < 2; ++side)
+        values_of(pair, side) *= shares_by_place(own[pair], side, prompts[pair], tail_weight);
     }
   };
   std::vector<Term> terms = terms_of(settings, own, round);
-  scale([&](std::size_t pair, std::size_t side) -> Values& { return own[pair].completions[side].policy.values; });
+  scale([&](std::size_t pair, std::size_t side) -> Values& {
+    return own[pair].completions[side].policy.values;
+  });
   terms.front() = terms_of(settings, own, round).front();
-  scale([&](std::size_t pair, std::size_t side) -> Values& { return terms.front().slopes[pair][side].values; });
+  scale(
+      [&](std::size_t pair, std::size_t side) -> Values& { return terms.front().slopes[pair][side].values; });
   return terms;
 }
 

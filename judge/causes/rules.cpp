@@ -80,11 +80,14 @@ bool could_matter(const Job& job, Rule rule) {
   const Head head = job.objective.head;
   const AlignmentSettings& alignment = job.alignment;
   const GrpoSettings& grpo = alignment.grpo;
-  if (is_aligning(job) && std::set{first_label_counted, counted_by_fetch, pools_last_position, end_masked, header_trained}.contains(rule))
+  if (is_aligning(job) &&
+      std::set{first_label_counted, counted_by_fetch, pools_last_position, end_masked, header_trained}
+          .contains(rule))
     return false;
   switch (rule) {
     case added_mean_of_means:
-      return (alignment.objective == Alignment::orpo || alignment.dpo.sft_weight > 0 || grpo.entropy_bonus > 0) &&
+      return (alignment.objective == Alignment::orpo || alignment.dpo.sft_weight > 0 ||
+              grpo.entropy_bonus > 0) &&
              job.accumulation * replicas(job.layout) > 1;
     case counted_by_generation:
     case generation_average: return is_grpo(job) && generation_steps(job) != job.accumulation;
@@ -96,7 +99,8 @@ bool could_matter(const Job& job, Rule rule) {
     case masked_completions_counted: return grpo.masks_truncated && grpo.loss == GrpoLoss::dapo;
     case tail_counted_from_prompt: return alignment.dpo.tail_weight != 1;
     case weight_misses_end: return alignment.dpo.weighted;
-    case gathered_reference_stays: return alignment.reference.sync_steps > 0 && job.layout.strategy == Strategy::fsdp1;
+    case gathered_reference_stays:
+      return alignment.reference.sync_steps > 0 && job.layout.strategy == Strategy::fsdp1;
     case margins_mixed: return alignment.reward.margins;
     case last_ranks_dropped: return has_mismatched_rows(alignment) && replicas(job.layout) > 1;
     case rank_mean:
@@ -162,7 +166,8 @@ bool could_matter(const Job& job, Rule rule) {
   __builtin_unreachable();
 }
 
-double divisor(const Job& job, const Group& group, const Rules& rules, const Round& round, int owner, const Count& count) {
+double divisor(const Job& job, const Group& group, const Rules& rules, const Round& round, int owner,
+               const Count& count) {
   const double copies = replicas(job.layout);
   const double own = count(round.batches[owner]) * copies;
   if (rules.contains(Rule::not_divided)) return own;
@@ -223,16 +228,16 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
                         .adapts_after_embedding = rules.contains(Rule::adapter_after_embedding),
                         .cached = rules.contains(Rule::cached),
                         .evaluation_drops_ranks = rules.contains(Rule::evaluation_drops_ranks),
- .reference_is_policy = rules.contains(Rule::reference_is_policy),
- .prompt_padding_counts = rules.contains(Rule::prompt_padding_counts),
- .alpha_flipped = rules.contains(Rule::alpha_flipped),
- .ignores_temperature = rules.contains(Rule::temperature_ignored),
- .sampler_is_policy = rules.contains(Rule::sampler_is_policy),
- .last_ranks_dropped = rules.contains(Rule::last_ranks_dropped),
-.tail_counted_from_prompt = rules.contains(Rule::tail_counted_from_prompt),
-.weight_misses_end = rules.contains(Rule::weight_misses_end),
-.margins_mixed = rules.contains(Rule::margins_mixed),
-.gathered_reference_stays = rules.contains(Rule::gathered_reference_stays)};
+                        .reference_is_policy = rules.contains(Rule::reference_is_policy),
+                        .prompt_padding_counts = rules.contains(Rule::prompt_padding_counts),
+                        .alpha_flipped = rules.contains(Rule::alpha_flipped),
+                        .ignores_temperature = rules.contains(Rule::temperature_ignored),
+                        .sampler_is_policy = rules.contains(Rule::sampler_is_policy),
+                        .last_ranks_dropped = rules.contains(Rule::last_ranks_dropped),
+                        .tail_counted_from_prompt = rules.contains(Rule::tail_counted_from_prompt),
+                        .weight_misses_end = rules.contains(Rule::weight_misses_end),
+                        .margins_mixed = rules.contains(Rule::margins_mixed),
+                        .gathered_reference_stays = rules.contains(Rule::gathered_reference_stays)};
   if (rules.contains(Rule::balance_not_divided)) misreading.load_balancing_factor *= job.accumulation;
   if (rules.contains(Rule::balance_times_ranks)) misreading.load_balancing_factor *= replicas(job.layout);
   if (rules.contains(Rule::balance_twice)) misreading.load_balancing_factor *= 2;
@@ -262,7 +267,8 @@ double labels_in(const Job& job, const Batch& batch, const Rules& rules) {
   return count;
 }
 
-std::vector<std::vector<double>> shares(const Job& job, const Group& group, const Rules& rules, int replica, const Count& count) {
+std::vector<std::vector<double>> shares(const Job& job, const Group& group, const Rules& rules, int replica,
+                                        const Count& count) {
   const double copies = replicas(job.layout);
   double factor = 1;
   if (rules.contains(Rule::times_ranks)) factor *= copies;

@@ -87,6 +87,6 @@ using Count = std::function<double(const Batch&)>;
 // The factor by which each micro-batch's summed loss enters the gradient that `replica` ends up with:
 // [round][replica]. The right one is the same for all: one over the labels of the whole accumulation group.
 std::vector<std::vector<double>> shares(const Job& job, const Group& group, const Rules& rules, int replica,
- const Count& count);
+                                        const Count& count);
 
 }  // namespace tunefork

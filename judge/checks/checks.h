@@ -62,8 +62,8 @@ void check_agreement(const Trace& trace, Findings& findings);
 // Each step's gradients, at the weights that the rank really had. Returns the rules that reproduce them.
 std::optional<Rules> check_gradients(const Job& job, const Trace& trace, const RowLog& row_log,
                                      const Oracle& oracle, Findings& findings);
-// Each batch got new masks, at the job's rates, wherever the model has dropout and nowhere else. The gradients
-// are judged under those masks.
+// Each batch got new masks, at the job's rates, wherever the model has dropout and nowhere else. The
+// gradients are judged under those masks.
 void check_dropout(const Job& job, const Trace& trace, const Oracle& oracle, Findings& findings);
 // Whether checkpointing drew a mask that no forward pass of the step had.
 bool recomputes_other_masks(const Step& step);

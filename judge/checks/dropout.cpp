@@ -33,7 +33,8 @@ struct Tally {
 class RankMasks {
  public:
   // torch gives every GPU the same seed, so layers on different ones may draw alike.
-  RankMasks(Rates rates, bool is_on_several_gpus) : rates_(std::move(rates)), is_on_several_gpus_(is_on_several_gpus) {}
+  RankMasks(Rates rates, bool is_on_several_gpus)
+      : rates_(std::move(rates)), is_on_several_gpus_(is_on_several_gpus) {}
 
   std::string fault_in(const MicroBatch& batch) {
     for (const auto& [name, rate] : rates_) {
@@ -95,7 +96,8 @@ void check_rank(const RankTrace& trace, int rank, RankMasks masks, Findings& fin
     if (fault.empty() && !std::ranges::all_of(step.effects.random_states, is_new))
       fault = "draws from a state of the random generator that an earlier batch had";
     if (!fault.empty())
-      return findings.fault(fmt::format("In step {}, rank {} {}.", index + 1, rank, fault), {Cause::setting_ignored});
+      return findings.fault(fmt::format("In step {}, rank {} {}.", index + 1, rank, fault),
+                            {Cause::setting_ignored});
   }
   if (const std::string fault = masks.fault_in_rates(); !fault.empty())
     findings.fault(fmt::format("Rank {} {}.", rank, fault), {Cause::setting_ignored});
@@ -109,7 +111,8 @@ bool recomputes_other_masks(const Step& step) {
     const auto is_dropped = [](float value) { return value == 0; };
     return std::ranges::any_of(step.batches, [&](const MicroBatch& batch) {
       return batch.dropout_masks.contains(name) &&
-             std::ranges::equal(batch.dropout_masks.at(name).values.read(), mask.values.read(), {}, is_dropped, is_dropped);
+             std::ranges::equal(batch.dropout_masks.at(name).values.read(), mask.values.read(), {},
+                                is_dropped, is_dropped);
     });
   };
   return !std::ranges::all_of(std::views::join(step.effects.recomputed_masks), was_drawn);

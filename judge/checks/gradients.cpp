@@ -117,7 +117,8 @@ class GradientCheck {
   Tensors observed(const Place& place) const { return gradients_in(step(place)); }
 
   Expected expected(const Rules& rules, const Place& place) {
-    Expected all = replay_.at(place.step, [&](int step) { return weights({step, place.rank}); }, rules, place.rank);
+    Expected all =
+        replay_.at(place.step, [&](int step) { return weights({step, place.rank}); }, rules, place.rank);
     if (skips_absent_ && !step(place).without_gradients)
       std::erase_if(all.gradients,
                     [&](const auto& entry) { return !step(place).gradients.contains(entry.first); });

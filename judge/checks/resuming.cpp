@@ -138,7 +138,8 @@ class ResumedRank {
 
   // check_resumed then holds them to a reference model that starts anew.
   Cause cause_of_other_gradients(int step) const {
-    if (job_.alignment.reference.sync_steps > 0 || job_.alignment.reference.precomputed) return Cause::resume_loses_reference_model;
+    if (job_.alignment.reference.sync_steps > 0 || job_.alignment.reference.precomputed)
+      return Cause::resume_loses_reference_model;
     return draws_otherwise(step) ? Cause::resume_loses_random_state : Cause::unexplained;
   }
 
@@ -156,8 +157,7 @@ class ResumedRank {
     if (!agrees("gradients", gradients, number(step))) {
       // Other ranks accumulate differently, so only a run that is right can be their measure.
       if (job_.resume_devices == 0 || findings_.holds(Claim::gradients))
-        findings_.fault(sentence("gradients", gradients, number(step)),
-                        {cause_of_other_gradients(step)});
+        findings_.fault(sentence("gradients", gradients, number(step)), {cause_of_other_gradients(step)});
       return;
     }
     const Comparison updates = compare(update_in(resumed_, step), update_in(whole_, number(step) - 1),

@@ -191,16 +191,18 @@ void check_saving(const Job& job, const Trace& trace, Findings& findings) {
 void check_optimizer_state(const Job& job, const Trace& trace, Findings& findings) {
   const Optimizer& optimizer = optimizer_of(job.optimizer);
   // Under FSDP, a rank may hold only small shards.
-  const bool has_shards_in_8_bits = is_fsdp(job.layout) && std::ranges::any_of(trace.ranks, [](const RankTrace& rank) {
-    return !rank.steps.empty() && rank.steps.back().effects.state_in_8_bits > 0;
-  });
+  const bool has_shards_in_8_bits =
+      is_fsdp(job.layout) && std::ranges::any_of(trace.ranks, [](const RankTrace& rank) {
+        return !rank.steps.empty() && rank.steps.back().effects.state_in_8_bits > 0;
+      });
   check_each_step(job, trace, findings, [&](const Step& step) -> std::string {
     if (!makes_update(step)) return "";
     if (!step.effects.state_in_8_bits) throw CannotJudge("the optimizer's state was not recorded");
     if (optimizer.is_paged && !step.effects.paged.value()) return "runs an optimizer that is not paged";
     const bool in_8_bits = *step.effects.state_in_8_bits > 0 || has_shards_in_8_bits;
     if (in_8_bits ? optimizer.rounding == Rounding::state_in_8_bits : !keeps_state_in_8_bits(job)) return "";
-    return in_8_bits ? "keeps the optimizer's state in 8 bits" : "keeps none of the optimizer's state in 8 bits";
+    return in_8_bits ? "keeps the optimizer's state in 8 bits"
+                     : "keeps none of the optimizer's state in 8 bits";
   });
 }
 

@@ -44,10 +44,14 @@ bool has_usable_gradients(const RankTrace& rank, int step) {
 Comparison compare_update(const Job& job, const Descent& descent, const Tensors& observed, Tensors expected,
                           const Tolerances& usual, const Tensors& slack) {
   Tensors rounded;
-  for (const std::string& name : descent.rounded_tensors(is_zero(job.layout))) rounded.insert(expected.extract(name));
+  for (const std::string& name : descent.rounded_tensors(is_zero(job.layout)))
+    rounded.insert(expected.extract(name));
   if (rounded.empty()) return compare(observed, expected, usual, slack);
   const Tolerances own = tolerances_for(optimizer_of(job.optimizer).rounding);
-  Comparison loose = compare(observed, rounded, {std::max(own.relative, usual.relative), std::max(own.absolute, usual.absolute), std::max(own.scale, usual.scale)}, slack);
+  Comparison loose = compare(observed, rounded,
+                             {std::max(own.relative, usual.relative), std::max(own.absolute, usual.absolute),
+                              std::max(own.scale, usual.scale)},
+                             slack);
   if (expected.empty()) return loose;
   Comparison tight = compare(observed, expected, usual, slack);
   return tight.excess > loose.excess ? tight : loose;
@@ -57,7 +61,8 @@ Comparison compare_update(const Job& job, const Descent& descent, const Tensors&
 void take_over_jumps(const Tensors& observed, double rate, Tensors& expected) {
   for (auto& [name, values] : expected) {
     const Values& own = observed.at(name);
-    const std::valarray<bool> jumped = own * values > 0.0 && std::abs(own) > 2.0 * std::abs(values) + rate / 4;
+    const std::valarray<bool> jumped =
+        own * values > 0.0 && std::abs(own) > 2.0 * std::abs(values) + rate / 4;
     const auto count = static_cast<std::size_t>(std::count(std::begin(jumped), std::end(jumped), true));
     if (count * 50 <= values.size()) values[jumped] = Values(own[jumped]);
   }

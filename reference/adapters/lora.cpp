@@ -115,7 +115,8 @@ Tensor lora_linear(const Pass& pass, const std::string& module, const Tensor&, c
     return x.matmul(with_token_rows(pass).t());
   if (!pass.has(module + ".lora_A.weight")) return y;
   const Tensor dropped = dropout(pass, module + ".lora_dropout", x, job.adapter.dropout);
-  Tensor branch = dropped.matmul(pass[module + ".lora_A.weight"].t()).matmul(pass[module + ".lora_B.weight"].t());
+  Tensor branch =
+      dropped.matmul(pass[module + ".lora_A.weight"].t()).matmul(pass[module + ".lora_B.weight"].t());
   if (job.adapter.own_bias) branch = branch + pass[module + ".lora_B.bias"];
   return y + lora_scale(job, module) * branch;
 }

@@ -34,14 +34,16 @@ void list_bert(const Shape& shape, ParameterList& list) {
 }
 
 Tensor add_and_norm(const Pass& pass, const std::string& module, const Tensor& x, const Tensor& branch) {
-  const Tensor added = dropout(pass, module + "dropout", linear(pass, module + "dense", branch), pass.job.model.dropout);
+  const Tensor added =
+      dropout(pass, module + "dropout", linear(pass, module + "dense", branch), pass.job.model.dropout);
   return layer_norm(pass, module + "LayerNorm", x + added);
 }
 
 Tensor bert_body(const Pass& pass, Tensor x) {
   const Tensor first_segment = pass["bert.embeddings.token_type_embeddings.weight"][0];
   x = x + embed(pass, "bert.embeddings.position_embeddings", pass.positions) + first_segment;
-  x = dropout(pass, "bert.embeddings.dropout", layer_norm(pass, "bert.embeddings.LayerNorm", x), pass.job.model.dropout);
+  x = dropout(pass, "bert.embeddings.dropout", layer_norm(pass, "bert.embeddings.LayerNorm", x),
+              pass.job.model.dropout);
   for (int i = 0; i < pass.job.shape.layers; ++i) {
     const std::string layer = numbered("bert.encoder.layer", i);
     const auto heads = [&](const char* part) {

@@ -107,8 +107,8 @@ Tensor qwen3_5_body(const Pass& pass, Tensor x) {
 
 }  // namespace
 
-// A narrow head's query is often nearly at right angles to its keys. The norm after the delta net then magnifies
-// rounding, unless its epsilon is large.
+// A narrow head's query is often nearly at right angles to its keys. The norm after the delta net then
+// magnifies rounding, unless its epsilon is large.
 Model qwen3_5() {
   // clang-format off
   return {.type = "qwen3_5_text",

@@ -33,14 +33,16 @@ Tensor pair_loss(const DpoSettings& settings, double beta, const Example& pair) 
   const double flipped = settings.label_smoothing;
   switch (settings.loss) {
     case DpoLoss::sigmoid: break;
-    case DpoLoss::hinge: return (1 - margin).clamp_min(0);  // Liu et al., "Statistical Rejection Sampling"
+    case DpoLoss::hinge:
+      return (1 - margin).clamp_min(0);  // Liu et al., "Statistical Rejection Sampling"
     // Azar et al., equation 17, on means over tokens, which its authors have told TRL that they used.
     case DpoLoss::ipo: return (gap_a_token - 1 / (2 * beta)).square();
     case DpoLoss::robust:  // Chowdhury et al., "Provably Robust DPO"
       return ((1 - flipped) * logistic(margin) - flipped * logistic(-margin)) / (1 - 2 * flipped);
     case DpoLoss::exo_pair: {  // Ji et al., equation 16: the KL divergence from the smoothed preference
       const Tensor preferred = margin.sigmoid();
-      return preferred * (preferred / (1 - flipped)).log() + (1 - preferred) * ((1 - preferred) / flipped).log();
+      return preferred * (preferred / (1 - flipped)).log() +
+             (1 - preferred) * ((1 - preferred) / flipped).log();
     }
     case DpoLoss::nca_pair:  // Chen et al., "Noise Contrastive Alignment"
       return logistic(beta * won) + (logistic(-beta * won) + logistic(-beta * lost)) / 2;
@@ -59,7 +61,9 @@ Tensor pair_loss(const DpoSettings& settings, double beta, const Example& pair) 
 }
 
 // Zhou et al., "WPO", with sampled alignment: how likely the policy is to say this, as a constant.
-Tensor on_policy_weight(const Completion& own) { return (own.policy - own.log_squares).mean().exp().detach(); }
+Tensor on_policy_weight(const Completion& own) {
+  return (own.policy - own.log_squares).mean().exp().detach();
+}
 
 std::vector<RowLoss> dpo_losses(const AlignmentSettings& settings, const std::vector<Example>& pairs,
                                 const std::vector<ScoredBatch>&) {

@@ -48,7 +48,8 @@ Values or_zero(const Values& values) {
 Tensor surrogate(const GrpoSettings& settings, const Completion& own, double advantage) {
   const Tensor log_ratios = own.policy - own.sampler;
   // Zheng et al., "Group Sequence Policy Optimization": one ratio for the completion.
-  const Tensor ratio = settings.sequence_level ? log_ratios.mean().exp().expand_as(log_ratios) : log_ratios.exp();
+  const Tensor ratio =
+      settings.sequence_level ? log_ratios.mean().exp().expand_as(log_ratios) : log_ratios.exp();
   const double high = settings.epsilon_high > 0 ? settings.epsilon_high : settings.epsilon;
   if (settings.loss == GrpoLoss::cispo)  // MiniMax-M1, with the limit of Khatri et al., "ScaleRL"
     return ratio.clamp_max(high).detach() * advantage * own.policy;
@@ -68,7 +69,8 @@ double entropy_threshold(const GrpoSettings& settings, const std::vector<ScoredB
       std::ranges::copy(example.completions.at(0).policy.entropies, std::back_inserter(all));
   }
   if (settings.entropy_share >= 1 || all.empty()) return -INFINITY;
-  constexpr double rounding = 2e-6;  // the first tokens of a group have one entropy, and all or none of them train
+  constexpr double rounding =
+      2e-6;  // the first tokens of a group have one entropy, and all or none of them train
   return at::tensor(all, at::kDouble).quantile(1 - settings.entropy_share).item<double>() - rounding;
 }
 
@@ -81,7 +83,8 @@ Tensor token_losses(const GrpoSettings& settings, const Example& example, const 
   if (settings.kl == 0) return losses;
   const Tensor ratio = (own.reference - own.policy).exp();
   const Tensor divergence = ratio - ratio.log() - 1;
-  return losses + settings.kl * (settings.kl_by_ratio ? (own.policy - own.sampler).exp() * divergence : divergence);
+  return losses +
+         settings.kl * (settings.kl_by_ratio ? (own.policy - own.sampler).exp() * divergence : divergence);
 }
 
 // What a completion's summed loss is multiplied by, and what it adds to the step's divisor.
@@ -126,7 +129,8 @@ Keywords grpo_arguments(const Job& job) {
                      {"temperature", grpo.temperature},
                      {"beta", grpo.kl}};
   // On completions of one length, the default of every release is the same loss.
-  arguments.set_if(grpo.loss != GrpoLoss::dapo || job.rows.ragged || grpo.generates, "loss_type", spelled(grpo.loss));
+  arguments.set_if(grpo.loss != GrpoLoss::dapo || job.rows.ragged || grpo.generates, "loss_type",
+                   spelled(grpo.loss));
   arguments.set_if(grpo.generation_steps > 0, "steps_per_generation", grpo.generation_steps);
   arguments.set_if(grpo.iterations > 1, "num_iterations", grpo.iterations);
   arguments.set_if(grpo.generates, "top_k", sampled_among);
@@ -139,7 +143,8 @@ Keywords grpo_arguments(const Job& job) {
   arguments.set_if(grpo.epsilon_high > 0, "epsilon_high", grpo.epsilon_high);
   arguments.set_if(grpo.delta > 0, "delta", grpo.delta);
   if (grpo.loss == GrpoLoss::sapo)
-    arguments.update({{"sapo_temperature_pos", grpo.sapo_positive}, {"sapo_temperature_neg", grpo.sapo_negative}});
+    arguments.update(
+        {{"sapo_temperature_pos", grpo.sapo_positive}, {"sapo_temperature_neg", grpo.sapo_negative}});
   arguments.set_if(grpo.sequence_level, "importance_sampling_level", "sequence");
   arguments.set_if(grpo.off_policy_threshold > 0, "off_policy_mask_threshold", grpo.off_policy_threshold);
   arguments.set_if(grpo.entropy_share < 1, "top_entropy_quantile", grpo.entropy_share);
@@ -160,7 +165,7 @@ std::vector<double> advantages_of(const GrpoSettings& settings, const std::vecto
   for (std::size_t function = 0; function < reward_weights.size(); ++function) {
     Values rewards(completions.size());
     for (std::size_t i = 0; i < completions.size(); ++i) {
-      rewards[i] = completions[i].rewards.at(function);
+      rewards[i] = function < completions[i].rewards.size() ? completions[i].rewards[function] : NAN;
       unrewarded[i] = unrewarded[i] && std::isnan(rewards[i]);
     }
     // Liu et al., "GDPO": each reward is normalised in its group, and their sum over the batch.
@@ -169,9 +174,9 @@ std::vector<double> advantages_of(const GrpoSettings& settings, const std::vecto
   }
   total[unrewarded] = NAN;
   const auto [mean, deviation] = spread_of(total, completions, nullptr);
-  const Values advantages = or_zero(settings.normalises_each_reward
-                                        ? Values((total - mean) / (deviation + least_deviation))
-                                        : centred(total, completions, settings.scaling));
+  const Values advantages =
+      or_zero(settings.normalises_each_reward ? Values((total - mean) / (deviation + least_deviation))
+                                              : centred(total, completions, settings.scaling));
   return {std::begin(advantages), std::end(advantages)};
 }
 

@@ -5,8 +5,9 @@
 namespace tunefork::definitions {
 namespace {
 
-// A block's 256 codes are spread over seven decades below its largest value, and ever more thinly. Where the second
-// moment is in the last three, the update has one digit or none. It stays about as large as any of AdamW's.
+// A block's 256 codes are spread over seven decades below its largest value, and ever more thinly. Where the
+// second moment is in the last three, the update has one digit or none. It stays about as large as any of
+// AdamW's.
 Values left_to_8_bits(const OptimizerState& state, const Values& error) {
   const Values& square = state.moments.at("square");
   Values part = error;

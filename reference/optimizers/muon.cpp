@@ -58,7 +58,7 @@ Optimizer muon() {
           .needs = [](const Job&) { return Needs{Api::muon}; },
           .plain_arguments = adamw().plain_arguments,
           .direction = muon_direction,
-.left_to_rounding = left_to_bf16};
+          .left_to_rounding = left_to_bf16};
 }
 
 }  // namespace tunefork::definitions

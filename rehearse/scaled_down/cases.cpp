@@ -140,11 +140,14 @@ Job sharpened(const ScaledDownJob& plan, Job job, Aspect aspect) {
 // SFTTrainer makes its own rows and batches, and only rows of one length give a known number of packs.
 Job packed(const ScaledDownJob& plan, Job job) {
   job = sharpened(plan, job, Aspect::gradients);
-  const bool whole_text = job.rows.labels == Labels::all || plan.packing == Packing::split || plan.packing == Packing::wrapped;
+  const bool whole_text =
+      job.rows.labels == Labels::all || plan.packing == Packing::split || plan.packing == Packing::wrapped;
   job.driver = Driver::trl;
   job.sft = {whole_text ? DatasetFormat::text : DatasetFormat::prompt_and_completion, plan.packing};
-  job.rows = {.steps = 2 + idle_steps(job), .ragged = plan.packing == Packing::flattened,
-              .labels = whole_text ? Labels::all : Labels::completion, .edge_case = RowEdgeCase::ends_with_eos};
+  job.rows = {.steps = 2 + idle_steps(job),
+              .ragged = plan.packing == Packing::flattened,
+              .labels = whole_text ? Labels::all : Labels::completion,
+              .edge_case = RowEdgeCase::ends_with_eos};
   job.batch = 2;
   job.accumulation = std::min(job.accumulation, 2);
   job.epochs = 1;
@@ -212,7 +215,8 @@ bool shows_schedule(const Job& job) {
   const int warming = job.sharding.own_schedule ? 3 : job.optimizer.warmup;
   const Schedule schedule = job.optimizer.schedule;
   // Over two steps, a cosine is a line. The later schedules have more than one stretch, or a floor.
-  return total_steps(job) - warming >= (schedule > Schedule::cosine ? 4 : schedule == Schedule::cosine   ? 3
+  return total_steps(job) - warming >= (schedule > Schedule::cosine    ? 4
+                                        : schedule == Schedule::cosine ? 3
                                         : schedule == Schedule::linear ? 2
                                                                        : 1);
 }

@@ -14,7 +14,7 @@ enum class Aspect {
   gradients,    // in fp32 and unclipped, step by step
   clipping,     // at a limit that always bites
   resuming,
-  packing,  // as `gradients`, through SFTTrainer
+  packing,   // as `gradients`, through SFTTrainer
   schedule,  // enough steps to tell its schedule from any other
 };
 

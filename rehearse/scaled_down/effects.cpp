@@ -25,7 +25,9 @@ struct Seen {
   bool launched() const { return aspect == Aspect::as_launched; }
   bool saves() const { return job.save_step > 0 || job.follow_up != FollowUp::none; }
   bool updates() const { return aspect != Aspect::clipping && total_steps(job) > idle_steps(job); }
-  bool adam() const { return updates() && optimizer_of(job.optimizer).name.find("adam") != std::string::npos; }
+  bool adam() const {
+    return updates() && optimizer_of(job.optimizer).name.find("adam") != std::string::npos;
+  }
   bool schedules() const { return aspect != Aspect::clipping && shows_schedule(job); }
   bool ragged_end() const { return row_count(job) % global_batch(job) != 0; }
   bool zero(int least, int most = 3) const {
@@ -37,7 +39,8 @@ struct Seen {
   std::string in_deepspeed() const { return deepspeed_value(job.sharding.deepspeed_config, name); }
 };
 
-constexpr const char* unseen_masks = "its masks cannot be seen under DataParallel or among FSDP1's flat parameters";
+constexpr const char* unseen_masks =
+    "its masks cannot be seen under DataParallel or among FSDP1's flat parameters";
 
 // What a setting is if it acts in none of the cases.
 struct Idle {
@@ -211,13 +214,18 @@ void mark_effect(const std::string& name, const Effect& effect, const ScaledDown
 
 void mark_effects(const ScaledDownJob& plan, const std::vector<RehearsedCase>& cases, Settings& settings) {
   if (const double rate = plan.job.model.dropout; rate > 0) {
-    const bool is_shown = std::ranges::any_of(cases, [](const RehearsedCase& ran) { return shows(ran, Claim::dropout); });
-    const bool is_seen = std::ranges::any_of(cases, [](const RehearsedCase& ran) { return has_dropout(ran.job); });
+    const bool is_shown =
+        std::ranges::any_of(cases, [](const RehearsedCase& ran) { return shows(ran, Claim::dropout); });
+    const bool is_seen =
+        std::ranges::any_of(cases, [](const RehearsedCase& ran) { return has_dropout(ran.job); });
     settings.remark("the model's dropout", is_shown ? Standing::tested : Standing::not_tested,
-                    is_shown ? fmt::format("run at {} wherever the architecture has it", rate) : is_seen ? "no case showed it to act" : unseen_masks);
+                    is_shown  ? fmt::format("run at {} wherever the architecture has it", rate)
+                    : is_seen ? "no case showed it to act"
+                              : unseen_masks);
   }
   if (optimizer_of(plan.job.optimizer).rounding == Rounding::state_in_8_bits && settings.says("adam_beta2"))
-    settings.mark("adam_beta2", Standing::not_tested, "over a few steps, it changes an update less than 8 bits do");
+    settings.mark("adam_beta2", Standing::not_tested,
+                  "over a few steps, it changes an update less than 8 bits do");
   for (const std::string& name : settings.unmarked()) {
     const Effect* effect = effect_of(name);
     if (effect == nullptr) continue;

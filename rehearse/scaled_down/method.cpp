@@ -102,7 +102,8 @@ void plan_lora(Launch& launch, ScaledDownJob& plan) {
                     "the job does not say which layers it adapts");
   adapter.also_train = settings.list("lora_modules_to_save");
   if (settings.is_on("lora_dropout")) adapter.dropout = settings.number("lora_dropout").value_or(0);
-  if (adapter.dropout >= 1) throw BadInput(fmt::format("{} drops everything", settings.quoted("lora_dropout")));
+  if (adapter.dropout >= 1)
+    throw BadInput(fmt::format("{} drops everything", settings.quoted("lora_dropout")));
 }
 
 void plan_virtual_tokens(Settings& settings, Method method, AdapterSettings& adapter) {

@@ -138,7 +138,8 @@ void remark_on_other_traits(const json& config, const Shape& shape, Settings& se
 double highest_dropout(const json& config) {
   double highest = 0;
   for (const auto& [key, value] : config.items()) {
-    const bool is_rate = (key.find("dropout") != std::string::npos || key.ends_with("pdrop")) && value.is_number();
+    const bool is_rate =
+        (key.find("dropout") != std::string::npos || key.ends_with("pdrop")) && value.is_number();
     if (is_rate && value < 1) highest = std::max(highest, value.get<double>());
   }
   return highest;

@@ -16,7 +16,7 @@ struct UserModel {
   std::vector<std::string> class_names;
   std::string problem_type;
   std::string dtype = "bfloat16";  // of its stored weights
-  double dropout = 0;  // the highest of its rates
+  double dropout = 0;              // the highest of its rates
   bool has_own_code = false;       // which trust_remote_code would run
 };
 

@@ -1,6 +1,6 @@
 // The job's optimizer and schedule, from Trainer's settings.
-#include "base/enums.h"
 #include "reference/optimizer.h"
+#include "base/enums.h"
 #include "rehearse/scaled_down/plan.h"
 
 namespace tunefork {
@@ -39,7 +39,8 @@ void plan_schedule(Settings& settings, OptimizerSettings& optimizer) {
   } else if (schedule == Schedule::warmup_stable_decay) {
     option("num_stable_steps");
     optimizer.decay_steps = 3;
-    if (!option("num_decay_steps")) lacks("Trainer refuses it without num_decay_steps in lr_scheduler_kwargs");
+    if (!option("num_decay_steps"))
+      lacks("Trainer refuses it without num_decay_steps in lr_scheduler_kwargs");
   }
 }
 

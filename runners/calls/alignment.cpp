@@ -58,7 +58,8 @@ void add_generation(const Job& job, Keywords& parts, Calls& calls) {
   parts.set("reward_funcs", call("reward_functions", {settings.two_rewards ? 2 : 1}));
   // As an attribute, since releases that lack it do without, and the others differ in its default.
   if (settings.kl > 0) calls.add(Stage::trainer, "arguments.use_bias_correction_kl", settings.kl_by_ratio);
-  if (!settings.generates) calls.add(Stage::model, "model.generate", call("Script", {named("rows"), pad_id(job).value()}));
+  if (!settings.generates)
+    calls.add(Stage::model, "model.generate", call("Script", {named("rows"), pad_id(job).value()}));
 }
 
 }  // namespace
@@ -84,10 +85,12 @@ void add_alignment_trainer(const Job& job, Calls& calls) {
   Keywords parts = trl_parts(job, calls);
   Keywords arguments = trl_arguments(job, calls);
   arguments.update(alignment_arguments(job));
-  calls.add(job.sharding.zero_init ? Stage::setup : Stage::trainer, "arguments", call(name + "Config", {}, arguments));
+  calls.add(job.sharding.zero_init ? Stage::setup : Stage::trainer, "arguments",
+            call(name + "Config", {}, arguments));
   if (is_grpo(job)) add_generation(job, parts, calls);
   if (job.alignment.reference.given) {
-    calls.add(Stage::model, "reference_model", call("with_scaled_head", {loaded_model(job, "checkpoint"), given_head_factor}));
+    calls.add(Stage::model, "reference_model",
+              call("with_scaled_head", {loaded_model(job, "checkpoint"), given_head_factor}));
     parts.set("ref_model", named("reference_model"));
   }
   calls.add(Stage::trainer, "trainer", call(name + "Trainer", {}, parts));

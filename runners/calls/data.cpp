@@ -10,7 +10,8 @@ OrderedJson tokenized(const Job& job, const std::vector<Row>& rows) {
   OrderedJson all = OrderedJson::array();
   for (const Row& row : rows) {
     if (is_aligning(job) && job.task == Task::train) {
-      OrderedJson& own = all.emplace_back(OrderedJson{{"prompt", prompt_of(row)}, {"completion", completion_of(row)}});
+      OrderedJson& own =
+          all.emplace_back(OrderedJson{{"prompt", prompt_of(row)}, {"completion", completion_of(row)}});
       if (!row.rejected.empty()) own["rejected"] = row.rejected;
       if (!is_grpo(job)) own["target"] = row.target.front();
       continue;
@@ -56,7 +57,8 @@ void add_data(const Job& job, Calls& calls) {
   if (!materials.evaluation_data.empty())
     calls.add(Stage::data, "evaluation_rows", tokenized(job, materials.evaluation_data));
   if (job.driver == Driver::trl && job.task == Task::train) {
-    calls.add(Stage::data, "examples", is_aligning(job) ? alignment_examples(job) : examples_of(job, materials.data));
+    calls.add(Stage::data, "examples",
+              is_aligning(job) ? alignment_examples(job) : examples_of(job, materials.data));
     if (!materials.evaluation_data.empty())
       calls.add(Stage::data, "evaluation_examples",
                 examples_of(evaluation_job(job), materials.evaluation_data));

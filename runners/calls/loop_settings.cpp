@@ -21,15 +21,17 @@ const char* switch_for(Precision precision) {
 }
 
 std::string schedule_of(const OptimizerSettings& optimizer) {
-  return optimizer.schedule == Schedule::constant && optimizer.warmup > 0 ? "constant_with_warmup"
-                                                                          : std::string(magic_enum::enum_name(optimizer.schedule));
+  return optimizer.schedule == Schedule::constant && optimizer.warmup > 0
+             ? "constant_with_warmup"
+             : std::string(magic_enum::enum_name(optimizer.schedule));
 }
 
 OrderedJson schedule_options(const Job& job, int pace) {
   const OptimizerSettings& optimizer = job.optimizer;
   switch (optimizer.schedule) {
     case Schedule::cosine_with_min_lr: return {{"min_lr_rate", optimizer.floor}};
-    case Schedule::polynomial: return {{"lr_end", optimizer.floor * optimizer.rate}, {"power", optimizer.power}};
+    case Schedule::polynomial:
+      return {{"lr_end", optimizer.floor * optimizer.rate}, {"power", optimizer.power}};
     case Schedule::warmup_stable_decay:
       return {{"num_stable_steps", (first_decaying_step(job) - optimizer.warmup) * pace},
               {"num_decay_steps", optimizer.decay_steps * pace}};

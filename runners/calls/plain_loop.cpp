@@ -41,9 +41,12 @@ Expression plain_schedule(const Job& job) {
   // A prepared scheduler advances once for each process, unless batches are split.
   const int pace = job.loader.split_batches ? 1 : ranks(job.layout);
   Keywords options;
-  options.set_if(!schedule_options(job, pace).empty(), "scheduler_specific_kwargs", schedule_options(job, pace));
-  return call("transformers.get_scheduler", {schedule_of(job.optimizer), named("optimizer"),
-                                             job.optimizer.warmup * pace, total_steps(job) * pace}, options);
+  options.set_if(!schedule_options(job, pace).empty(), "scheduler_specific_kwargs",
+                 schedule_options(job, pace));
+  return call(
+      "transformers.get_scheduler",
+      {schedule_of(job.optimizer), named("optimizer"), job.optimizer.warmup * pace, total_steps(job) * pace},
+      options);
 }
 
 void add_run(const Job& job, Calls& calls) {

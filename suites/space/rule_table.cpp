@@ -262,8 +262,8 @@ std::vector<WrittenRule> of_objectives() {
 
 std::vector<WrittenRule> exclusions() {
   std::vector<WrittenRule> all;
-  for (const auto& part :
-       {of_models_and_rows(), of_batches(), of_adapters(), of_optimizers_and_strategies(), of_drivers(), of_objectives()})
+  for (const auto& part : {of_models_and_rows(), of_batches(), of_adapters(), of_optimizers_and_strategies(),
+                           of_drivers(), of_objectives()})
     all.insert(all.end(), part.begin(), part.end());
   return all;
 }

@@ -43,8 +43,11 @@ Suite low_rank_adapters() {
       {"orthogonal", "adapter-start", {.adapter = {.rank = 4, .start = Start::orthogonal}}}};
   for (Scenario& option : options) option.job.follow_up = FollowUp::merge;
   const Scenario decomposed{"dora", "dora", {.rows = equal_steps(2), .adapter = {.all_linear = true}}};
-  const Scenarios dropout{{"dropout", "dropout", {.rows = ragged_steps(2), .adapter = {.all_linear = true, .dropout = 0.1}}},
-    {"dropout-checkpointing", "dropout", {.rows = ragged_steps(2), .adapter = {.dropout = 0.1}, .model = {.checkpointing = non_reentrant}}}};
+  const Scenarios dropout{
+      {"dropout", "dropout", {.rows = ragged_steps(2), .adapter = {.all_linear = true, .dropout = 0.1}}},
+      {"dropout-checkpointing",
+       "dropout",
+       {.rows = ragged_steps(2), .adapter = {.dropout = 0.1}, .model = {.checkpointing = non_reentrant}}}};
   return {
       "lora",
       {cases({attention, reload}, llama, {lora}, {single, ddp(2)}),
@@ -68,9 +71,13 @@ Suite low_rank_adapters() {
        cases({{"four-bit", "qlora", {.rows = equal_steps(2), .adapter = {.all_linear = true}}},
               {"four-bit-prepared", "qlora", {.adapter = {.prepare_for_kbit = true}}}},
              {"llama-2-7b", "llama-3.1-8b"}, {qlora}, {single}),
-       cases(dropout, llama, {lora, qlora}, {single}), cases({dropout[0]}, llama, {lora}, {ddp(2), fsdp2(2), zero3(2)}),
-       cases({{"dropout-fsdp-checkpointing", "dropout",
-               {.adapter = {.dropout = 0.1}, .model = {.checkpointing = by_default}, .sharding = {.checkpoints = true}}}},
+       cases(dropout, llama, {lora, qlora}, {single}),
+       cases({dropout[0]}, llama, {lora}, {ddp(2), fsdp2(2), zero3(2)}),
+       cases({{"dropout-fsdp-checkpointing",
+               "dropout",
+               {.adapter = {.dropout = 0.1},
+                .model = {.checkpointing = by_default},
+                .sharding = {.checkpoints = true}}}},
              llama, {lora}, {fsdp2(2)}),
        cases(options, {"qwen2.5-14b"}, {lora}, {single}),
        cases({decomposed, reload, merge}, {"llama-2-7b", "qwen2.5-14b", "gpt2"}, {Method::dora}, {single}),

@@ -58,22 +58,25 @@ Suite models() {
     job.model.dropout = 0.2;
     return Scenario{name, "dropout", job};
   };
-  const Scenarios dropout{dropping("dropout", {}),
-                          dropping("dropout-eager", {.model = {.attention = Attention::eager}}),
-                          dropping("dropout-checkpointing", {.model = {.checkpointing = non_reentrant}}),
-                          dropping("dropout-reentrant-checkpointing", {.model = {.checkpointing = reentrant}}),
-                          dropping("dropout-left-padding", {.loader = {.padding = Side::left}}),
-                          dropping("dropout-accumulation", {.accumulation = 2})};
+  const Scenarios dropout{
+      dropping("dropout", {}),
+      dropping("dropout-eager", {.model = {.attention = Attention::eager}}),
+      dropping("dropout-checkpointing", {.model = {.checkpointing = non_reentrant}}),
+      dropping("dropout-reentrant-checkpointing", {.model = {.checkpointing = reentrant}}),
+      dropping("dropout-left-padding", {.loader = {.padding = Side::left}}),
+      dropping("dropout-accumulation", {.accumulation = 2})};
   return {
       "models",
       {cases({architecture}, decoders, {full}, {single}),
-       cases({architecture}, {"llama-2-13b"}, {full}, {single}), cases(kernels, decoders, {full}, {single}),
+       cases({architecture}, {"llama-2-13b"}, {full}, {single}),
+       cases(kernels, decoders, {full}, {single}),
        cases(layouts_of_rows, families, {full}, {single}),
        cases({packed_eager,
               {"packed-without-cache", "packing", {.rows = packed, .workaround = Workaround::no_cache}}},
              {"llama-2-7b", "mistral-7b"}, {full}, {single}),
        cases({architecture, kernels[0], layouts_of_rows[1], packed_eager}, {"gemma-2-27b"}, {full}, {single}),
-       cases({kernels[0]}, {"gemma-2-27b"}, {lora}, {single}), cases(flash, llama, {full}, {single}),
+       cases({kernels[0]}, {"gemma-2-27b"}, {lora}, {single}),
+       cases(flash, llama, {full}, {single}),
        cases({architecture, kernels[2], layouts_of_rows[0], layouts_of_rows[2], layouts_of_rows[4], pooled,
               decay},
              recent, {full}, {single}),

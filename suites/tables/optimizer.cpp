@@ -61,45 +61,68 @@ Suite optimizer() {
        "schedule",
        {.rows = equal_steps(2), .accumulation = 2, .epochs = 2, .optimizer = {.schedule = linear}}}};
   const auto scheduled = [&](const char* name, Schedule schedule) {
-    return Scenario{name, "schedule", {.rows = equal_steps(3), .epochs = 2, .optimizer = {.schedule = schedule, .warmup = 2, .decay_steps = 3}}};
+    return Scenario{name,
+                    "schedule",
+                    {.rows = equal_steps(3),
+                     .epochs = 2,
+                     .optimizer = {.schedule = schedule, .warmup = 2, .decay_steps = 3}}};
   };
-  const Scenarios newer_schedules{scheduled("cosine-with-floor", cosine_with_min_lr), scheduled("warmup-stable-decay", warmup_stable_decay),
-                            scheduled("polynomial", polynomial), scheduled("inverse-square-root", inverse_sqrt)};
+  const Scenarios newer_schedules{scheduled("cosine-with-floor", cosine_with_min_lr),
+                                  scheduled("warmup-stable-decay", warmup_stable_decay),
+                                  scheduled("polynomial", polynomial),
+                                  scheduled("inverse-square-root", inverse_sqrt)};
   Scenarios resumed_schedules = newer_schedules;
   for (Scenario& scenario : resumed_schedules) scenario = resumed(scenario, 4);
   const auto run_by = [&](const char* name, const char* requirement, Algorithm algorithm) {
-    return Scenario{name, requirement, {.rows = ragged_steps(4), .optimizer = {.algorithm = algorithm, .rate = 0.002, .weight_decay = 0.3}}};
+    return Scenario{
+        name,
+        requirement,
+        {.rows = ragged_steps(4), .optimizer = {.algorithm = algorithm, .rate = 0.002, .weight_decay = 0.3}}};
   };
-  const Scenarios lossy{run_by("adamw-8bit", "adamw-8bit", adamw_8bit), run_by("paged-adamw-8bit", "adamw-8bit", paged_adamw_8bit),
-                        run_by("torchao-adamw-8bit", "adamw-8bit", torchao_adamw_8bit), run_by("paged-adamw", "adamw", paged_adamw)};
+  const Scenarios lossy{run_by("adamw-8bit", "adamw-8bit", adamw_8bit),
+                        run_by("paged-adamw-8bit", "adamw-8bit", paged_adamw_8bit),
+                        run_by("torchao-adamw-8bit", "adamw-8bit", torchao_adamw_8bit),
+                        run_by("paged-adamw", "adamw", paged_adamw)};
   const Scenario orthogonal = run_by("muon", "muon", muon);
   const Scenarios lossy_resumed{resumed(lossy[0], 2), resumed(lossy[2], 2)};
-  return {
-      "optimizer",
-      {cases(newer_schedules, llama, {full}, {single}), cases(resumed_schedules, llama, {full}, {single}),
-       cases(in_plain_loop(newer_schedules), llama, {full}, {ddp(2)}), cases(resumed_schedules, llama, {full}, {zero2(2)}),
-       cases(lossy, llama, {full}, {single}), cases({lossy[1]}, llama, {lora, qlora}, {single}),
-       cases({resumed(lossy[3], 2)}, llama, {full}, {single}),
-       cases(lossy_resumed, llama, {full}, {single, ddp(2), fsdp1(2), fsdp2(2), zero2(2), zero3(2)}),
-       cases({orthogonal}, llama, {full}, {single, ddp(2)}), cases({resumed(orthogonal, 2)}, llama, {full}, {single}),
-       cases(in_plain_loop({{"muon", "muon", {.rows = equal_steps(4), .optimizer = orthogonal.job.optimizer}}}), llama, {lora}, {single}),
-       cases(in_plain_loop({resumed({"muon", "muon", {.rows = equal_steps(4), .optimizer = orthogonal.job.optimizer}}, 2)}), llama, {full}, {fsdp2(2)}),
-       cases({decay}, decoders, {full}, {single}), cases({decay}, llama, {lora, prompt}, {single}),
-       cases(adam, llama, {full}, {single, ddp(2)}), cases(clipping, llama, {full}, {single, ddp(2)}),
-       cases(adafactors, llama, {full}, {single}), cases({adafactors[0]}, llama, {lora}, {single, ddp(2)}),
-       cases(in_plain_loop({adafactors[0], decay, groups}), llama, {full}, {single}),
-       cases({groups}, llama, {full}, {single}),
-       cases({groups, in_plain_loop({groups_in_deepspeed})[0]}, llama, {full}, {zero2(2)}),
-       cases({clipping[0], norm}, llama, {lora}, {single}), cases({norm}, llama, {full}, {single, ddp(2)}),
-       cases(schedules, llama, {full}, {single, ddp(2)}), cases({schedules[1]}, llama, {full}, {ddp(3)}),
-       cases(in_plain_loop({clipping[1], schedules[1], schedules[3]}), llama, {full}, {single, ddp(2)})},
-      {{"adamw", "AdamW and weight decay update as defined"},
-       {"groups", "Each parameter group learns at its own rate"},
-       {"adafactor", "Adafactor updates as defined"},
-       {"adamw-8bit", "8-bit AdamW stays as near to AdamW as its 8 bits allow"},
-       {"muon", "Muon updates as defined"},
-       {"clipping", "Gradients are clipped by their global norm"},
-       {"schedule", "The learning rate follows its schedule"}}};
+  return {"optimizer",
+          {cases(newer_schedules, llama, {full}, {single}),
+           cases(resumed_schedules, llama, {full}, {single}),
+           cases(in_plain_loop(newer_schedules), llama, {full}, {ddp(2)}),
+           cases(resumed_schedules, llama, {full}, {zero2(2)}),
+           cases(lossy, llama, {full}, {single}),
+           cases({lossy[1]}, llama, {lora, qlora}, {single}),
+           cases({resumed(lossy[3], 2)}, llama, {full}, {single}),
+           cases(lossy_resumed, llama, {full}, {single, ddp(2), fsdp1(2), fsdp2(2), zero2(2), zero3(2)}),
+           cases({orthogonal}, llama, {full}, {single, ddp(2)}),
+           cases({resumed(orthogonal, 2)}, llama, {full}, {single}),
+           cases(in_plain_loop(
+                     {{"muon", "muon", {.rows = equal_steps(4), .optimizer = orthogonal.job.optimizer}}}),
+                 llama, {lora}, {single}),
+           cases(in_plain_loop({resumed(
+                     {"muon", "muon", {.rows = equal_steps(4), .optimizer = orthogonal.job.optimizer}}, 2)}),
+                 llama, {full}, {fsdp2(2)}),
+           cases({decay}, decoders, {full}, {single}),
+           cases({decay}, llama, {lora, prompt}, {single}),
+           cases(adam, llama, {full}, {single, ddp(2)}),
+           cases(clipping, llama, {full}, {single, ddp(2)}),
+           cases(adafactors, llama, {full}, {single}),
+           cases({adafactors[0]}, llama, {lora}, {single, ddp(2)}),
+           cases(in_plain_loop({adafactors[0], decay, groups}), llama, {full}, {single}),
+           cases({groups}, llama, {full}, {single}),
+           cases({groups, in_plain_loop({groups_in_deepspeed})[0]}, llama, {full}, {zero2(2)}),
+           cases({clipping[0], norm}, llama, {lora}, {single}),
+           cases({norm}, llama, {full}, {single, ddp(2)}),
+           cases(schedules, llama, {full}, {single, ddp(2)}),
+           cases({schedules[1]}, llama, {full}, {ddp(3)}),
+           cases(in_plain_loop({clipping[1], schedules[1], schedules[3]}), llama, {full}, {single, ddp(2)})},
+          {{"adamw", "AdamW and weight decay update as defined"},
+           {"groups", "Each parameter group learns at its own rate"},
+           {"adafactor", "Adafactor updates as defined"},
+           {"adamw-8bit", "8-bit AdamW stays as near to AdamW as its 8 bits allow"},
+           {"muon", "Muon updates as defined"},
+           {"clipping", "Gradients are clipped by their global norm"},
+           {"schedule", "The learning rate follows its schedule"}}};
 }
 
 }  // namespace tunefork::suites

@@ -10,8 +10,21 @@ words = tokenizers.Tokenizer(tokenizers.models.WordLevel({f"w{own}": own for own
 words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
 tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="w0", eos_token="w2")
 rows = [{"prompt": f"w{5 + own}", "completion": f" w{20 + own}", "label": own % 2 == 0} for own in range(5)]
-arguments = trl.KTOConfig(tiny.OUTPUT, per_device_train_batch_size=2, num_train_epochs=1, use_cpu=True, bf16=False, save_strategy="no")
-trainer = trl.KTOTrainer(tiny.model(), tiny.model(), arguments, datasets.Dataset.from_list(rows), processing_class=tokenizer)
+arguments = trl.KTOConfig(
+    tiny.OUTPUT,
+    per_device_train_batch_size=2,
+    num_train_epochs=1,
+    use_cpu=True,
+    bf16=False,
+    save_strategy="no",
+)
+trainer = trl.KTOTrainer(
+    tiny.model(),
+    tiny.model(),
+    args=arguments,
+    train_dataset=datasets.Dataset.from_list(rows),
+    processing_class=tokenizer,
+)
 gather, heard = trainer.accelerator.gather_for_metrics, {}
 
 

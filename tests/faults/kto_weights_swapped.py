@@ -6,5 +6,8 @@ from trl import KTOTrainer
 
 @around(KTOTrainer, "train")
 def _(train, trainer, *arguments, **options):
-    trainer.desirable_weight, trainer.undesirable_weight = trainer.undesirable_weight, trainer.desirable_weight
+    trainer.desirable_weight, trainer.undesirable_weight = (
+        trainer.undesirable_weight,
+        trainer.desirable_weight,
+    )
     return train(trainer, *arguments, **options)

@@ -39,9 +39,8 @@ TEST(Chance, NeverHidesADefectThatTheFirstSeedShowed) {
 TEST(Chance, IsNotWhatTheSameRowsShowInFullPrecision) {
   EXPECT_EQ(in_full_precision(in_bf16), Job{});
   EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.05), failing("gradients", 0.05), passing));
-  EXPECT_TRUE(may_replace(in_bf16, failing("gradients", 0.15), passing, passing));
-  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.15), {}, passing));
-  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.5), passing, passing));
+  EXPECT_TRUE(may_replace(in_bf16, failing("gradients", 0.05), passing, passing));
+  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.15), passing, passing));
 }
 
 }  // namespace

@@ -32,7 +32,8 @@ TEST(Optimizer, SchedulesWarmUpAndThenFall) {
 
 TEST(Optimizer, SchedulesEndAtTheirFloors) {
   const auto rate = [](Schedule schedule, int updates) {
-    return scheduled_rate({.max_steps = 6, .optimizer = {.rate = 1, .schedule = schedule, .warmup = 2}}, updates);
+    return scheduled_rate({.max_steps = 6, .optimizer = {.rate = 1, .schedule = schedule, .warmup = 2}},
+                          updates);
   };
   EXPECT_NEAR(rate(Schedule::cosine_with_min_lr, 4), 0.55, 1e-15);
   EXPECT_NEAR(rate(Schedule::cosine_with_min_lr, 6), 0.1, 1e-15);

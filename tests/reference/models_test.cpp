@@ -15,8 +15,9 @@ TEST(Models, TheDeltaNetForgetsBetweenPackedDocumentsUnlessTheyAreMisread) {
   };
   const Tensors apart = staged.oracle.score(staged.weights, {part(0, 6), part(6, 12)}).gradients;
   EXPECT_LT(distance(staged.oracle.score(staged.weights, {row}).gradients, apart), 1e-12);
-  EXPECT_GT(distance(staged.oracle.score(staged.weights, {row}, 0, {.documents_attend = true}).gradients, apart),
-            0.01);
+  EXPECT_GT(
+      distance(staged.oracle.score(staged.weights, {row}, 0, {.documents_attend = true}).gradients, apart),
+      0.01);
 }
 
 }  // namespace

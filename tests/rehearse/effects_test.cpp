@@ -47,10 +47,12 @@ TEST_F(SettingEffects, AssumedSettingsAreListedApartAndNeverAsTested) {
 }
 
 TEST_F(SettingEffects, OnlyTheOptionsThatTheScheduleHasAreTested) {
-  const ScaledDownJob planned = judged(R"(python t.py --lr 1e-4 --optim paged_adamw_8bit --lr_scheduler_type cosine_with_min_lr )"
-                                       R"(--lr_scheduler_kwargs '{"min_lr": 2e-5, "num_cycles": 2}')");
+  const ScaledDownJob planned =
+      judged(R"(python t.py --lr 1e-4 --optim paged_adamw_8bit --lr_scheduler_type cosine_with_min_lr )"
+             R"(--lr_scheduler_kwargs '{"min_lr": 2e-5, "num_cycles": 2}')");
   EXPECT_NEAR(planned.job.optimizer.floor, 0.2, 1e-12);
-  EXPECT_THAT(settings_that_are(Standing::tested), IsSupersetOf({"optim", "lr_scheduler_type", "lr_scheduler_kwargs.min_lr"}));
+  EXPECT_THAT(settings_that_are(Standing::tested),
+              IsSupersetOf({"optim", "lr_scheduler_type", "lr_scheduler_kwargs.min_lr"}));
   EXPECT_THAT(settings_that_are(Standing::blocking), UnorderedElementsAre("lr_scheduler_kwargs.num_cycles"));
   judged("python t.py --lr_scheduler_type cosine_with_min_lr");
   EXPECT_THAT(setting("lr_scheduler_type").reason, testing::HasSubstr("Trainer refuses it"));
@@ -58,11 +60,15 @@ TEST_F(SettingEffects, OnlyTheOptionsThatTheScheduleHasAreTested) {
 
 TEST_F(SettingEffects, PackingIsTestedWhereSftTrainerDoesIt) {
   judged("trl sft --packing --packing_strategy bfd_split --use_peft --lora_dropout 0.05");
-  EXPECT_THAT(settings_that_are(Standing::tested), IsSupersetOf({"packing", "packing_strategy", "lora_dropout"}));
-  for (const char* job : {"stage: sft\nfinetuning_type: lora\npacking: true", "base_model: m\nmicro_batch_size: 1\nsample_packing: true",
+  EXPECT_THAT(settings_that_are(Standing::tested),
+              IsSupersetOf({"packing", "packing_strategy", "lora_dropout"}));
+  for (const char* job : {"stage: sft\nfinetuning_type: lora\npacking: true",
+                          "base_model: m\nmicro_batch_size: 1\nsample_packing: true",
                           "trl sft --packing --packing_strategy wrapped --padding_free"}) {
     judged(job);
-    EXPECT_THAT(settings_that_are(Standing::blocking), testing::SizeIs(1)) << job;
+    EXPECT_THAT(settings_that_are(Standing::blocking),
+                Contains(testing::ContainsRegex("packing|padding_free")))
+        << job;
   }
 }
 

@@ -37,7 +37,8 @@ TEST(Space, HasEveryDeclaredValueOrSaysWhyNot) {
   for (const JobSetting& setting : job_settings()) {
     for (const nlohmann::json& value : setting.values) {
       const std::string id = id_of(setting, value);
-      if (why_left_out(id).empty()) EXPECT_EQ(id_of(choice_named(id)), id);
+      if (!why_left_out(id).empty()) continue;
+      EXPECT_EQ(id_of(choice_named(id)), id);
     }
   }
 }

@@ -16,7 +16,7 @@ class MuonWithAdamW(torch.optim.Optimizer):
             self.parts.append(torch.optim.AdamW(others, lr=lr, weight_decay=weight_decay, **of_adamw))
         super().__init__([part.param_groups[0] for part in self.parts], {"lr": lr})
 
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
+    def step(self, closure: None = None) -> None:
         for part, group in zip(self.parts, self.param_groups):
             part.state, part.param_groups = self.state, [group]  # loading a checkpoint replaces both
             part.step()

@@ -10,4 +10,6 @@ def trl_class(name: str) -> Any:
     trl = importlib.import_module("trl")
     if hasattr(trl, name):
         return getattr(trl, name)
-    return getattr(importlib.import_module("trl.experimental." + re.sub("Trainer|Config", "", name).lower()), name)
+    return getattr(
+        importlib.import_module("trl.experimental." + re.sub("Trainer|Config", "", name).lower()), name
+    )
