@@ -42,6 +42,8 @@ std::optional<std::string> only_on_gpus(const Job& job) {
 bool needs_distinct_devices(const Job& job) {
   if (!is_launched(job.layout) || job.model.mapping != Mapping::none || job.task == Task::collect_natively)
     return true;
+  // gloo, which may stand in for NCCL there, cannot send a GPU's tensor.
+  if (job.collective == Collective::send_receive || job.layout.division != Division{}) return true;
   return is_fsdp(job.layout) && (job.sharding.load_on_first_rank || job.sharding.shard == Shard::hybrid);
 }
 
@@ -52,7 +54,8 @@ int usable_gpus(const Job& job, const Site& site) {
 }
 
 Place cpu_place(const Job& job) {
-  return {.least_torch = job.layout.strategy == Strategy::fsdp2 ? "2.8" : ""};
+  return {.least_torch =
+              job.layout.strategy == Strategy::fsdp2 || is_sharded_on_loading(job.layout) ? "2.8" : ""};
 }
 
 bool has_torch_for(const Place& place, const Site& site) {

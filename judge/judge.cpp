@@ -134,6 +134,8 @@ void note_what_is_left_out(const Job& job, Findings& findings) {
   const Optimizer& optimizer = optimizer_of(job.optimizer);
   if (optimizer.plain_class.starts_with("bitsandbytes") && job.devices != Devices::cuda)
     findings.note("The optimizer ran its kernels for the CPU, not those for a GPU.");
+  if (job.layout.division.context > 1 && job.devices != Devices::cuda)
+    findings.note("torch's ring of attention ran, with the CPU's kernel standing in for a GPU's.");
   if (optimizer.is_paged)
     findings.note("Tensors as small as a tiny model's are not paged, so paging itself is not checked.");
   if (job.adapter.method == Method::qlora && job.numerics.precision != Precision::fp32)

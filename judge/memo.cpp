@@ -73,7 +73,9 @@ Job without_how_it_runs(Job job) {
   clear(job.rows.count, job.rows.steps, job.batch, job.accumulation, job.epochs, job.max_steps, job.save_step,
         job.resume_devices, job.numerics.precision, job.model.attention, job.model.checkpointing,
         job.model.mapping, job.driver, job.watch, job.follow_up, job.workaround, job.layout.strategy,
-        job.layout.devices, job.devices, job.materials.device_map);
+        job.layout.devices, job.layout.division.context, job.layout.division.tensors,
+        job.layout.division.experts, job.layout.division.shards, job.layout.division.replicas, job.devices,
+        job.materials.device_map);
   Loader& loader = job.loader;
   clear(loader.iterable, loader.drop_last, loader.split_batches, loader.even_batches, loader.dispatch);
   OptimizerSettings& optimizer = job.optimizer;

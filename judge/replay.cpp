@@ -1,8 +1,10 @@
 #include "judge/replay.h"
 
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "judge/alignment/generations.h"
 #include "judge/memo.h"
@@ -12,6 +14,16 @@ namespace {
 
 constexpr std::size_t groups_kept = 32;
 constexpr const char* head = "lm_head.weight";
+
+// Under tensor parallelism: the norms that see only a rank's own heads or experts, and the halves of an
+// adapter that are split with their layer.
+const RE2 partial_norm(R"(\.((q|k|v|query|key|k_rope_only)_(layer)?norm|post_expert_norm)\.)");
+const RE2 split_adapter(R"((q|k|v|gate|up)_proj\.lora_B|(o|down)_proj\.lora_A)");
+
+Tensors named_like(const RE2& pattern, Tensors tensors) {
+  std::erase_if(tensors, [&](const auto& entry) { return !RE2::PartialMatch(entry.first, pattern); });
+  return tensors;
+}
 
 bool identical(const Tensors& a, const Tensors& b) {
   return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
@@ -88,8 +100,19 @@ Expected Replay::at(int step, const WeightsBefore& weights_before, const Rules& 
       for (std::size_t owner = 0; owner < scores[round].size(); ++owner) {
         expected.loss += factors[round][owner] * scores[round][owner].loss;
         add_scaled(expected.gradients, scores[round][owner].gradients, factors[round][owner]);
+        if (!rules.contains(Rule::norms_summed_again)) continue;
+        const double times = std::pow(job_.layout.division.tensors, scores.size() - 1 - round);
+        add_scaled(expected.gradients, named_like(partial_norm, scores[round][owner].gradients),
+                   (times - 1) * factors[round][owner]);
       }
     }
+  }
+  if (rules.contains(Rule::split_adapter_not_synchronised)) {
+    Rules alone = rules;
+    alone.erase(Rule::split_adapter_not_synchronised);
+    alone.insert(Rule::never_synchronised);
+    for (auto& [name, own] : named_like(split_adapter, at(step, weights_before, alone, replica).gradients))
+      expected.gradients.at(name) = std::move(own);
   }
   if (rules.contains(Rule::head_not_synchronised) && weights.contains(head)) {
     // FSDP2 gives each rank as many rows as the first, while they last.

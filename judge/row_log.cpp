@@ -28,8 +28,17 @@ std::vector<Batch> batches_in(const Job& job, const Step& step, int rank) {
 Group group_of(const Job& job, const std::vector<const Step*>& fed) {
   std::vector<std::vector<Batch>> by_replica(replicas(job.layout));
   for (int rank = 0; rank < std::ssize(fed); ++rank) {
+    const int own = data_rank_of(job.layout, rank);
+    if (rank > 0 && own == data_rank_of(job.layout, rank - 1)) {
+      if (std::ranges::equal(fed[rank]->batches, fed[rank - 1]->batches, {}, &MicroBatch::rows,
+                             &MicroBatch::rows))
+        continue;
+      throw Misfed{fmt::format("Ranks {} and {} share the work on one batch, and were fed different rows.",
+                               rank - 1, rank),
+                   Cause::parts_get_other_rows};
+    }
     for (Batch& batch : batches_in(job, *fed[rank], rank))
-      by_replica.at(rank + batch.seen->replica).push_back(std::move(batch));
+      by_replica.at(own + batch.seen->replica).push_back(std::move(batch));
   }
   Group group(by_replica.front().size());
   for (std::size_t replica = 0; replica < by_replica.size(); ++replica) {

@@ -35,6 +35,7 @@ std::string class_of(Options options) {
     case Options::training_arguments: return "TrainingArguments";
     case Options::sft_config: return "SFTConfig";
     case Options::lora_config: return "LoraConfig";
+    case Options::distributed_config: return "DistributedConfig";
   }
   __builtin_unreachable();
 }

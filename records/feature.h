@@ -35,7 +35,7 @@ enum class Api {
 };
 
 // The classes whose every parameter is looked for.
-enum class Options { training_arguments, sft_config, lora_config };
+enum class Options { training_arguments, sft_config, lora_config, distributed_config };
 
 struct Feature {
   enum class Kind { package, model_type, api };

@@ -47,7 +47,7 @@ enum class Driver { trainer, accelerate, trl };
 enum class Devices { cpu, virtual_gpus, cuda };
 // How ranks that share one real GPU reach each other.
 enum class Sharing { none, nccl, gloo };
-enum class Collective { all_reduce, reduce_scatter, all_gather, broadcast };
+enum class Collective { all_reduce, reduce_scatter, all_gather, broadcast, all_to_all, send_receive };
 
 // Where an adapter's first weights come from. Those after `from_text` are values of `init_lora_weights`.
 enum class Start { seeded, by_library, from_text, random, gaussian, orthogonal, pissa, olora };

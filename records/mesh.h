@@ -6,11 +6,36 @@
 
 namespace tunefork {
 
-enum class Strategy { single, ddp, fsdp1, fsdp2, zero0, zero1, zero2, zero3, split, data_parallel };
+enum class Strategy {
+  single,
+  ddp,
+  fsdp1,
+  fsdp2,
+  zero0,
+  zero1,
+  zero2,
+  zero3,
+  split,
+  data_parallel,
+  sharded_on_loading
+};
+
+// The ranks along each kind of parallelism. Context parallelism runs under Trainer's FSDP2, and for the
+// others transformers shards the model as it loads it.
+struct Division {
+  int context = 1;
+  int tensors = 1;
+  int experts = 1;  // they lie on the ranks of `tensors` and `shards`, or else on ranks of their own
+  int shards = 1;
+  int replicas = 1;  // of those shards
+
+  bool operator==(const Division&) const = default;
+};
 
 struct Layout {
   Strategy strategy = Strategy::single;
   int devices = 1;
+  Division division = {};
 
   bool operator==(const Layout&) const = default;
 };
@@ -19,11 +44,12 @@ struct Layout {
 struct Mesh {
   int replicas = 1;  // processes that each hold the whole model and its optimizer
   int shards = 1;    // processes that divide those among them
+  int sharers = 1;   // processes that get the same rows, and each compute a part of each layer or of each row
   int threads = 1;   // copies of the model in one process
   int stages = 1;    // parts of the model in one process
 };
 
-enum class Wrapper { none, ddp, fsdp, deepspeed, data_parallel };
+enum class Wrapper { none, ddp, fsdp, deepspeed, data_parallel, transformers };
 
 // All that is particular to one strategy, but for its arguments.
 struct Parallelism {
@@ -34,6 +60,10 @@ struct Parallelism {
   int version = 0;  // of FSDP, or ZeRO's stage
 };
 
+// Each on as many devices as it takes.
+Layout divided(const Division& division);
+Layout context_parallel(int context, int shards = 1);
+
 Parallelism parallelism_of(const Layout& layout);
 Mesh mesh_of(const Layout& layout);
 
@@ -41,11 +71,17 @@ Mesh mesh_of(const Layout& layout);
 int ranks(const Layout& layout);
 // Copies of the model that each get rows of their own.
 int replicas(const Layout& layout);
+// Processes that each get rows of their own, and which of them a rank is or works with.
+int data_ranks(const Layout& layout);
+int data_rank_of(const Layout& layout, int rank);
 // Whether its processes come from a launcher such as torchrun, even if there is only one.
 bool is_launched(const Layout& layout);
 bool is_fsdp(const Layout& layout);
 bool is_zero(const Layout& layout);  // stage 0 too
 bool is_fsdp_or_zero(const Layout& layout);
+bool is_sharded_on_loading(const Layout& layout);
+// Whether no rank should keep all of the weights, gradients or optimizer's state. So too for ZeRO's stage 0.
+bool is_sharded(const Layout& layout);
 int zero_stage(const Layout& layout);
 
 // As in a case id.

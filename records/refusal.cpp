@@ -33,6 +33,14 @@ std::optional<Refusal> refusal_of(const Job& job) {
     return Refusal{
         "prefix tuning with checkpointing", BadPart::setting, {"gradient checkpointing"}, false, control};
   }
+  if (job.layout.division.context > 1 && job.shape.window > 0) {
+    control.layout.division = {};
+    return Refusal{"a sliding window under context parallelism",
+                   BadPart::setting,
+                   {"context parallelism"},
+                   false,
+                   control};
+  }
   if (has_own_oracle(job) && job.sft.packing != Packing::none) {
     control.sft.packing = Packing::none;
     return Refusal{"packed rows", BadPart::setting, {"packed", "packing", "padding.free"}, false, control};

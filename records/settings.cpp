@@ -112,11 +112,18 @@ Needs for_follow_up(const Job& job) {
 
 Needs for_strategy(const Job& job) {
   const bool second = job.layout.strategy == Strategy::fsdp2;
-  return needs_among({{is_zero(job.layout), Feature::package("deepspeed")},
-                      {second, Api::fsdp2},
-                      {second && job.follow_up != FollowUp::none && !job.sharding.sharded_checkpoint,
-                       Api::fsdp2_consolidated_saving},
-                      {second && job.sharding.shard == Shard::hybrid, Api::parallelism_config}});
+  const Division& division = job.layout.division;
+  const auto size = [](const char* name) { return Feature::parameter(Options::distributed_config, name); };
+  return needs_among(
+      {{is_zero(job.layout), Feature::package("deepspeed")},
+       {is_sharded_on_loading(job.layout) && mesh_of(job.layout).sharers > 1, size("tp_size")},
+       {division.experts > 1, size("ep_size")},
+       {division.shards > 1, size("fsdp_size")},
+       {division.replicas > 1, size("dp_replicate_size")},
+       {second, Api::fsdp2},
+       {second && job.follow_up != FollowUp::none && !job.sharding.sharded_checkpoint,
+        Api::fsdp2_consolidated_saving},
+       {division.context > 1 || (second && job.sharding.shard == Shard::hybrid), Api::parallelism_config}});
 }
 
 Needs in_lora_config(const char* name) { return {Feature::parameter(Options::lora_config, name)}; }
@@ -275,6 +282,11 @@ std::vector<JobSetting> declare_all() {
 
     declared("strategy",            "layout/strategy",             OF(layout.strategy),              {}, for_strategy),
     declared("devices",             "layout/devices",              OF(layout.devices),               {2, 3, 4}),
+    declared("context-ranks",       "layout/division/context",     OF(layout.division.context)),
+    declared("tensor-ranks",        "layout/division/tensors",     OF(layout.division.tensors)),
+    declared("expert-ranks",        "layout/division/experts",     OF(layout.division.experts)),
+    declared("shard-ranks",         "layout/division/shards",      OF(layout.division.shards)),
+    declared("replica-ranks",       "layout/division/replicas",    OF(layout.division.replicas)),
     declared("shard",               "sharding/shard",              OF(sharding.shard)),
     declared("wrap",                "sharding/wrap",               OF(sharding.wrap)),
     declared("original-parameters", "sharding/original_parameters", OF(sharding.original_parameters)),

@@ -103,6 +103,10 @@ class Reader {
       engagement.held = event.at("held");
       engagement.units = event.at("units");
       engagement.devices = event.at("devices");
+      for (const auto& [name, part] : event.value("parts", json::object_t{}))
+        engagement.parts[name] = {part.at("share"), part.at("axes")};
+    } else if (kind == "columns") {
+      trace_.engagement.columns.push_back(event.at("count"));
     } else if (kind == "loader") {
       trace_.loader = event.at("parts");
     } else if (kind == "checkpoint") {

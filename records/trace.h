@@ -116,12 +116,20 @@ struct Step {
 };
 
 // The strategy that really ran.
+// What a rank holds of a parameter that torch has spread over a mesh of devices.
+struct HeldPart {
+  double share = 1;
+  std::set<std::string> axes;  // of the mesh, along which it is cut
+};
+
 struct Engagement {
   std::string wrapper;  // "none", "ddp", "dp", "fsdp1", "fsdp2" or "zeroN"
   int processes = 0;
   std::int64_t held = 0;               // parameter elements on this rank between steps
   int units = 0;                       // FSDP: layers, or parts of layers, that are wrapped
   std::map<std::string, int> devices;  // of each parameter; -1 is the host
+  std::map<std::string, HeldPart> parts;
+  std::vector<int> columns;  // context parallelism: how many of each micro-batch's this rank was given
 };
 
 // What a copy or a collective delivered: the sum of the elements, and of each times its 1-based index.

@@ -73,7 +73,7 @@ Tensor dropout(const Pass& pass, const std::string& name, const Tensor& x, doubl
   if (pass.seen == nullptr || !pass.seen->dropout_masks.contains(name)) return x;
   const Array& all = pass.seen->dropout_masks.at(name);
   Tensor kept = tensor_of(widened(all)).view(all.shape)[pass.offset.line] != 0;
-  if (kept.dim() == 1) kept = kept.expand({x.size(0), -1});  // Of a pooler, which is given one token.
+  if (kept.dim() < x.dim()) kept = kept.expand({x.size(0), -1});  // Of a pooler, which is given one token.
   if (kept.dim() == 2) kept = own_places(pass, kept, 0, x.size(0));
   if (kept.dim() == 3) kept = own_places(pass, own_places(pass, kept, 1, x.size(1)), 2, x.size(-1));
   if (kept.sizes() != x.sizes()) throw CannotJudge("the dropout mask of " + name + " has an unknown layout");

@@ -58,6 +58,7 @@ bool is_in(Profile profile, const Case& candidate) {
   if (matches_any({"pairs/**"}, candidate))
     return stable_hash(candidate.id) % pairs_to_each_in_standard == 0 || matches_any(smoke, candidate);
   if (matches_any({"architectures/**", "trl/**"}, candidate)) return false;
+  if (matches_any({"parallelism/**"}, candidate) && has_own_oracle(candidate.job)) return false;
   if (candidate.job.model.hub_kernels != HubKernels::none) return false;  // they need the network
   if (matches_any({"models/*/gemma-3-27b@slice/**", "models/*/qwen3-30b-a3b@slice/**",
                    "models/*/qwen3.5-4b@slice/**", "models/*/gpt-oss-20b@slice/**"},
@@ -89,7 +90,7 @@ std::vector<suites::Suite> all_suites() {
           sharding(),      placement(),
           incidents(),     pairs(),
           architectures(), trl(),
-          objectives()};
+          objectives(),    parallelism()};
 }
 
 std::map<std::string, std::string> gather_titles() {

@@ -99,6 +99,7 @@ Suite pairs();
 Suite architectures();
 Suite trl();
 Suite objectives();
+Suite parallelism();
 
 // The `architectures` suite's cases for these types, from transformers' default configs or from `config`.
 // Their ids have the suite's name.

@@ -63,6 +63,19 @@ def collect(job: Job, trace: Trace) -> None:
             distributed.all_gather_into_tensor(gathered, own)
             for source, part in enumerate(gathered.chunk(ranks)):
                 _report(trace, source, rank, part)
+        elif job.collective == "all_to_all":
+            gathered = own.new_zeros(count * ranks)
+            distributed.all_to_all_single(gathered, _numbers(rank, count * ranks, dtype, device))
+            for source, part in enumerate(gathered.chunk(ranks)):
+                _report(trace, source, rank, part)
+        elif job.collective == "send_receive":
+            for distance in range(1, ranks):
+                source, received = (rank - distance) % ranks, torch.zeros_like(own)
+                sending = distributed.P2POp(distributed.isend, own, (rank + distance) % ranks)
+                receiving = distributed.P2POp(distributed.irecv, received, source)
+                for request in distributed.batch_isend_irecv([sending, receiving]):
+                    request.wait()
+                _report(trace, source, rank, received)
         else:
             for source in range(ranks):
                 received = own.clone()

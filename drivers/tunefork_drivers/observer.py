@@ -14,8 +14,9 @@ from .effects import Effects
 from .job import WITH_IMAGES, Job
 from .modules import watch_modules
 from .rows import documents, unpadded
-from .tensors import Tensors, is_deepspeed, local_part
+from .tensors import Tensors, is_deepspeed, local_part, part_held
 from .trace import Array, Trace, array, dtype_name
+from .user_code import whole_rows
 
 BATCHES = "batches.jsonl"  # in a job's output folder
 WRAPPER_NAMES = {"DistributedDataParallel": "ddp", "DataParallel": "dp", "FullyShardedDataParallel": "fsdp1"}
@@ -67,6 +68,7 @@ class Observer:
             wrapper=f"zero{int(wrapped.zero_optimization_stage())}" if is_deepspeed(wrapped) else wrapper,
             processes=processes,
             held=sum(local_part(parameter).numel() for parameter in wrapped.parameters()),
+            parts={name: part_held(p) for name, p in self.tensors.named() if hasattr(p, "placements")},
             units=sum(any(part.isdigit() for part in name.split(".")) for name in units),
             devices={
                 name: -1 if p.device.index is None else p.device.index for name, p in self.tensors.named()
@@ -125,6 +127,9 @@ class Observer:
         model.generate = watched
 
     def _on_batch(self, _: Any, positional: tuple[Any, ...], inputs: dict[str, Any]) -> None:
+        if self.job.layout.division.context > 1 and "position_ids" in inputs:
+            self.trace.write("columns", count=inputs["input_ids"].shape[1])
+            inputs = whole_rows(inputs, self.job.layout.division.context)
         tokens = positional[0] if positional else inputs["input_ids"]
         fed = unpadded(tokens, inputs.get("attention_mask"))
         if self._is_aside():

@@ -52,6 +52,7 @@ def survey() -> dict[str, Any]:
         _try_options("transformers", "TrainingArguments"),
         _try_options("transformers.training_args", "OptimizerNames"),
         _try_options("transformers", "SchedulerType"),
+        _try_options("transformers.distributed", "DistributedConfig"),
         _try_options("peft", "LoraConfig"),
         _try_lora_starts(),
     ]

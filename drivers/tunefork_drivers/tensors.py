@@ -57,7 +57,7 @@ class Tensors:
             if name in values:
                 with _gathered_by_zero(parameter, modifier_rank=0), torch.no_grad():
                     if parameter.shape == values[name].shape and not parameter.is_meta:
-                        parameter.copy_(values[name])
+                        parameter.copy_(_laid_out_like(parameter, values[name]))
 
     def weights(self, frozen_too: bool = False) -> dict[str, Array]:
         arrays = {}
@@ -149,6 +149,21 @@ def local_part(parameter: Any) -> Any:
     if hasattr(parameter, "ds_tensor"):
         return parameter.ds_tensor
     return parameter.to_local() if hasattr(parameter, "to_local") else parameter
+
+
+def part_held(parameter: Any) -> dict[str, Any]:
+    names = parameter.device_mesh.mesh_dim_names or ()
+    return {
+        "share": local_part(parameter).numel() / max(parameter.numel(), 1),
+        "axes": [name for name, own in zip(names, parameter.placements) if not own.is_replicate()],
+    }
+
+
+def _laid_out_like(parameter: Any, values: torch.Tensor) -> Any:
+    if not hasattr(parameter, "placements"):
+        return values
+    distribute = torch.distributed.tensor.distribute_tensor
+    return distribute(values, parameter.device_mesh, parameter.placements, src_data_rank=None)
 
 
 def _whole(tensor: Any) -> Any:

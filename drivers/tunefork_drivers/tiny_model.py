@@ -59,6 +59,7 @@ def instantiate(job: Job, calls: Calls, trace: Trace) -> None:
         "takes_positions": "position_ids" in inspect.signature(model.forward).parameters,
         "image_inputs": calls["image_inputs"],
         "splits": versions.can_be_split(model),
+        "plans": [kind for kind in ("tp", "ep") if getattr(model, f"_{kind}_plan", None)],
         "recomputes": bool(model.supports_gradient_checkpointing),
         "offers_balance": versions.offers_load_balancing(config),
     }

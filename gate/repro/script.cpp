@@ -66,6 +66,7 @@ Expression config_of(const Job& job) {
 Job plain_copy(Job job) {
   job.driver = Driver::trainer;
   job.numerics = {};
+  if (job.layout.division != Division{}) job.layout = {};
   job.adapter.dropout = 0;
   job.alignment = {};
   if (optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits)
@@ -199,6 +200,7 @@ json values_for(Job job) {
                  {"asks_for_kernel", asks_for_sdpa_kernel(job)},
                  {"without_dropout", without_dropout},
                  {"launched", is_launched(job.layout)},
+                 {"sharers", mesh_of(job.layout).sharers},
                  {"fsdp", is_fsdp(job.layout)},
                  {"zero", is_zero(job.layout)}});
   return values;

@@ -17,7 +17,7 @@ int rounded_up(int count, int unit) { return (count + unit - 1) / unit; }
 
 int rows_in_round(const Job& job, int index) {
   const int left = row_count(job) - index * global_batch(job);
-  const int processes = ranks(job.layout);
+  const int processes = data_ranks(job.layout);
   if (left >= global_batch(job)) return global_batch(job);
   if (is_dispatched(job)) return rounded_up(left, processes) * processes;
   return processes > 1 && job.loader.even_batches ? global_batch(job) : left;

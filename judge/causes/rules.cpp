@@ -38,6 +38,8 @@ Cause cause_of(Rule rule) {
     case Rule::raw_logits: return Cause::logits_not_transformed;
     case Rule::tie_ignored: return Cause::tie_broken;
     case Rule::head_not_synchronised: return Cause::head_not_synchronised;
+    case Rule::norms_summed_again: return Cause::norm_gradients_summed_again;
+    case Rule::split_adapter_not_synchronised: return Cause::split_adapter_not_synchronised;
     case Rule::loss_not_scaled: return Cause::loss_scale_never_applied;
     case Rule::tied_again: return Cause::head_tied_again;
     case Rule::recomputed: return Cause::checkpointing_changes_gradients;
@@ -142,6 +144,10 @@ bool could_matter(const Job& job, Rule rule) {
              (has_own_oracle(job) || model_of(job.shape).finish_logits != nullptr);
     case tie_ignored: return job.adapter.keeps_tie;
     case head_not_synchronised: return job.driver == Driver::trl && job.layout.strategy == Strategy::fsdp2;
+    case norms_summed_again: return job.layout.division.tensors > 1 && job.accumulation > 1;
+    case split_adapter_not_synchronised:
+      return job.layout.division.tensors > 1 && replicas(job.layout) > 1 &&
+             job.adapter.method == Method::lora;
     case loss_not_scaled: return is_zero(job.layout) && job.numerics.precision == Precision::fp16_autocast;
     case tied_again:
       return job.shape.tied && job.adapter.saved_tables == Tables::embedding && !job.adapter.keeps_tie;

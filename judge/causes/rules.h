@@ -69,6 +69,8 @@ enum class Rule {
   weight_misses_end,
   margins_mixed,
   gathered_reference_stays,
+  norms_summed_again,
+  split_adapter_not_synchronised,
 };
 
 using Rules = std::set<Rule>;  // none is the right way

@@ -19,6 +19,10 @@ const char* title_of(Cause cause) {
     case first_label_not_counted: return "with prompt tuning, gradients are too large, because the loss is divided by too few tokens";
     case count_from_another_window: return "a micro-batch's loss is divided by the token count of another optimizer step";
     case ranks_not_synchronised: return "GPUs do not average their gradients, so each trains its own model";
+    case norm_gradients_summed_again: return "under tensor parallelism, the accumulated gradient of the attention's norms is summed over the GPUs again after each micro-batch";
+    case split_adapter_not_synchronised: return "under tensor parallelism with FSDP, the split half of each LoRA adapter learns from one GPU's rows alone";
+    case sharded_model_cannot_checkpoint: return "Trainer cannot checkpoint or resume a model that was sharded as it was loaded";
+    case gradient_parts_not_summed: return "under tensor parallelism, a weight that is not split gets only each GPU's own part of its gradient";
     case head_not_synchronised: return "under FSDP2, each GPU trains its part of the output head on its own rows alone";
     case last_micro_batch_only: return "gradients do not accumulate: each micro-batch overwrites those of the one before";
     case stale_gradients: return "gradients are not cleared between steps";
@@ -206,6 +210,7 @@ const char* title_of(Cause cause) {
     case schedule_misfits_deepspeed: return "the polynomial schedule cannot be built on DeepSpeed's optimizer";
     case eight_bit_state_not_gathered: return "FSDP cannot gather the state of an 8-bit optimizer to save it";
     case optimizer_refuses_shards: return "an optimizer of bitsandbytes cannot update FSDP2's sharded tensors";
+    case parts_get_other_rows: return "ranks that share the work on one batch are fed different rows";
     case precomputed_on_one_rank: return "the reference model's precomputed scores are written to a temporary folder that only the first rank has";
     case masked_completions_counted: return "GRPO divides its loss by a count that includes the truncated completions that it has masked, so gradients are too small";
     case ld_alpha_counts_prompt: return "with ld_alpha, DPO counts a completion's tokens from the start of the prompt, and so leaves out its last ones";

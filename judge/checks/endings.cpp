@@ -161,6 +161,7 @@ Cause cause_of_crash(const Job& job, const RankTrace& rank) {
        {"must match the size"},
        {"in _sync_target_model"},
        job.layout.strategy == Strategy::fsdp1},
+      {Cause::sharded_model_cannot_checkpoint, {"Resuming is not supported for models sharded at load time"}},
       {Cause::device_side_assert, {"device-side assert"}},
       {Cause::out_of_memory, {"out of memory", "can't allocate memory", "MemoryError", "std::bad_alloc"}},
   };

@@ -16,7 +16,8 @@ constexpr int checks_a_route = 9;  // three sizes of three dtypes
 std::int64_t sent(int sender, std::int64_t index) { return (index + std::int64_t{7} * sender) % 31 + 1; }
 
 bool arrived_intact(const Job& job, const Delivery& delivery) {
-  const bool scattered = job.task == Task::collect && job.collective == Collective::reduce_scatter;
+  const bool scattered = job.task == Task::collect && (job.collective == Collective::reduce_scatter ||
+                                                       job.collective == Collective::all_to_all);
   const std::int64_t offset = scattered ? delivery.target * delivery.elements : 0;
   std::int64_t sum = 0;
   std::int64_t weighted_sum = 0;
@@ -33,7 +34,7 @@ bool arrived_intact(const Job& job, const Delivery& delivery) {
 
 int routes(const Job& job) {
   const int devices = job.layout.devices;
-  if (job.task == Task::copy) return devices * (devices - 1);
+  if (job.task == Task::copy || job.collective == Collective::send_receive) return devices * (devices - 1);
   const bool reduces =
       job.collective == Collective::all_reduce || job.collective == Collective::reduce_scatter;
   return reduces ? devices : devices * devices;

@@ -11,6 +11,9 @@
 namespace tunefork {
 namespace {
 
+// Relative. Ranks that each have a part of a gradient differ by about all of it.
+constexpr double unlike_the_others = 0.01;
+
 struct Place {
   int step = 0;  // from 0
   int rank = 0;
@@ -69,7 +72,7 @@ class GradientCheck {
     for (const Place& place : places_) {
       const MicroBatch& batch = step(place).batches.at(0);
       if (!batch.logits) throw CannotJudge("no logits were recorded");
-      const std::vector<int>& rows = row_log_.steps[place.step].at(0).batches[place.rank].rows;
+      const std::vector<int>& rows = row_log_.steps[place.step].at(0).batches[replica(place)].rows;
       const Comparison comparison =
           compare_logits(job_, *batch.logits, data_of(job_, rows), weights(place), oracle_);
       findings.weigh(comparison, "logits", number(place), place.rank);
@@ -104,6 +107,7 @@ class GradientCheck {
 
  private:
   const Step& step(const Place& place) const { return trace_.ranks[place.rank].steps[place.step]; }
+  int replica(const Place& place) const { return data_rank_of(job_.layout, place.rank); }
   int number(const Place& place) const { return row_log_.steps_before + place.step + 1; }
   Tensors weights(const Place& place) const { return weights_before(trace_.ranks[place.rank], place.step); }
   // ZeRO clips inside its step, after the gradients were seen.
@@ -114,11 +118,25 @@ class GradientCheck {
                     number(place), place.rank);
   }
 
-  Tensors observed(const Place& place) const { return gradients_in(step(place)); }
+  Tensors observed(const Place& place) const {
+    Tensors own = gradients_in(step(place));
+    if (!sums_parts_) return own;
+    Tensors sum;
+    for (int rank = 0; rank < std::ssize(trace_.ranks); ++rank) {
+      if (data_rank_of(job_.layout, rank) == replica(place))
+        add_scaled(sum, gradients_in(step({place.step, rank})), 1);
+    }
+    const double sharers = mesh_of(job_.layout).sharers;
+    for (auto& [name, values] : own) {
+      if (norm(Values(sum.at(name) / sharers - values)) > unlike_the_others * norm(values))
+        values = sum.at(name);
+    }
+    return own;
+  }
 
   Expected expected(const Rules& rules, const Place& place) {
     Expected all =
-        replay_.at(place.step, [&](int step) { return weights({step, place.rank}); }, rules, place.rank);
+        replay_.at(place.step, [&](int step) { return weights({step, place.rank}); }, rules, replica(place));
     if (skips_absent_ && !step(place).without_gradients)
       std::erase_if(all.gradients,
                     [&](const auto& entry) { return !step(place).gradients.contains(entry.first); });
@@ -161,6 +179,14 @@ class GradientCheck {
       return agrees(first) && std::ranges::all_of(places_, agrees);
     };
     std::optional<Rules> rules = explain(job_, sentence(comparison, first), fits, findings);
+    if (!rules && job_.layout.division.tensors > 1) {
+      sums_parts_ = true;
+      if (fits({}) || explain(job_, sentence(comparison, first), fits, findings)) {
+        findings.fault(sentence(comparison, first), {Cause::gradient_parts_not_summed});
+        return std::nullopt;
+      }
+      sums_parts_ = false;
+    }
     if (!rules)
       findings.fault(sentence(comparison, first), clip() > 0 ? causes_in_clipping(first) : Causes{});
     return rules;
@@ -173,6 +199,7 @@ class GradientCheck {
   Replay replay_;
   std::vector<Place> places_;
   bool skips_absent_ = false;
+  bool sums_parts_ = false;  // of each gradient on which the ranks that share rows disagree
 };
 
 }  // namespace

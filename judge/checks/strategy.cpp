@@ -1,5 +1,6 @@
 // A stack that quietly runs something easier than it was asked to would pass every other check.
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
@@ -22,6 +23,7 @@ std::string wrapper_of(const Layout& layout) {
     case Strategy::data_parallel: return "dp";
     case Strategy::fsdp1: return "fsdp1";
     case Strategy::fsdp2: return "fsdp2";
+    case Strategy::sharded_on_loading: return data_ranks(layout) > 1 ? "fsdp2" : "none";
     case Strategy::zero0:
     case Strategy::zero1:
     case Strategy::zero2:
@@ -77,6 +79,42 @@ Complaint not_sharded(const Job& job, const RankTrace& rank) {
   return std::nullopt;
 }
 
+// Some weight within the layers must be cut along each axis, and the rank must hold only its share of it.
+Complaint not_divided(const Job& job, const Engagement& seen) {
+  const Division& division = job.layout.division;
+  const std::map<std::string, int> sizes{
+      {"tp", mesh_of(job.layout).sharers}, {"ep", division.experts}, {"fsdp", division.shards}};
+  const auto is_cut_along = [&](const std::string& axis) {
+    return std::ranges::any_of(seen.parts, [&](const auto& entry) {
+      const auto& [name, part] = entry;
+      double share = part.share;
+      for (const std::string& own : part.axes) share *= sizes.contains(own) ? sizes.at(own) : 1;
+      return RE2::PartialMatch(name, R"(\.\d+\.)") && part.axes.contains(axis) && std::abs(share - 1) < 0.25;
+    });
+  };
+  if (division.tensors > 1 && !is_cut_along("tp"))
+    return "it holds no part of a layer that is split for tensor parallelism";
+  if (division.experts > 1 && !is_cut_along("ep")) return "it holds no share of the experts";
+  if (division.shards > 1 && !is_cut_along("fsdp"))
+    return fmt::format("it holds no weight that is cut into {}", counted(division.shards, "shard"));
+  return std::nullopt;
+}
+
+Complaint rows_not_divided(const Job& job, const RankTrace& rank) {
+  const int parts = job.layout.division.context;
+  if (parts == 1) return std::nullopt;
+  const std::vector<int>& columns = rank.engagement.columns;
+  std::size_t index = 0;
+  for (const Step* step : steps_of(job, rank)) {
+    for (const MicroBatch& batch : step->batches) {
+      const int own = index < columns.size() ? columns[index++] : batch.width;
+      if (own * parts != batch.width)
+        return fmt::format("it is given {} of a row's {} tokens", own, batch.width);
+    }
+  }
+  return std::nullopt;
+}
+
 Complaint other_mode(const Job& job, const RankTrace& rank) {
   // Pairs of ranks hold half each, and four ranks a quarter.
   if (job.sharding.shard == Shard::hybrid && 5 * rank.engagement.held < 2 * elements(job_parameters(job)))
@@ -117,6 +155,8 @@ void check_strategy(const Job& job, const Trace& trace, Findings& findings) {
     Complaint complaint = wrong_wrapper(job, rank.engagement);
     if (!complaint) complaint = misplaced(job, rank.engagement);
     if (!complaint) complaint = not_sharded(job, rank);
+    if (!complaint) complaint = not_divided(job, rank.engagement);
+    if (!complaint) complaint = rows_not_divided(job, rank);
     if (complaint) {
       findings.fault(fmt::format("{} did not engage on rank {}: {}.", name(job.layout), index, *complaint),
                      {Cause::strategy_not_engaged});

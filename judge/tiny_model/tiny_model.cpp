@@ -175,6 +175,7 @@ void TinyModel::take_in(const RankTrace& built) try {
   shape_.takes_positions = facts.at("takes_positions");
   if (takes_images(job_.objective.head)) shape_.image_inputs = facts.at("image_inputs").dump();
   splits_ = facts.at("splits");
+  plans_ = facts.value("plans", plans_);
   recomputes_ = facts.at("recomputes");
   targets_ = job_.adapter.every_layer       ? every_layer(shape_, facts.at("tables"))
              : job_.adapter.last_layer_only ? one_layer(shape_)
@@ -215,6 +216,10 @@ std::optional<Verdict> TinyModel::verdict_before() const {
 Reason TinyModel::lacks(const Job& job) const {
   if (job.model.mapping != Mapping::none && !splits_)
     return Unsupported{Obstacle::api_absent, "automatic device map for this type"};
+  if (job.layout.division.tensors > 1 && !plans_.contains("tp"))
+    return Unsupported{Obstacle::api_absent, "plan of tensor parallelism for this type"};
+  if (job.layout.division.experts > 1 && !plans_.contains("ep"))
+    return Unsupported{Obstacle::api_absent, "plan of expert parallelism for this type"};
   if (job.model.checkpointing != Checkpointing::off && !recomputes_)
     return Unsupported{Obstacle::api_absent, "gradient checkpointing for this type"};
   if (job.adapter.last_layer_only && targets_.empty())

@@ -48,6 +48,7 @@ class TinyModel {
   std::vector<std::string> head_;     // the modules that a classifier adds to its base
   bool later_jobs_agree_ = false;     // they were left the head and the LoRA targets that the judge works out
   std::vector<std::string> targets_;  // of LoRA
+  std::set<std::string> plans_;       // "tp" and "ep", if it has a plan for that parallelism
   bool splits_ = false;
   bool recomputes_ = false;
   bool uneven_ = false;

@@ -38,7 +38,9 @@ Values adafactor_direction(const OptimizerSettings&, const Values& gradient, Opt
                                                     : running_mean(state, "all", squares));
   // An update whose root mean square is above 1 is scaled down to that.
   state.divisor *= std::max(1.0, std::sqrt(mean_of(std::pow(gradient / state.divisor, 2.0))));
-  state.divisor[gradient == 0.0] = INFINITY;
+  // In a matrix a zero is a row that nothing used. In a bias of keys it is a sum that cancels, where fp32
+  // leaves noise.
+  if (state.shape.size() == 2) state.divisor[gradient == 0.0] = INFINITY;
   return gradient / state.divisor;
 }
 

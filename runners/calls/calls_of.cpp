@@ -14,10 +14,12 @@ void add_devices(const Job& job, Calls& calls) {
   if (job.devices == Devices::cpu) {
     // Older releases would call it "cpu:0", which torch cannot load a checkpoint to.
     calls.set_variable("ACCELERATE_TORCH_DEVICE", "cpu");
-    if (is_fsdp_or_zero(job.layout)) calls.add(Stage::devices, "", call("shard_without_gpus"));
+    if (is_sharded(job.layout)) calls.add(Stage::devices, "", call("shard_without_gpus"));
     if (is_fsdp(job.layout) && (job.follow_up != FollowUp::none || job.save_step > 0))
       calls.add(Stage::devices, "", call("save_without_offloading"));
   }
+  if (job.devices != Devices::cuda && job.layout.division.context > 1)
+    calls.add(Stage::devices, "", call("attend_in_a_ring_without_gpus"));
   // It compiles its update, which takes a minute on a CPU.
   if (job.devices != Devices::cuda && job.optimizer.algorithm == Algorithm::torchao_adamw_8bit)
     calls.add(Stage::devices, "", call("torch.compiler.set_stance", {"force_eager"}));

@@ -7,7 +7,7 @@
 namespace tunefork {
 
 // With this, a request for FSDP would run as DDP, and in older releases one for DeepSpeed too.
-bool asks_for_cpu(const Job& job) { return job.devices == Devices::cpu && !is_fsdp_or_zero(job.layout); }
+bool asks_for_cpu(const Job& job) { return job.devices == Devices::cpu && !is_sharded(job.layout); }
 
 const char* switch_for(Precision precision) {
   switch (precision) {

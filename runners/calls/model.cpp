@@ -33,6 +33,7 @@ Keywords loading_arguments(const Job& job) {
   arguments.set_if(model.hub_kernels != HubKernels::none, "use_kernels",
                    model.hub_kernels == HubKernels::layers);
   arguments.set_if(model.mapping != Mapping::none, "device_map", device_map_of(job));
+  if (is_sharded_on_loading(job.layout)) arguments.set("distributed_config", distributed_config(job.layout));
   for (const auto own : {adapter_of(job.adapter).loading, objective_of(job).loading}) {
     if (own != nullptr) arguments.update(own(job));
   }

@@ -49,6 +49,7 @@ Expression peft_config(const Job& job);
 Keywords fsdp_arguments(const Job& job, Calls& calls);
 // All that `accelerate launch` sets for FSDP, which is how a plain loop gets it.
 void set_fsdp_variables(const Job& job, Calls& calls);
+Expression distributed_config(const Layout& layout);
 OrderedJson deepspeed_config(const Job& job);
 
 }  // namespace tunefork

@@ -1,4 +1,4 @@
-// A job's FSDP or DeepSpeed settings.
+// A job's settings for FSDP, DeepSpeed or transformers' own sharding.
 #include "base/text.h"
 #include "runners/calls/parts.h"
 
@@ -99,6 +99,10 @@ Keywords fsdp_arguments(const Job& job, Calls& calls) {
   arguments.set_if(by_mesh, "parallelism_config",
                    call("accelerate.ParallelismConfig", {},
                         {{"dp_replicate_size", ranks(job.layout) / 2}, {"dp_shard_size", 2}}));
+  arguments.set_if(
+      job.layout.division.context > 1, "parallelism_config",
+      call("accelerate.ParallelismConfig", {},
+           {{"cp_size", job.layout.division.context}, {"dp_shard_size", data_ranks(job.layout)}}));
   return arguments;
 }
 
@@ -113,6 +117,18 @@ void set_fsdp_variables(const Job& job, Calls& calls) {
   calls.set_variable("FSDP_SHARDING_STRATEGY", mode_of(sharding.shard));
   calls.set_variable("FSDP_USE_ORIG_PARAMS", as_word(sharding.original_parameters));
   calls.set_variable("FSDP_SYNC_MODULE_STATES", as_word(job.devices != Devices::cpu));
+}
+
+Expression distributed_config(const Layout& layout) {
+  const Division& division = layout.division;
+  const int sharers = mesh_of(layout).sharers;
+  Keywords sizes;
+  sizes.set_if(sharers > 1, "tp_size", sharers);
+  sizes.set_if(sharers > division.tensors, "tp_plan", OrderedJson::object());  // the experts alone
+  sizes.set_if(division.experts > 1, "ep_size", division.experts);
+  sizes.set_if(division.shards > 1, "fsdp_size", division.shards);
+  sizes.set_if(division.replicas > 1, "dp_replicate_size", division.replicas);
+  return call("transformers.distributed.DistributedConfig", {}, sizes);
 }
 
 OrderedJson deepspeed_config(const Job& job) {

@@ -30,9 +30,12 @@ std::vector<std::size_t> element_counts(Collective collective, Dtype dtype, int 
 }
 
 std::string activity_of(const Operation& operation) {
-  return fmt::format(
-      "{} of {} x {}{}", name_of(operation.collective), operation.elements, name_of(operation.dtype),
-      operation.collective == Collective::broadcast ? fmt::format(" from rank {}", operation.root) : "");
+  std::string route;
+  if (operation.collective == Collective::broadcast) route = fmt::format(" from rank {}", operation.root);
+  if (operation.collective == Collective::send_receive)
+    route = fmt::format(" from each rank r to r + {}", operation.distance);
+  return fmt::format("{} of {} x {}{}", name_of(operation.collective), operation.elements,
+                     name_of(operation.dtype), route);
 }
 
 class Harness {
@@ -40,13 +43,12 @@ class Harness {
   Harness(Transport& transport, int timed_runs, const World& world, Deadline& deadline)
       : transport_(transport), timed_runs_(timed_runs), world_(world), deadline_(deadline) {}
 
-  Check check(Operation operation) {
+  Check check(const Operation& kind) {
     Check check;
-    check.dtype = operation.dtype;
-    check.elements = operation.elements;
+    check.dtype = kind.dtype;
+    check.elements = kind.elements;
     double slowest = 0;
-    const int roots = operation.collective == Collective::broadcast ? operation.ranks : 1;
-    for (operation.root = 0; operation.root < roots; ++operation.root) {
+    for (const Operation& operation : on_every_route(kind)) {
       const Observation mine = observe(operation);
       deadline_.set_activity("the wait for other ranks after " + activity_of(operation));
       const std::vector<Observation> all = world_.gather(mine);
@@ -57,7 +59,7 @@ class Harness {
         slowest = std::max(slowest, seconds);
       }
     }
-    check.bus_gbps = bus_gbps(operation, slowest);
+    check.bus_gbps = bus_gbps(kind, slowest);
     return check;
   }
 

@@ -96,6 +96,12 @@ struct Nccl {
                     void* stream) = library["ncclAllGather"];
   int (*broadcast)(const void* from, void* to, std::size_t count, int type, int root, void* communicator,
                    void* stream) = library["ncclBroadcast"];
+  int (*group_start)() = library["ncclGroupStart"];
+  int (*group_end)() = library["ncclGroupEnd"];
+  int (*send)(const void* from, std::size_t count, int type, int peer, void* communicator,
+              void* stream) = library["ncclSend"];
+  int (*receive)(void* to, std::size_t count, int type, int peer, void* communicator,
+                 void* stream) = library["ncclRecv"];
 };
 
 }  // namespace tunefork::collectives

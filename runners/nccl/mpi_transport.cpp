@@ -58,10 +58,19 @@ class MpiTransport final : public Transport {
       case Collective::broadcast:
         return check_mpi(MPI_Ibcast(to, count, type, operation_.root, communicator_, &request_),
                          "MPI_Ibcast");
+      case Collective::all_to_all:
+        return check_mpi(MPI_Ialltoall(from, count, type, to, count, type, communicator_, &request_),
+                         "MPI_Ialltoall");
+      case Collective::send_receive:
+        check_mpi(MPI_Irecv(to, count, type, rank_behind(operation_, rank_), 0, communicator_, &request_),
+                  "MPI_Irecv");
+        return check_mpi(
+            MPI_Isend(from, count, type, rank_ahead(operation_, rank_), 0, communicator_, &sending_),
+            "MPI_Isend");
     }
   }
 
-  bool done() override { return completed(request_); }
+  bool done() override { return completed(request_) && completed(sending_); }
 
   Bytes fetch() override { return destination_; }
 
@@ -74,6 +83,7 @@ class MpiTransport final : public Transport {
   int rank_ = 0;
   MPI_Comm communicator_ = MPI_COMM_NULL;
   MPI_Request request_ = MPI_REQUEST_NULL;
+  MPI_Request sending_ = MPI_REQUEST_NULL;
   Operation operation_;
   Bytes source_;
   Bytes destination_;

@@ -32,6 +32,7 @@ class NcclTransport final : public Transport {
 
   Traits open(const World& world) override {
     deadline_ = &world.deadline();
+    rank_ = world.rank();
     cuda_ = std::make_unique<Cuda>();
     nccl_ = std::make_unique<Nccl>(Nccl{SharedLibrary(library_)});
     select_device(world);
@@ -76,6 +77,15 @@ class NcclTransport final : public Transport {
       case Collective::broadcast:
         return settle(nccl_->broadcast(from, to, count, type, operation_.root, communicator_, stream),
                       "ncclBroadcast");
+      // As torch does it. NCCL has a call for it only from 2.28.
+      case Collective::all_to_all:
+        check_nccl(nccl_->group_start(), "ncclGroupStart");
+        for (int peer = 0; peer < operation_.ranks; ++peer) exchange_share(peer, peer, peer);
+        return settle(nccl_->group_end(), "ncclGroupEnd");
+      case Collective::send_receive:
+        check_nccl(nccl_->group_start(), "ncclGroupStart");
+        exchange_share(0, rank_ahead(operation_, rank_), rank_behind(operation_, rank_));
+        return settle(nccl_->group_end(), "ncclGroupEnd");
     }
   }
 
@@ -172,6 +182,19 @@ class NcclTransport final : public Transport {
     deadline_->wait([&] { return settled(call); });
   }
 
+  // Inside a group, since a send alone waits for its receive.
+  void exchange_share(int share, int receiver, int sender) const {
+    const std::size_t count = operation_.elements;
+    const std::size_t offset = share * count * size_of(operation_.dtype);
+    const int type = nccl_type(operation_.dtype);
+    check_nccl(nccl_->send(static_cast<const std::byte*>(source_.get()) + offset, count, type, receiver,
+                           communicator_, stream_.get()),
+               "ncclSend");
+    check_nccl(nccl_->receive(static_cast<std::byte*>(destination_.get()) + offset, count, type, sender,
+                              communicator_, stream_.get()),
+               "ncclRecv");
+  }
+
   // A plain copy may return before the data has landed, and is not ordered with a nonblocking stream.
   void await_copy(int status) {
     check_cuda(status, "cuMemcpyAsync");
@@ -190,6 +213,7 @@ class NcclTransport final : public Transport {
   std::unique_ptr<const Cuda> cuda_;
   std::unique_ptr<const Nccl> nccl_;
   const Deadline* deadline_ = nullptr;
+  int rank_ = 0;
   void* communicator_ = nullptr;
   Owned stream_{nullptr, nullptr};
   Operation operation_;

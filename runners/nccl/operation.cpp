@@ -1,6 +1,7 @@
 #include "runners/nccl/operation.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -32,10 +33,12 @@ float widen_float16(std::uint64_t bits) {
   return sign * std::ldexp(1024 + fraction, exponent - 25);
 }
 
-constexpr std::array<std::string_view, 4> names{"all-reduce", "reduce-scatter", "all-gather", "broadcast"};
+constexpr std::array<std::string_view, 6> names{"all-reduce", "reduce-scatter", "all-gather",
+                                                "broadcast",  "all-to-all",     "send-receive"};
 
 double bus_factor(const Operation& operation) {
-  if (operation.collective == Collective::broadcast) return 1;
+  if (operation.collective == Collective::broadcast || operation.collective == Collective::send_receive)
+    return 1;
   const double remote_share = (operation.ranks - 1.0) / operation.ranks;
   return operation.collective == Collective::all_reduce ? 2 * remote_share : remote_share;
 }
@@ -70,18 +73,37 @@ std::string_view name_of(Collective collective) { return names[static_cast<std::
 Collective collective_named(std::string_view name) {
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) {
-    throw std::invalid_argument(fmt::format("collective '{}' is not one of {}, {}, {} and {}", name, names[0],
-                                            names[1], names[2], names[3]));
+    throw std::invalid_argument(
+        fmt::format("collective '{}' is not one of {}", name, fmt::join(names, ", ")));
   }
   return static_cast<Collective>(found - names.begin());
 }
 
+std::vector<Operation> on_every_route(const Operation& operation) {
+  const bool broadcasts = operation.collective == Collective::broadcast;
+  if (!broadcasts && operation.collective != Collective::send_receive) return {operation};
+  std::vector<Operation> calls(operation.ranks, operation);
+  for (int index = 0; index < operation.ranks; ++index)
+    (broadcasts ? calls[index].root : calls[index].distance) = index;
+  return calls;
+}
+
+int rank_ahead(const Operation& operation, int rank) { return (rank + operation.distance) % operation.ranks; }
+
+int rank_behind(const Operation& operation, int rank) {
+  return (rank + operation.ranks - operation.distance) % operation.ranks;
+}
+
 std::size_t source_elements(const Operation& operation) {
-  return operation.elements * (operation.collective == Collective::reduce_scatter ? operation.ranks : 1);
+  const bool scatters =
+      operation.collective == Collective::reduce_scatter || operation.collective == Collective::all_to_all;
+  return operation.elements * (scatters ? operation.ranks : 1);
 }
 
 std::size_t destination_elements(const Operation& operation) {
-  return operation.elements * (operation.collective == Collective::all_gather ? operation.ranks : 1);
+  const bool gathers =
+      operation.collective == Collective::all_gather || operation.collective == Collective::all_to_all;
+  return operation.elements * (gathers ? operation.ranks : 1);
 }
 
 std::size_t total_bytes(const Operation& operation) {

@@ -27,8 +27,8 @@ std::string show(Dtype dtype, std::uint64_t bits);
 
 using Bytes = std::vector<std::byte>;
 
-// Reductions are sums.
-enum class Collective { all_reduce, reduce_scatter, all_gather, broadcast };
+// Reductions are sums. In send-receive every rank sends to one peer and receives from another, as in a ring.
+enum class Collective { all_reduce, reduce_scatter, all_gather, broadcast, all_to_all, send_receive };
 
 // As spelled on the command line.
 std::string_view name_of(Collective collective);
@@ -39,11 +39,20 @@ Collective collective_named(std::string_view name);
 struct Operation {
   Collective collective = Collective::all_reduce;
   Dtype dtype = Dtype::float32;
-  // The count that MPI and NCCL take: one rank's share for reduce-scatter and all-gather, else the buffer.
+  // The count that MPI and NCCL take: one rank's share for reduce-scatter, all-gather and all-to-all, else
+  // the buffer.
   std::size_t elements = 0;
   int ranks = 1;
-  int root = 0;  // broadcast only
+  int root = 0;      // broadcast only
+  int distance = 0;  // send-receive only: how many ranks on a rank's receiver is
 };
+
+// The calls that use every route between the ranks: one for each root or distance, or else `operation` alone.
+std::vector<Operation> on_every_route(const Operation& operation);
+
+// The peers of `rank` in send-receive.
+int rank_ahead(const Operation& operation, int rank);
+int rank_behind(const Operation& operation, int rank);
 
 // The lengths of each rank's buffers.
 std::size_t source_elements(const Operation& operation);

@@ -65,9 +65,10 @@ std::uint64_t bits_at(const Bytes& bytes, std::size_t size, std::size_t index) {
   return bits;
 }
 
-std::optional<int> sender_of(const Operation& operation, std::size_t index) {
+std::optional<int> sender_of(const Operation& operation, int rank, std::size_t index) {
   if (reduces(operation.collective)) return std::nullopt;
   if (operation.collective == Collective::broadcast) return operation.root;
+  if (operation.collective == Collective::send_receive) return rank_behind(operation, rank);
   return static_cast<int>(index / operation.elements);
 }
 
@@ -82,12 +83,11 @@ Bytes source_of(const Operation& operation, int rank) {
 Bytes expected_at(const Operation& operation, int rank) {
   const Pattern pattern(operation);
   const std::size_t elements = operation.elements;
-  const std::size_t offset = operation.collective == Collective::reduce_scatter ? rank * elements : 0;
+  // Of this rank's share, in a source that has one for each.
+  const std::size_t offset = source_elements(operation) > elements ? rank * elements : 0;
   return fill(operation.dtype, destination_elements(operation), [&](std::size_t index) {
-    if (operation.collective == Collective::broadcast) return pattern.sent(operation.root, index);
-    if (operation.collective == Collective::all_gather) {
-      return pattern.sent(static_cast<int>(index / elements), index % elements);
-    }
+    if (const auto sender = sender_of(operation, rank, index))
+      return pattern.sent(*sender, offset + index % elements);
     std::uint64_t sum = 0;
     for (int sender = 0; sender < operation.ranks; ++sender) sum += pattern.sent(sender, offset + index);
     return sum;
@@ -117,7 +117,7 @@ Mismatch compare(const Operation& operation, int rank, const Bytes& received) {
 }
 
 std::string describe(const Operation& operation, int rank, const Mismatch& mismatch) {
-  const auto sender = sender_of(operation, mismatch.index);
+  const auto sender = sender_of(operation, rank, mismatch.index);
   const std::size_t size = size_of(operation.dtype);
   const bool untouched = mismatch.got == bits_at(Bytes(size, poison), size, 0);
   return fmt::format("Rank {} got {}{} at index {}{}, expected {}.", rank,

@@ -1,6 +1,6 @@
 // The collectives program, over any Transport:
 //
-//   mpiexec -n N PROGRAM --collective all-reduce|reduce-scatter|all-gather|broadcast
+//   mpiexec -n N PROGRAM --collective all-reduce|reduce-scatter|all-gather|broadcast|all-to-all|send-receive
 //                        --timeout SECONDS --out FILE
 //
 // Exit status 0 means that rank 0 wrote FILE in full, whether or not elements were wrong. Otherwise the

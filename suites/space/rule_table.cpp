@@ -328,6 +328,7 @@ const std::vector<LeftOut>& left_out() {
     {"int32-labels pad-token=none edge-case=token-beyond-table edge-case=label-beyond-table", "the job may be refused, and then shows nothing else"},
     {"labels=most-rows-empty", "a micro-batch without labels has no mean"},
     {"follow-up=resume-rows follow-up=reseed", "such a job is judged only on the order of its rows"},
+    {"strategy=sharded-on-loading", "its layouts have the suite `parallelism`"},
     {"low-loss-scale", "every generated job in fp16 has it"},
     {"workaround", "it hides a defect"},
     {"device-map=in-order", "it is the map of every split model that names no other"},

@@ -128,7 +128,7 @@ TEST(Command, ShardsMakeAWholeRunOnlyTogether) {
   EXPECT_EQ(exit_status(read_results(merged.path())), 125);
   tunefork_command({"report", first.out.path(), second.out.path(), "--out", merged.path()});
   EXPECT_EQ(exit_status(read_results(merged.path())), 0);
-  EXPECT_EQ(read_results(merged.path()).stacks.at(0).cases.size(), 4);
+  EXPECT_EQ(read_results(merged.path()).stacks.at(0).cases.size(), 6);
 }
 
 TEST(Command, ChecksOneModelFromItsConfig) {

@@ -44,7 +44,7 @@ TEST_F(Mounts, AFullDiskIsNoPassAndLosesNoVerdict) {
     (until [ -e "$here/badge.json" ]; do sleep 0.01; done; while :; do cat /dev/zero >>"$here/zeros"; sleep 0.01; done) 2>/dev/null &
     run --out "$here"; status=$?; kill $!; rm "$here/zeros"; "$tunefork" report "$here" --out "$here/again" | tail -n 2; exit $status)");
   EXPECT_EQ(filling.status, 125) << filling.output;
-  EXPECT_THAT(filling.output, HasSubstr("4 passed"));
+  EXPECT_THAT(filling.output, HasSubstr("6 passed"));
   EXPECT_THAT(filling.output, HasSubstr("The reports are not whole"));
   EXPECT_THAT(filling.output, testing::ContainsRegex("incomplete.\nReport: .*/again"));
 }

@@ -5,6 +5,7 @@ So each file stands alone: it imports nothing of tunefork's.
 
 from .collator import Collator
 from .cpu_deepspeed import run_deepspeed_uncompiled
+from .cpu_ring_attention import attend_in_a_ring_without_gpus
 from .cpu_saving import save_without_offloading
 from .cpu_sharding import shard_without_gpus
 from .dropout import switch_off_dropout
@@ -21,6 +22,7 @@ from .stream import Stream
 from .torchao_optimizer import torchao_adamw
 from .trained_look import make_like_trained
 from .trl_classes import trl_class
+from .whole_rows import whole_rows
 
 __all__ = [
     "Collator",
@@ -30,6 +32,7 @@ __all__ = [
     "Stream",
     "WithImages",
     "alone",
+    "attend_in_a_ring_without_gpus",
     "make_like_trained",
     "reward_functions",
     "run_deepspeed_uncompiled",
@@ -41,6 +44,7 @@ __all__ = [
     "trainable",
     "trl_class",
     "two_groups",
+    "whole_rows",
     "with_scaled_head",
     "within_their_layer",
 ]

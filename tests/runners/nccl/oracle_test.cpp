@@ -30,10 +30,16 @@ Values plain_result(const Operation& operation, int rank) {
   for (int sender = 0; sender < operation.ranks; ++sender) {
     const Values source = values_of(operation.dtype, source_of(operation, sender));
     if (operation.collective == Collective::broadcast && sender == operation.root) return source;
-    joined.insert(joined.end(), source.begin(), source.end());
+    if (operation.collective == Collective::send_receive &&
+        (sender + operation.distance) % operation.ranks == rank)
+      return source;
+    const auto first =
+        source.begin() + (operation.collective == Collective::all_to_all ? rank * operation.elements : 0);
+    joined.insert(joined.end(), first, first + operation.elements);
     for (std::size_t index = 0; index < sum.size(); ++index) sum[index] += source[index];
   }
-  if (operation.collective == Collective::all_gather) return joined;
+  if (operation.collective == Collective::all_gather || operation.collective == Collective::all_to_all)
+    return joined;
   for (const std::uint64_t value : sum) EXPECT_LE(value, exact_limit(operation.dtype));
   if (operation.collective == Collective::all_reduce) return sum;
   const auto share = sum.begin() + rank * operation.elements;
@@ -41,10 +47,11 @@ Values plain_result(const Operation& operation, int rank) {
 }
 
 TEST(CollectivesOracle, AgreesWithTheDefinitions) {
-  for (const auto* name : {"all-reduce", "reduce-scatter", "all-gather", "broadcast"}) {
+  for (const auto* name :
+       {"all-reduce", "reduce-scatter", "all-gather", "broadcast", "all-to-all", "send-receive"}) {
     for (const Dtype dtype : dtypes) {
       for (const int ranks : {1, 2, 3, 8, 65}) {
-        const Operation operation{collective_named(name), dtype, 7, ranks, ranks / 2};
+        const Operation operation{collective_named(name), dtype, 7, ranks, ranks / 2, ranks / 3};
         for (const int rank : {0, ranks - 1}) {
           EXPECT_EQ(values_of(dtype, expected_at(operation, rank)), plain_result(operation, rank))
               << name << ' ' << name_of(dtype) << " on rank " << rank << " of " << ranks;
@@ -104,6 +111,8 @@ TEST(CollectivesOperation, ScalesBandwidthAsNcclTestsDoes) {
   EXPECT_DOUBLE_EQ(bus_gbps({Collective::reduce_scatter, Dtype::float32, 250, 4}, 1e-6), 3);
   EXPECT_DOUBLE_EQ(bus_gbps({Collective::all_gather, Dtype::float32, 250, 4}, 1e-6), 3);
   EXPECT_DOUBLE_EQ(bus_gbps({Collective::broadcast, Dtype::float32, 1000, 4}, 1e-6), 4);
+  EXPECT_DOUBLE_EQ(bus_gbps({Collective::all_to_all, Dtype::float32, 250, 4}, 1e-6), 3);
+  EXPECT_DOUBLE_EQ(bus_gbps({Collective::send_receive, Dtype::float32, 1000, 4}, 1e-6), 4);
 }
 
 }  // namespace

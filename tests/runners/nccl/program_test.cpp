@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <set>
@@ -100,7 +101,11 @@ void expect_failure(const Launch& run, int status, const std::string& message) {
   EXPECT_FALSE(run.left_ranks);
 }
 
-class EveryCollective : public testing::TestWithParam<std::string> {};
+class EveryCollective : public testing::TestWithParam<std::string> {
+ protected:
+  static bool gathers() { return GetParam() == "all-gather" || GetParam() == "all-to-all"; }
+  static bool runs_once_a_rank() { return GetParam() == "broadcast" || GetParam() == "send-receive"; }
+};
 
 TEST_P(EveryCollective, IsExactOverMpi) {
   for (const int ranks : {1, 3}) {
@@ -114,27 +119,29 @@ TEST_P(EveryCollective, IsExactOverMpi) {
       dtypes.insert(check.at("dtype").get<std::string>());
       EXPECT_EQ(check.at("wrong"), 0);
       EXPECT_EQ(check.at("problem"), "");
-      EXPECT_EQ(check.at("bus_gbps").get<double>() > 0, ranks > 1 || GetParam() == "broadcast");
+      EXPECT_EQ(check.at("bus_gbps").get<double>() > 0, ranks > 1 || runs_once_a_rank());
     }
     EXPECT_EQ(dtypes, (std::set<std::string>{"float32", "int64"}));
   }
 }
 
 TEST_P(EveryCollective, CatchesOneFlippedBit) {
-  const bool gathers = GetParam() == "all-gather";
-  const bool broadcasts = GetParam() == "broadcast";
+  const std::map<std::string, std::string> senders{{"all-gather", "from rank 2 "},
+                                                   {"all-to-all", "from rank 2 "},
+                                                   {"broadcast", "from rank 0 "},
+                                                   {"send-receive", "from rank 1 "}};
   const auto report = report_of(with_fault("corrupt-last", GetParam()));
   for (const auto& check : report.at("checks")) {
-    const int last = check.at("elements").get<int>() * (gathers ? 3 : 1) - 1;
-    const std::string sender = gathers ? "from rank 2 " : broadcasts ? "from rank 0 " : "";
-    EXPECT_EQ(check.at("wrong"), broadcasts ? 3 : 1);
+    const int last = check.at("elements").get<int>() * (gathers() ? 3 : 1) - 1;
+    const std::string sender = senders.contains(GetParam()) ? senders.at(GetParam()) : "";
+    EXPECT_EQ(check.at("wrong"), runs_once_a_rank() ? 3 : 1);
     expect_contains(check.at("problem"), "Rank 1 got ");
     expect_contains(check.at("problem"), sender + "at index " + std::to_string(last) + ", expected ");
   }
 }
 
 TEST_P(EveryCollective, CatchesThatNothingArrived) {
-  const int copies = GetParam() == "all-gather" || GetParam() == "broadcast" ? 3 : 1;
+  const int copies = gathers() || runs_once_a_rank() ? 3 : 1;
   const auto report = report_of(with_fault("deliver-nothing", GetParam()));
   for (const auto& check : report.at("checks")) {
     EXPECT_EQ(check.at("wrong"), check.at("elements").get<int>() * copies);
@@ -143,7 +150,8 @@ TEST_P(EveryCollective, CatchesThatNothingArrived) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Collectives, EveryCollective,
-                         testing::Values("all-reduce", "reduce-scatter", "all-gather", "broadcast"));
+                         testing::Values("all-reduce", "reduce-scatter", "all-gather", "broadcast",
+                                         "all-to-all", "send-receive"));
 
 TEST(CollectivesProgram, TimesOutWhenOneRankStalls) {
   const Launch run = with_fault("stall", "all-reduce", "2");
@@ -202,8 +210,12 @@ class NcclProgram : public testing::Test {
 TEST_F(NcclProgram, SaysThatThereIsNoDevice) { expect_failure(simulate("0", ""), 1, ": no CUDA device: "); }
 
 TEST_F(NcclProgram, IsExactOnSimulatedGpus) {
-  for (const auto& [gpus, collective] :
-       {std::pair{"2", "all-reduce"}, {"4", "reduce-scatter"}, {"own", "all-gather"}, {"2", "broadcast"}}) {
+  for (const auto& [gpus, collective] : {std::pair{"2", "all-reduce"},
+                                         {"4", "reduce-scatter"},
+                                         {"own", "all-gather"},
+                                         {"2", "broadcast"},
+                                         {"2", "all-to-all"},
+                                         {"own", "send-receive"}}) {
     const auto report = report_of(simulate(gpus, "", collective), 17);
     EXPECT_EQ(report.at("transport"), "nccl");
     EXPECT_EQ(report.at("version"), "2.14.3");

@@ -17,6 +17,7 @@
 #include <functional>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace {
 
@@ -30,7 +31,9 @@ bool initialised = false;
 CUcontext current_context = nullptr;
 bool finalised = false;
 MPI_Comm ranks = MPI_COMM_NULL;
-MPI_Request request = MPI_REQUEST_NULL;
+std::vector<MPI_Request> requests;
+bool in_group = false;
+std::vector<std::function<void()>> grouped;
 constexpr std::string_view unique_id = "made by rank 0";
 
 void require(bool condition, const char* rule) {
@@ -72,9 +75,13 @@ ncclResult_t in_progress() {
 ncclResult_t enqueue(std::function<void()> begin) {
   unlaunched = [begin = std::move(begin), begun = false]() mutable {
     if (planted("link-down") || planted("stall")) return false;
-    if (!std::exchange(begun, true)) begin();
+    if (!std::exchange(begun, true)) {
+      requests.clear();
+      begin();
+    }
     int done = 0;
-    for (int test = 0; test < 128 && done == 0; ++test) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    for (int test = 0; test < 128 && done == 0; ++test)
+      MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE);
     return done != 0;
   };
   return in_progress();
@@ -221,21 +228,25 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t, ncclResult_t* state) {
 
 ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t type,
                            ncclRedOp_t reduction, ncclComm_t, cudaStream_t) {
-  return enqueue(
-      [=] { MPI_Iallreduce(from, to, count, mpi_type(type), mpi_sum(type, reduction), ranks, &request); });
+  return enqueue([=] {
+    MPI_Iallreduce(from, to, count, mpi_type(type), mpi_sum(type, reduction), ranks,
+                   &requests.emplace_back());
+  });
 }
 
 ncclResult_t ncclReduceScatter(const void* from, void* to, size_t count, ncclDataType_t type,
                                ncclRedOp_t reduction, ncclComm_t, cudaStream_t) {
   return enqueue([=] {
-    MPI_Ireduce_scatter_block(from, to, count, mpi_type(type), mpi_sum(type, reduction), ranks, &request);
+    MPI_Ireduce_scatter_block(from, to, count, mpi_type(type), mpi_sum(type, reduction), ranks,
+                              &requests.emplace_back());
   });
 }
 
 ncclResult_t ncclAllGather(const void* from, void* to, size_t count, ncclDataType_t type, ncclComm_t,
                            cudaStream_t) {
-  return enqueue(
-      [=] { MPI_Iallgather(from, count, mpi_type(type), to, count, mpi_type(type), ranks, &request); });
+  return enqueue([=] {
+    MPI_Iallgather(from, count, mpi_type(type), to, count, mpi_type(type), ranks, &requests.emplace_back());
+  });
 }
 
 ncclResult_t ncclBroadcast(const void* from, void* to, size_t count, ncclDataType_t type, int root,
@@ -244,7 +255,34 @@ ncclResult_t ncclBroadcast(const void* from, void* to, size_t count, ncclDataTyp
     int size = 0;
     MPI_Type_size(mpi_type(type), &size);
     if (own_rank() == root) std::memcpy(to, from, count * size);
-    MPI_Ibcast(to, count, mpi_type(type), root, ranks, &request);
+    MPI_Ibcast(to, count, mpi_type(type), root, ranks, &requests.emplace_back());
+  });
+}
+
+ncclResult_t ncclGroupStart() {
+  in_group = true;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclSend(const void* from, size_t count, ncclDataType_t type, int peer, ncclComm_t,
+                      cudaStream_t) {
+  require(in_group, "a rank that sends and receives does both in one group");
+  grouped.emplace_back(
+      [=] { MPI_Isend(from, count, mpi_type(type), peer, 0, ranks, &requests.emplace_back()); });
+  return ncclSuccess;
+}
+
+ncclResult_t ncclRecv(void* to, size_t count, ncclDataType_t type, int peer, ncclComm_t, cudaStream_t) {
+  require(in_group, "a rank that sends and receives does both in one group");
+  grouped.emplace_back(
+      [=] { MPI_Irecv(to, count, mpi_type(type), peer, 0, ranks, &requests.emplace_back()); });
+  return ncclSuccess;
+}
+
+ncclResult_t ncclGroupEnd() {
+  require(std::exchange(in_group, false), "a group ends after it has started");
+  return enqueue([calls = std::exchange(grouped, {})] {
+    for (const auto& call : calls) call();
   });
 }
 
