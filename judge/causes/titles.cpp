@@ -22,7 +22,7 @@ const char* title_of(Cause cause) {
     case norm_gradients_summed_again: return "under tensor parallelism, the accumulated gradient of the attention's norms is summed over the GPUs again after each micro-batch";
     case split_adapter_not_synchronised: return "under tensor parallelism with FSDP, the split half of each LoRA adapter learns from one GPU's rows alone";
     case sharded_model_cannot_checkpoint: return "Trainer cannot checkpoint or resume a model that was sharded as it was loaded";
-    case gradient_parts_not_summed: return "under tensor parallelism, a weight that is not split gets only each GPU's own part of its gradient";
+    case gradient_parts_not_summed: return "under tensor parallelism, the GPUs' parts of the gradient of a weight that is not split are not summed";
     case head_not_synchronised: return "under FSDP2, each GPU trains its part of the output head on its own rows alone";
     case last_micro_batch_only: return "gradients do not accumulate: each micro-batch overwrites those of the one before";
     case stale_gradients: return "gradients are not cleared between steps";

@@ -11,9 +11,6 @@
 namespace tunefork {
 namespace {
 
-// Relative. Ranks that each have a part of a gradient differ by about all of it.
-constexpr double unlike_the_others = 0.01;
-
 struct Place {
   int step = 0;  // from 0
   int rank = 0;
@@ -32,6 +29,11 @@ std::vector<Place> places_in(const Job& job, const Trace& trace) {
     }
   }
   return places;
+}
+
+// Once the replicas' adapters have drifted apart, what they do average comes from different weights.
+bool can_replay(const Rules& rules, const Place& place) {
+  return place.step == 0 || !rules.contains(Rule::split_adapter_not_synchronised);
 }
 
 class GradientCheck {
@@ -82,6 +84,7 @@ class GradientCheck {
 
   void check_logs(const std::optional<Rules>& rules, Findings& findings) {
     for (const Place& place : places_) {
+      if (rules && !can_replay(*rules, place)) break;
       const Expected right = expected({}, place);
       const Expected trained = expected(rules.value_or(Rules{}), place);
       const auto check = [&](const char* what, Cause cause, const std::optional<double>& logged, double value,
@@ -118,17 +121,19 @@ class GradientCheck {
                     number(place), place.rank);
   }
 
-  Tensors observed(const Place& place) const {
-    Tensors own = gradients_in(step(place));
-    if (!sums_parts_) return own;
+  Tensors observed(const Place& place) const { return gradients_in(step(place)); }
+
+  // Each tensor that no rank has a part of gets the sum over the ranks that share its rows, if that is
+  // nearer.
+  Tensors with_parts_summed(const Place& place, const Tensors& due) const {
     Tensors sum;
     for (int rank = 0; rank < std::ssize(trace_.ranks); ++rank) {
-      if (data_rank_of(job_.layout, rank) == replica(place))
-        add_scaled(sum, gradients_in(step({place.step, rank})), 1);
+      if (data_rank_of(job_.layout, rank) == replica(place)) add_scaled(sum, observed({place.step, rank}), 1);
     }
-    const double sharers = mesh_of(job_.layout).sharers;
+    Tensors own = observed(place);
     for (auto& [name, values] : own) {
-      if (norm(Values(sum.at(name) / sharers - values)) > unlike_the_others * norm(values))
+      if (trace_.ranks[place.rank].engagement.parts.contains(name) || !due.contains(name)) continue;
+      if (norm(Values(sum.at(name) - due.at(name))) < norm(Values(values - due.at(name))))
         values = sum.at(name);
     }
     return own;
@@ -152,7 +157,8 @@ class GradientCheck {
     Tensors gradients = expected(rules, place).gradients;
     if (rules.contains(Rule::stale_gradients) && place.step > 0)
       add_scaled(gradients, widened(step({place.step - 1, place.rank}).gradients), 1);
-    return compare(observed(place), clipped(gradients, clip()), tolerances_of(job_));
+    const Tensors due = clipped(gradients, clip());
+    return compare(sums_parts_ ? with_parts_summed(place, due) : observed(place), due, tolerances_of(job_));
   }
 
   // A way of clipping is named only if it accounts for every step.
@@ -175,11 +181,13 @@ class GradientCheck {
       return std::nullopt;
     }
     const auto fits = [&](const Rules& rules) {
-      const auto agrees = [&](const Place& place) { return under(rules, place).agrees(); };
-      return agrees(first) && std::ranges::all_of(places_, agrees);
+      const auto agrees = [&](const Place& place) {
+        return !can_replay(rules, place) || under(rules, place).agrees();
+      };
+      return under(rules, first).agrees() && std::ranges::all_of(places_, agrees);
     };
     std::optional<Rules> rules = explain(job_, sentence(comparison, first), fits, findings);
-    if (!rules && job_.layout.division.tensors > 1) {
+    if (!rules && job_.layout.division.tensors > 1 && comparison.flaw != Flaw::wrong_size) {
       sums_parts_ = true;
       if (fits({}) || explain(job_, sentence(comparison, first), fits, findings)) {
         findings.fault(sentence(comparison, first), {Cause::gradient_parts_not_summed});
@@ -199,7 +207,7 @@ class GradientCheck {
   Replay replay_;
   std::vector<Place> places_;
   bool skips_absent_ = false;
-  bool sums_parts_ = false;  // of each gradient on which the ranks that share rows disagree
+  bool sums_parts_ = false;
 };
 
 }  // namespace
