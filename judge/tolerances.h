@@ -39,14 +39,9 @@ inline Tolerances tolerances_of(const Job& job) {
   return half_precision_tolerances(eight_bits ? 0x1p-8 : 0x1p-11);
 }
 
-// For the updates of an optimizer that rounds by design. Each is about twice the worst that was measured.
+// For the updates of an optimizer that rounds by design. docs/method.md says how near correct jobs come.
 inline Tolerances tolerances_for(Rounding rounding) {
-  switch (rounding) {
-    case Rounding::state_in_8_bits: return {0.1, 0.002, 0.02};
-    case Rounding::matrices_in_bf16: return {0.1, 0.002, 0.02};
-    case Rounding::none: break;
-  }
-  return fp32_tolerances;
+  return rounding == Rounding::none ? fp32_tolerances : Tolerances{0.1, 0.002, 0.02};
 }
 
 // How far storing a weight in this dtype may move it, relative to its size.

@@ -41,6 +41,7 @@ const std::vector<std::string> smoke{
     "incidents/5b-window-at-epoch-end/granite-20b/full/fsdp1x2",
     "objectives/dpo-loss/llama-2-7b/lora/single",
     "objectives/grpo-accumulation/llama-2-7b/full/single",
+    "parallelism/plain/qwen3/full/tp2",
     "pairs/edge-case=packed+no-ragged/llama-2-7b/full/single",
 };
 

@@ -107,7 +107,7 @@ Complaint rows_not_divided(const Job& job, const RankTrace& rank) {
   std::size_t index = 0;
   for (const Step* step : steps_of(job, rank)) {
     for (const MicroBatch& batch : step->batches) {
-      const int own = index < columns.size() ? columns[index++] : batch.width;
+      const std::int64_t own = index < columns.size() ? columns[index++] : batch.width;
       if (own * parts != batch.width)
         return fmt::format("it is given {} of a row's {} tokens", own, batch.width);
     }

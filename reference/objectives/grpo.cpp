@@ -79,7 +79,7 @@ Tensor token_losses(const GrpoSettings& settings, const Example& example, const 
   // DeepSeek-V3.2, equation 9: a bad completion from which the policy has moved far teaches nothing more.
   const bool is_stale = settings.off_policy_threshold > 0 && example.target < 0 &&
                         (own.sampler - own.policy).mean().item<double>() > settings.off_policy_threshold;
-  const Tensor losses = -surrogate(settings, own, is_stale ? 0 : example.target) * trains;
+  Tensor losses = -surrogate(settings, own, is_stale ? 0 : example.target) * trains;
   if (settings.kl == 0) return losses;
   const Tensor ratio = (own.reference - own.policy).exp();
   const Tensor divergence = ratio - ratio.log() - 1;

@@ -1,1 +1,1 @@
-target_sources(unit_test PRIVATE records_test.cpp settings_test.cpp stored_test.cpp)
+target_sources(unit_test PRIVATE mesh_test.cpp records_test.cpp settings_test.cpp stored_test.cpp)

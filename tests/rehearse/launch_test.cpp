@@ -33,7 +33,7 @@ TEST_F(Launches, ThatSayTheSameGiveTheSameJob) {
                         "--learning_rate 3e-5 --per_device_train_batch_size 2 --gradient_accumulation_steps "
                         "4 --lora_r 4 --lora_target_modules q_proj o_proj")
                        .job);
-  EXPECT_THAT(expected, HasSubstr(R"("layout":{"devices":8,"strategy":"zero2"})"));
+  EXPECT_EQ(name(parse_job(expected).layout), "zero2x8");
   for (const std::string script :
        {"\xEF\xBB\xBFG=4\r\n\r\npython -m torch.distributed.run --nnodes 2 --nproc-per-node \"${G}\" \\\r\n  "
         "-m my.train --deepspeed=ds.json --bf16=\"true\" \\ \r\n --learning-rate=0.00003 "

@@ -1,11 +1,9 @@
 from __future__ import annotations
 
+import importlib
 from typing import Any
 
 import torch
-import transformers.integrations.sdpa_attention
-
-libraries: list[Any] = []  # torch drops a kernel with the library that holds it
 
 
 def attend_in_a_ring_without_gpus() -> None:
@@ -62,6 +60,8 @@ def attend_in_a_ring_without_gpus() -> None:
     libraries[-1].impl("_scaled_dot_product_efficient_attention", forward, device)
     libraries[-1].impl("_scaled_dot_product_efficient_attention_backward", backward, device)
     torch.nn.functional.scaled_dot_product_attention = scaled_dot_product_attention
-    transformers.integrations.sdpa_attention.use_gqa_in_sdpa = lambda *_, **__: (
-        False
-    )  # which that kernel lacks
+    sdpa: Any = importlib.import_module("transformers.integrations.sdpa_attention")
+    sdpa.use_gqa_in_sdpa = lambda *_, **__: False  # which that kernel lacks
+
+
+libraries: list[Any] = []  # torch drops a kernel with the library that holds it

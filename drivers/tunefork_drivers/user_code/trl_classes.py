@@ -6,10 +6,10 @@ from typing import Any
 
 
 def trl_class(name: str) -> Any:
-    """Some trainers have moved to trl.experimental, and some back."""
-    trl = importlib.import_module("trl")
-    if hasattr(trl, name):
-        return getattr(trl, name)
+    """Some trainers have moved among the experimental ones, and some back."""
+    package = importlib.import_module("trl")
+    if hasattr(package, name):
+        return getattr(package, name)
     return getattr(
         importlib.import_module("trl.experimental." + re.sub("Trainer|Config", "", name).lower()), name
     )
