@@ -219,6 +219,7 @@ enum class Cause {
   optimizer_refuses_shards,
   precomputed_on_one_rank,
   parts_get_other_rows,
+  tensor_plan_misfits_model,
   sharded_model_cannot_checkpoint,
   masked_completions_counted,
   ld_alpha_counts_prompt,

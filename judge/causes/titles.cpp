@@ -23,6 +23,7 @@ const char* title_of(Cause cause) {
     case split_adapter_not_synchronised: return "under tensor parallelism with FSDP, the split half of each LoRA adapter learns from one GPU's rows alone";
     case sharded_model_cannot_checkpoint: return "Trainer cannot checkpoint or resume a model that was sharded as it was loaded";
     case gradient_parts_not_summed: return "under tensor parallelism, the GPUs' parts of the gradient of a weight that is not split are not summed";
+    case tensor_plan_misfits_model: return "the model does not load or run with its own plan for tensor parallelism";
     case head_not_synchronised: return "under FSDP2, each GPU trains its part of the output head on its own rows alone";
     case last_micro_batch_only: return "gradients do not accumulate: each micro-batch overwrites those of the one before";
     case stale_gradients: return "gradients are not cleared between steps";

@@ -162,6 +162,11 @@ Cause cause_of_crash(const Job& job, const RankTrace& rank) {
        {"in _sync_target_model"},
        job.layout.strategy == Strategy::fsdp1},
       {Cause::sharded_model_cannot_checkpoint, {"Resuming is not supported for models sharded at load time"}},
+      {Cause::tensor_plan_misfits_model,
+       {"must match the size", "is a view and is being modified inplace",
+        "automatic conversion of the weights"},
+       {"transformers/model"},
+       job.layout.division.tensors > 1},
       {Cause::device_side_assert, {"device-side assert"}},
       {Cause::out_of_memory, {"out of memory", "can't allocate memory", "MemoryError", "std::bad_alloc"}},
   };

@@ -85,11 +85,13 @@ Complaint not_divided(const Job& job, const Engagement& seen) {
   const std::map<std::string, int> sizes{
       {"tp", mesh_of(job.layout).sharers}, {"ep", division.experts}, {"fsdp", division.shards}};
   const auto is_cut_along = [&](const std::string& axis) {
+    const bool anywhere = axis == "tp" && has_own_oracle(job);  // some plans split only the embedding
     return std::ranges::any_of(seen.parts, [&](const auto& entry) {
       const auto& [name, part] = entry;
       double share = part.share;
       for (const std::string& own : part.axes) share *= sizes.contains(own) ? sizes.at(own) : 1;
-      return RE2::PartialMatch(name, R"(\.\d+\.)") && part.axes.contains(axis) && std::abs(share - 1) < 0.25;
+      return (anywhere || RE2::PartialMatch(name, R"(\.\d+\.)")) && part.axes.contains(axis) &&
+             std::abs(share - 1) < 0.25;
     });
   };
   if (division.tensors > 1 && !is_cut_along("tp"))

@@ -220,6 +220,8 @@ Reason TinyModel::lacks(const Job& job) const {
     return Unsupported{Obstacle::api_absent, "plan of tensor parallelism for this type"};
   if (job.layout.division.experts > 1 && !plans_.contains("ep"))
     return Unsupported{Obstacle::api_absent, "plan of expert parallelism for this type"};
+  if (job.layout.division.experts > 1 && !has_parameter(shape_, "expert"))
+    return Unsupported{Obstacle::unfit_tiny_model, "has no experts to divide"};
   if (job.model.checkpointing != Checkpointing::off && !recomputes_)
     return Unsupported{Obstacle::api_absent, "gradient checkpointing for this type"};
   if (job.adapter.last_layer_only && targets_.empty())
