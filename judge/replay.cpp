@@ -91,9 +91,8 @@ std::vector<std::vector<double>> Replay::shares_of(int step, const StepScores& s
 
 Expected Replay::at(int step, const WeightsBefore& weights_before, const Rules& rules, int replica) {
   const Scored& entry = scored(step, weights_before, misreading_of(job_, rules));
-  const Tensors weights = entry.weights;
   Expected expected;
-  add_scaled(expected.gradients, weights, 0);
+  add_scaled(expected.gradients, entry.weights, 0);
   for (const StepScores& scores : entry.terms) {
     const auto factors = shares_of(step, scores, &scores != &entry.terms.front(), rules, replica);
     for (std::size_t round = 0; round < scores.size(); ++round) {
@@ -114,7 +113,7 @@ Expected Replay::at(int step, const WeightsBefore& weights_before, const Rules& 
     for (auto& [name, own] : named_like(split_adapter, at(step, weights_before, alone, replica).gradients))
       expected.gradients.at(name) = std::move(own);
   }
-  if (rules.contains(Rule::head_not_synchronised) && weights.contains(head)) {
+  if (rules.contains(Rule::head_not_synchronised) && expected.gradients.contains(head)) {
     // FSDP2 gives each rank as many rows as the first, while they last.
     Rules alone = rules;
     alone.erase(Rule::head_not_synchronised);

@@ -21,8 +21,6 @@ constexpr int most_ranks_run = 4;  // each imports the stack
 // Beyond it a tiny model's weights blow up, and rounding with them.
 double highest_rate(const Job& job) { return job.optimizer.algorithm == Algorithm::sgd ? 0.1 : 0.01; }
 
-bool is_sharded(const Job& job) { return is_fsdp(job.layout) || is_zero(job.layout); }
-
 Epoch epoch_of(const Job& job, std::int64_t rows) {
   const int copies = replicas(job.layout);
   return {rows, copies, job.loader.split_batches ? job.batch / ranks(job.layout) : job.batch,
@@ -101,9 +99,10 @@ Job as_launched(const ScaledDownJob& plan, bool iterable, int gpus) {
   if (plan.evaluates) job.evaluation_step = 1;
   if (plan.saves_model) job.follow_up = FollowUp::reload;
   // The rows that a resize adds are known only by looking.
-  if (is_sharded(job) && job.model.added_tokens == 0) job.watch = Watch::final_weights;
+  if (is_fsdp_or_zero(job.layout) && job.model.added_tokens == 0) job.watch = Watch::final_weights;
   // So that its other takes share its ranks.
-  if (is_sharded(job) && job.numerics.precision != Precision::fp32 && job.adapter.method != Method::qlora)
+  if (is_fsdp_or_zero(job.layout) && job.numerics.precision != Precision::fp32 &&
+      job.adapter.method != Method::qlora)
     job.devices = Devices::virtual_gpus;
   return job;
 }

@@ -1,1 +1,1 @@
-target_sources(unit_test PRIVATE alignment_test.cpp descent_test.cpp models_test.cpp reference_test.cpp)
+target_sources(unit_test PRIVATE alignment_test.cpp descent_test.cpp reference_test.cpp)

@@ -74,17 +74,21 @@ TEST(Reference, PaddingRowOrderAndMicroBatchesChangeNothing) {
 }
 
 TEST(Reference, APackedRowScoresAsItsDocumentsDoApart) {
-  const StagedJob staged({.rows = {.count = 1, .edge_case = RowEdgeCase::packed}});
-  const Row& row = staged.job.materials.data[0];
-  const auto part = [&](int from, int to) {
-    return Row{{row.tokens.begin() + from, row.tokens.begin() + to},
-               {row.labels.begin() + from, row.labels.begin() + to}};
-  };
-  const Tensors apart = staged.oracle.score(staged.weights, {part(0, 6), part(6, 12)}).gradients;
-  EXPECT_LT(distance(staged.oracle.score(staged.weights, {row}).gradients, apart), 1e-12);
-  EXPECT_GT(
-      distance(staged.oracle.score(staged.weights, {row}, 0, {.documents_attend = true}).gradients, apart),
-      0.01);
+  // Qwen3.5's delta net must also forget its state between them.
+  for (const char* model : {"llama-2-7b", "qwen3.5-4b"}) {
+    SCOPED_TRACE(model);
+    const StagedJob staged({.rows = {.count = 1, .edge_case = RowEdgeCase::packed}}, model);
+    const Row& row = staged.job.materials.data[0];
+    const auto part = [&](int from, int to) {
+      return Row{{row.tokens.begin() + from, row.tokens.begin() + to},
+                 {row.labels.begin() + from, row.labels.begin() + to}};
+    };
+    const Tensors apart = staged.oracle.score(staged.weights, {part(0, 6), part(6, 12)}).gradients;
+    EXPECT_LT(distance(staged.oracle.score(staged.weights, {row}).gradients, apart), 1e-12);
+    EXPECT_GT(
+        distance(staged.oracle.score(staged.weights, {row}, 0, {.documents_attend = true}).gradients, apart),
+        0.01);
+  }
 }
 
 // Finite differences cannot test DoRA, whose gradient takes the rows' lengths for constants.
