@@ -13,7 +13,10 @@ namespace tunefork::audit {
 namespace {
 
 Layout layout_of(const Facts& facts, const Reading& reading) {
-  if (const auto sharding = magic_enum::enum_cast<Strategy>(facts.sharding)) return {*sharding, facts.world};
+  if (facts.division != Division{} && facts.division.context == 1)
+    return {Strategy::sharded_on_loading, facts.world, facts.division};
+  if (const auto sharding = magic_enum::enum_cast<Strategy>(facts.sharding))
+    return {*sharding, facts.world, facts.division};
   if (facts.world > 1) return {Strategy::ddp, facts.world};
   std::set<std::string> mapped;
   for (const auto& [key, device] : facts.device_map) mapped.insert(device);

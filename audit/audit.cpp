@@ -24,6 +24,12 @@ bool may_miss_layers(const Observation& seen) {
                               [](const std::string& name) { return RE2::PartialMatch(name, in_layer); });
 }
 
+// The first of each group of ranks that work on the same rows speaks for it.
+std::vector<const Observation*> with_rows_of_their_own(std::vector<const Observation*> ranks) {
+  std::erase_if(ranks, [](const Observation* own) { return own->facts.rank % own->facts.sharers != 0; });
+  return ranks;
+}
+
 class Audit {
  public:
   explicit Audit(Request request)
@@ -39,9 +45,9 @@ class Audit {
     }
     const std::vector<const Observation*> ranks = check_ending(watched_, request_, findings_);
     if (!ranks.empty()) {
-      reading_ = lay_out(ranks);
+      reading_ = lay_out(with_rows_of_their_own(ranks));
       request_.progress("Judging what it did");
-      judge();
+      judge(ranks);
     }
     stop_if_interrupted();
     Audited audited = account_of(watched_, reading_, findings_, request_);
@@ -68,12 +74,13 @@ class Audit {
     }
   }
 
-  void judge() {
+  void judge(const std::vector<const Observation*>& all_ranks) {
     using enum Requirement;
     const Facts& facts = reading_.facts();
     check_strategy(facts, findings_);
     if (!check_copies(facts, findings_)) return;
-    check_ranks_agree(reading_, findings_);
+    check_ranks_agree(facts.sharers > 1 ? lay_out(all_ranks) : reading_, findings_);
+    if (facts.sharers > 1) check_sharers(all_ranks, findings_);
     const StepReading* earlier = nullptr;
     for (StepReading& step : reading_.steps) {
       judging({forward, targets, gradients}, [&] {
@@ -129,6 +136,8 @@ class Audit {
     // Whatever depends on the padding would differ again.
     if (findings_.has_failed(Requirement::forward))
       throw CannotJudge("the rows cannot be grouped otherwise until the forward pass is right");
+    if (reading_.facts().sharers > 1)
+      throw CannotJudge("the rows cannot be grouped otherwise where several GPUs work on each");
     const nlohmann::json regrouping = regrouping_for(reading_);
     request_.progress("Running it again, with the same rows in other groups");
     Request again = request_;

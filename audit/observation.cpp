@@ -134,6 +134,10 @@ void take_model(const json& event, Facts& facts) {
 
 Facts facts_in(const json& event) {
   Facts facts{.rank = event.at("ranks").at(0), .world = event.at("ranks").at(1)};
+  const json sizes = event.value("division", json::object());
+  facts.division = {sizes.value("context", 1), sizes.value("tensors", 1), sizes.value("experts", 1),
+                    sizes.value("shards", 1), sizes.value("replicas", 1)};
+  take(sizes, "sharers", facts.sharers);
   take(event, "devices", facts.devices);
   take(event, "model_name", facts.model_name);
   take(event, "model_type", facts.model_type);

@@ -170,6 +170,8 @@ struct AlignmentFacts {
 struct Facts {
   int rank = 0;
   int world = 1;
+  Division division;
+  int sharers = 1;  // neighbouring ranks that work on the same rows
   std::string devices;  // "cpu", "virtual" or "cuda"
   std::string model_name;
   std::string model_type;

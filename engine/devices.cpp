@@ -18,7 +18,6 @@ constexpr double gib = 1 << 30;
 std::optional<std::string> only_on_real_gpus(const Job& job) {
   if (job.model.hub_kernels != HubKernels::none) return "a kernel from the Hub";
   if (asks_for_sdpa_kernel(job)) return "a chosen kernel of SDPA";
-  if (job.model.attention == Attention::flash) return "FlashAttention";
   if (job.numerics.precision == Precision::tf32) return "TF32";
   return std::nullopt;
 }
@@ -33,6 +32,8 @@ std::optional<std::string> only_on_gpus(const Job& job) {
   if (job.adapter.trains_tokens && job.layout.strategy == Strategy::zero3)
     return "trainable tokens under ZeRO 3";
   if (job.sharding.offload) return "offloading to the CPU";
+  if (uses_gpu_kernels(job.kernels)) return "a Triton kernel";
+  if (is_ulysses(job.layout)) return "Ulysses";
   if (is_fsdp(job.layout) && (job.sharding.load_on_first_rank || job.sharding.shard == Shard::hybrid))
     return "this setting of FSDP";
   return only_on_real_gpus(job);
@@ -108,8 +109,8 @@ bool is_large(const Job& job) { return !job.shape.id.empty() && job.shape.size !
 
 std::chrono::seconds usual_timeout(const Job& job) {
   if (is_large(job)) return std::chrono::hours(1);
-  // A kernel from the Hub is downloaded and compiled first.
-  return std::chrono::minutes(job.model.hub_kernels == HubKernels::none ? 2 : 10);
+  const bool compiles = job.model.hub_kernels != HubKernels::none || job.kernels != KernelSettings{};
+  return std::chrono::minutes(compiles ? 10 : 2);
 }
 
 // Every rank loads the whole model in fp32 before it shards it, beside the bf16 checkpoint's pages.
@@ -170,11 +171,15 @@ Reason machine_lacks(const Job& job, const Site& site) {
     return Unsupported{needs_gpus, *what};
   if (job.devices == Devices::cpu && !has_torch_for(cpu_place(job), site))
     return Unsupported{needs_gpus, "FSDP2 below torch 2.8"};
+  if (job.devices == Devices::cpu && job.kernels.compiler == Compiler::inductor && !site.has_compiler)
+    return Unsupported{no_compiler, "torch.compile's kernels are compiled for each job"};
   if (job.devices == Devices::virtual_gpus) {
     if (site.rocm) return Unsupported{rocm_build};
-    if (!site.has_compiler) return Unsupported{no_compiler};
+    if (!site.has_compiler) return Unsupported{no_compiler, "virtual GPUs are compiled for each torch"};
     if (job.adapter.method == Method::qlora)
       return Unsupported{not_on_virtual_gpus, "bitsandbytes' CUDA kernels"};
+    if (job.kernels.compiler == Compiler::inductor)
+      return Unsupported{not_on_virtual_gpus, "the kernels that torch.compile generates"};
     if (job.task == Task::collect_natively)
       return Unsupported{not_on_virtual_gpus, "the native program, which does not use torch"};
   }

@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "engine/devices.h"
 #include "engine/job_plan.h"
+#include "judge/ablation.h"
 #include "judge/causes/causes.h"
 #include "judge/chance.h"
 #include "judge/claims.h"
@@ -275,10 +276,18 @@ void Engine::locate(Job job, const fs::path& plugin, Verdict& verdict, std::stri
   }
 }
 
+void Engine::ablate(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log) {
+  const std::optional<Ablation> ablation = ablation_for(job, verdict);
+  if (!ablation || verdict_before(ablation->job)) return;
+  log += fmt::format("=== without {}\n", ablation->setting);
+  apply_ablation(*ablation, run_and_judge(ablation->job, plugin, log), verdict);
+}
+
 void Engine::try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log) {
   if (!plugin.empty()) {
     log += "=== without the plugin\n";
-    const Verdict bare = run_and_judge(job, {}, log);
+    Verdict bare = run_and_judge(job, {}, log);
+    ablate(job, {}, bare, log);
     verdict.notes.push_back(
         fail_alike(bare, verdict) ? "It fails the same way without the plugin, so the fault is the stack's."
         : bare.outcome == Outcome::pass ? "It passes without the plugin, so the fault is the plugin's."
@@ -317,9 +326,10 @@ RanCase Engine::run_case(const Case& entry, const fs::path& plugin, Inquiry inqu
     }
     if (ran.log.empty()) {  // the verdict came before the case's own job
       ran.log = verdict.traceback;
-    } else if (is_failure(verdict.outcome) && inquiry == Inquiry::whole) {
-      locate(job, plugin, verdict, ran.log);
-      try_cures(job, plugin, verdict, ran.log);
+    } else if (is_failure(verdict.outcome)) {
+      if (inquiry == Inquiry::whole) locate(job, plugin, verdict, ran.log);
+      ablate(job, plugin, verdict, ran.log);
+      if (inquiry == Inquiry::whole) try_cures(job, plugin, verdict, ran.log);
     }
   } catch (const DoesNotImport&) {
     throw;

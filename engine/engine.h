@@ -99,6 +99,7 @@ class Engine {
   Verdict unless_by_chance(Job job, const fs::path& plugin, const Verdict& first, std::string& log);
   // If no cause explains the wrong gradients, notes the first module that differs.
   void locate(Job job, const fs::path& plugin, Verdict& verdict, std::string& log);
+  void ablate(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log);
   void try_cures(const Job& job, const fs::path& plugin, Verdict& verdict, std::string& log);
 
   EngineSettings settings_;

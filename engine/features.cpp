@@ -25,6 +25,8 @@ Needs features_needed(const Job& job) {
   add(model_of(job.shape).needs);
   add(needs_of_settings(job));
   add(alignment_needs(job));
+  if (job.kernels.liger == Liger::preference_loss)
+    add({Feature::in_trl(alignment_of(job.alignment.objective).name + "Config", "loss of Liger")});
   for (const auto own : {adapter.needs, optimizer_of(job.optimizer).needs}) {
     if (own != nullptr) add(own(job));
   }

@@ -33,9 +33,11 @@ bool has_causes_of(const Verdict& verdict, const Verdict& earlier) {
 }  // namespace
 
 bool could_be_chance(const Job& job, const Verdict& verdict) {
+  // The stack's own model is in fp32 too, and a few tiny ones magnify the rounding of another kernel.
+  const bool rounds_otherwise = has_own_oracle(job) && job.kernels != KernelSettings{};
   const auto is_chance = [&](const JudgedClaim& claim) {
     return claim.outcome == Outcome::fail && claim.id == name(Claim::gradients) &&
-           arithmetic_of(job) != "float32";
+           (arithmetic_of(job) != "float32" || rounds_otherwise);
   };
   return std::ranges::any_of(verdict.claims, is_open) &&
          std::ranges::all_of(verdict.claims,
@@ -44,6 +46,7 @@ bool could_be_chance(const Job& job, const Verdict& verdict) {
 
 std::optional<Job> in_full_precision(const Job& job) {
   const bool needs_half = job.numerics.overflow || job.model.attention == Attention::flash ||
+                          job.kernels.head == FusedHead::cut_cross_entropy ||
                           job.model.sdpa_kernel != SdpaKernel::unwatched ||
                           job.model.hub_kernels != HubKernels::none || !job.sharding.deepspeed_config.empty();
   if (arithmetic_of(job) == "float32" || needs_half) return std::nullopt;

@@ -27,6 +27,8 @@ ClaimNames names_of(Claim claim) {
     case Claim::attention: return {"attention", "which attention kernel ran"};
     case Claim::sdpa_kernel: return {"sdpa-kernel", "which of SDPA's kernels ran"};
     case Claim::hub_kernels: return {"hub-kernels", "the kernels from the Hub"};
+    case Claim::fused_kernels: return {"fused-kernels", "whether the fused kernels ran"};
+    case Claim::compilation: return {"compilation", "whether the model ran compiled"};
     case Claim::checkpointing: return {"checkpointing", "gradient checkpointing"};
     case Claim::optimizer_kernel: return {"optimizer-kernel", "whether the fused optimizer ran"};
     case Claim::optimizer_state: return {"optimizer-state", "how the optimizer keeps its state"};
@@ -74,6 +76,8 @@ std::vector<Claim> claims_on_a_model(const Job& job) {
       {attention, job.model.attention != Attention::by_default},
       {sdpa_kernel, job.model.sdpa_kernel != SdpaKernel::unwatched},
       {hub_kernels, job.model.hub_kernels != HubKernels::none},
+      {fused_kernels, trains && uses_gpu_kernels(job.kernels)},
+      {compilation, trains && job.kernels.compiler != Compiler::none},
       {checkpointing, trains && job.model.checkpointing != Checkpointing::off && job.model.must_recompute},
       {optimizer_kernel, trains && fused},
       {optimizer_state, trains && (optimizer.is_paged || keeps_state_in_8_bits(job))},

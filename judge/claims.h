@@ -20,6 +20,8 @@ enum class Claim {
   attention,
   sdpa_kernel,
   hub_kernels,
+  fused_kernels,
+  compilation,
   checkpointing,
   optimizer_kernel,
   optimizer_state,

@@ -9,6 +9,7 @@
 #include "judge/alignment/generations.h"
 #include "judge/checks/checks.h"
 #include "judge/checks/kernels.h"
+#include "judge/checks/launches.h"
 
 namespace tunefork {
 namespace {
@@ -44,6 +45,8 @@ void judge_settings(const Job& job, const Trace& trace, Findings& findings) {
                                      {Claim::attention, check_attention},
                                      {Claim::sdpa_kernel, check_sdpa_kernel},
                                      {Claim::hub_kernels, check_hub_kernels},
+                                     {Claim::fused_kernels, check_fused_kernels},
+                                     {Claim::compilation, check_compilation},
                                      {Claim::checkpointing, check_checkpointing},
                                      {Claim::optimizer_kernel, check_optimizer_kernel},
                                      {Claim::optimizer_state, check_optimizer_state}}) {
@@ -134,7 +137,7 @@ void note_what_is_left_out(const Job& job, Findings& findings) {
   const Optimizer& optimizer = optimizer_of(job.optimizer);
   if (optimizer.plain_class.starts_with("bitsandbytes") && job.devices != Devices::cuda)
     findings.note("The optimizer ran its kernels for the CPU, not those for a GPU.");
-  if (job.layout.division.context > 1 && job.devices != Devices::cuda)
+  if (job.layout.division.context > 1 && !is_ulysses(job.layout) && job.devices != Devices::cuda)
     findings.note("torch's ring of attention ran, with the CPU's kernel standing in for a GPU's.");
   if (optimizer.is_paged)
     findings.note("Tensors as small as a tiny model's are not paged, so paging itself is not checked.");
@@ -175,6 +178,8 @@ Verdict judge_claims(const Job& job, const Trace& whole, const OwnModel& own_mod
   judge_follow_up(job, trace, follow_up, oracle, findings);
   if (!trace.ranks.front().steps.empty()) note_what_is_left_out(job, findings);
   Verdict verdict = findings.verdict(training_in_words(job, trace));
+  if (const std::string launches = launches_in_words(job, trace); !launches.empty())
+    verdict.outcome == Outcome::pass ? void(verdict.summary += " " + launches) : verdict.notes.push_back(launches);
   if (const std::string kernels = kernels_in_words(job, trace); !kernels.empty()) {
     if (verdict.outcome == Outcome::pass) {
       verdict.summary += " " + kernels;

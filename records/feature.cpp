@@ -8,6 +8,7 @@ const char* words_for(Api api) {
     case Api::llama3_rotary_scaling: return "Llama 3 rotary scaling";
     case Api::data_loader_configuration: return "DataLoaderConfiguration";
     case Api::parallelism_config: return "parallelism_config";
+    case Api::ulysses: return "Ulysses";
     case Api::fsdp2: return "FSDP2";
     case Api::fsdp2_by_default: return "FSDP2 by default";
     case Api::fsdp2_consolidated_saving: return "consolidated saving under FSDP2";
@@ -26,6 +27,9 @@ const char* words_for(Api api) {
     case Api::deepspeed_rate_from_optimizer: return "WarmupLR that takes its rates from the optimizer";
     case Api::bitsandbytes_optimizers_on_cpu: return "optimizers of bitsandbytes on a CPU";
     case Api::muon: return "Muon";
+    case Api::replaceable_flash_attention: return "FlashAttention path whose kernels can be replaced";
+    case Api::trl_triton_head: return "Triton kernels for the head in TRL";
+    case Api::compiler_stance: return "switch that turns torch.compile off";
   }
   __builtin_unreachable();
 }
@@ -87,6 +91,10 @@ std::string noun_for(Head head) {
 
 Feature Feature::head(Head head, const std::string& model_type) {
   return {Kind::model_type, noun_for(head) + " of type " + model_type};
+}
+
+Feature Feature::liger(const std::string& model_type, const std::string& name) {
+  return {Kind::api, (name.empty() ? "kernels" : name) + " of Liger for " + model_type, "Liger's patches"};
 }
 
 Feature Feature::sdpa(const std::string& model_type) { return {Kind::api, "SDPA for " + model_type}; }

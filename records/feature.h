@@ -14,6 +14,7 @@ enum class Api {
   llama3_rotary_scaling,
   data_loader_configuration,
   parallelism_config,
+  ulysses,
   fsdp2,
   fsdp2_by_default,
   fsdp2_consolidated_saving,
@@ -32,6 +33,9 @@ enum class Api {
   deepspeed_rate_from_optimizer,
   bitsandbytes_optimizers_on_cpu,
   muon,
+  replaceable_flash_attention,
+  trl_triton_head,
+  compiler_stance,
 };
 
 // The classes whose every parameter is looked for.
@@ -54,6 +58,8 @@ struct Feature {
   // A value of SFTConfig's `loss_type`.
   static Feature sft_loss(const std::string& name);
   static Feature head(Head head, const std::string& model_type);
+  // One of Liger's switches for that type, or with none, any.
+  static Feature liger(const std::string& model_type, const std::string& name = "");
   static Feature sdpa(const std::string& model_type);
   static Feature automatic_device_map(const std::string& model_type);
 

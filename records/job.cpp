@@ -96,6 +96,11 @@ bool asks_for_sdpa_kernel(const Job& job) {
   return job.model.sdpa_kernel != SdpaKernel::unwatched && job.model.sdpa_kernel != SdpaKernel::any;
 }
 
+bool stands_in_for_flash(const Job& job) {
+  return job.model.attention == Attention::flash && job.model.hub_kernels != HubKernels::attention &&
+         (job.devices != Devices::cuda || job.numerics.precision == Precision::fp32);
+}
+
 int global_batch(const Job& job) { return job.batch * (job.loader.split_batches ? 1 : replicas(job.layout)); }
 
 int row_count(const Job& job) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "records/alignment.h"
+#include "records/kernels.h"
 #include "records/mesh.h"
 #include "records/shape.h"
 
@@ -333,6 +334,7 @@ struct Job {
   OptimizerSettings optimizer;
   Numerics numerics;
   ModelSettings model;
+  KernelSettings kernels;
   Sharding sharding;
   Collective collective = Collective::all_reduce;
   Driver driver = Driver::trainer;
@@ -404,6 +406,8 @@ bool keeps_master_weights(const Job& job);
 // Whether the reference lacks the architecture, so that the stack's own model stands in for it.
 bool has_own_oracle(const Job& job);
 bool asks_for_sdpa_kernel(const Job& job);
+// Whether plain torch takes the place of FlashAttention's kernels, which need a GPU and half precision.
+bool stands_in_for_flash(const Job& job);
 
 // Rows in one micro-batch over all replicas.
 int global_batch(const Job& job);

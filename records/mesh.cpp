@@ -13,12 +13,12 @@ std::string sum_of_terms(const Layout& layout) {
   const int shards = mesh_of(layout).shards;
   std::vector<std::string> terms;
   if (division.tensors > 1) terms.push_back(fmt::format("tp{}", division.tensors));
-  if (division.context > 1) terms.push_back(fmt::format("cp{}", division.context));
+  if (division.context > 1) terms.push_back(fmt::format("{}{}", is_zero(layout) ? "sp" : "cp", division.context));
   if (division.experts > 1) terms.push_back(fmt::format("ep{}", division.experts));
   if (division.replicas > 1) {
     terms.push_back(fmt::format("hsdp{}x{}", division.replicas, shards));
   } else if (shards > 1) {
-    terms.push_back(fmt::format("fsdp2x{}", shards));
+    terms.push_back(fmt::format("{}{}", is_zero(layout) ? parallelism_of(layout).prefix : "fsdp2x", shards));
   }
   return fmt::to_string(fmt::join(terms, "+"));
 }
@@ -33,6 +33,8 @@ Layout divided(const Division& division) {
 Layout context_parallel(int context, int shards) {
   return {Strategy::fsdp2, context * shards, {.context = context}};
 }
+
+Layout ulysses(int context, Strategy zero, int shards) { return {zero, context * shards, {.context = context}}; }
 
 Parallelism parallelism_of(const Layout& layout) {
   switch (layout.strategy) {
@@ -78,6 +80,8 @@ bool is_launched(const Layout& layout) {
 bool is_fsdp(const Layout& layout) { return parallelism_of(layout).wrapper == Wrapper::fsdp; }
 
 bool is_zero(const Layout& layout) { return parallelism_of(layout).wrapper == Wrapper::deepspeed; }
+
+bool is_ulysses(const Layout& layout) { return is_zero(layout) && layout.division.context > 1; }
 
 bool is_fsdp_or_zero(const Layout& layout) { return is_fsdp(layout) || is_zero(layout); }
 

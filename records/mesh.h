@@ -20,8 +20,8 @@ enum class Strategy {
   sharded_on_loading
 };
 
-// The ranks along each kind of parallelism. Context parallelism runs under Trainer's FSDP2, and for the
-// others transformers shards the model as it loads it.
+// The ranks along each kind of parallelism. Context parallelism runs under Trainer's FSDP2, or as Ulysses under
+// ZeRO. For the others transformers shards the model as it loads it.
 struct Division {
   int context = 1;
   int tensors = 1;
@@ -63,6 +63,7 @@ struct Parallelism {
 // Each on as many devices as it takes.
 Layout divided(const Division& division);
 Layout context_parallel(int context, int shards = 1);
+Layout ulysses(int context, Strategy zero = Strategy::zero3, int shards = 1);
 
 Parallelism parallelism_of(const Layout& layout);
 Mesh mesh_of(const Layout& layout);
@@ -78,6 +79,7 @@ int data_rank_of(const Layout& layout, int rank);
 bool is_launched(const Layout& layout);
 bool is_fsdp(const Layout& layout);
 bool is_zero(const Layout& layout);  // stage 0 too
+bool is_ulysses(const Layout& layout);
 bool is_fsdp_or_zero(const Layout& layout);
 bool is_sharded_on_loading(const Layout& layout);
 // Whether no rank should keep all of the weights, gradients or optimizer's state. So too for ZeRO's stage 0.

@@ -20,7 +20,7 @@ constexpr auto obstacle_words = std::to_array<ObstacleWords>({
      "Use --devices auto, virtual or cuda."},
     {Obstacle::rocm_build, "virtual GPUs need a CPU or CUDA build of torch, and this is a ROCm build",
      "Use the same libraries with a CPU or CUDA build of torch."},
-    {Obstacle::no_compiler, "virtual GPUs are compiled for each torch, and there is no g++",
+    {Obstacle::no_compiler, "{0}, and there is no g++",
      "Install g++."},
     {Obstacle::not_on_virtual_gpus, "virtual GPUs cannot run {0}",
      "Use --devices cpu or cuda."},

@@ -35,8 +35,29 @@ Feature in_sft_config(const char* name) { return Feature::parameter(Options::sft
 Needs for_attention(const Job& job) {
   const ModelSettings& model = job.model;
   return needs_among({{model.attention == Attention::sdpa, Feature::sdpa(job.shape.type)},
-                      {model.attention == Attention::flash && model.hub_kernels != HubKernels::attention,
+                      {stands_in_for_flash(job), Api::replaceable_flash_attention},
+                      {model.attention == Attention::flash && model.hub_kernels != HubKernels::attention &&
+                           !stands_in_for_flash(job),
                        Feature::package("flash_attn")}});
+}
+
+Needs for_liger(const Job& job) {
+  const KernelSettings& kernels = job.kernels;
+  const bool is_loss = kernels.liger == Liger::preference_loss;
+  const bool is_alone = !is_loss && kernels.liger != Liger::all;
+  return needs_among(
+      {{true, Feature::package("liger_kernel")},
+       {!is_loss, Feature::liger(job.shape.type, is_alone ? stored_name(kernels.liger) : "")},
+       {!kernels.before_loading, in_training_arguments("use_liger_kernel")},
+       {!kernels.before_loading && kernels.liger != Liger::all, in_training_arguments("liger_kernel_config")},
+       {is_loss && job.devices != Devices::cuda, Api::compiler_stance}});
+}
+
+Needs for_fused_head(const Job& job) {
+  if (job.kernels.head == FusedHead::trl)
+    return {Feature::package("trl"), Feature::package("triton"), Api::trl_triton_head};
+  return needs_among(
+      {{true, Feature::package("cut_cross_entropy")}, {job.devices != Devices::cuda, Api::compiler_stance}});
 }
 
 Needs for_device_map(const Job& job) {
@@ -123,6 +144,7 @@ Needs for_strategy(const Job& job) {
        {second, Api::fsdp2},
        {second && job.follow_up != FollowUp::none && !job.sharding.sharded_checkpoint,
         Api::fsdp2_consolidated_saving},
+       {is_ulysses(job.layout), Api::ulysses},
        {division.context > 1 || (second && job.sharding.shard == Shard::hybrid), Api::parallelism_config}});
 }
 
@@ -229,6 +251,11 @@ std::vector<JobSetting> declare_all() {
     declared("tied",                "tied",                        OF(model.tied)),
     declared("cache",               "cache",                       OF(model.cache)),
 
+    declared("liger",               "kernels/liger",               OF(kernels.liger),                {}, for_liger),
+    declared("patched-before-loading", "kernels/before_loading",   OF(kernels.before_loading)),
+    declared("fused-head",          "kernels/head",                OF(kernels.head),                 {}, for_fused_head),
+    declared("compile",             "kernels/compiler",            OF(kernels.compiler)),
+
     declared("driver",              "driver",                      OF(driver),                       {}, for_driver),
     declared("dataset",             "writing",                     OF(sft.format)),
     declared("packing",             "joining",                     OF(sft.packing),                  {}, for_packing),
@@ -282,9 +309,9 @@ std::vector<JobSetting> declare_all() {
 
     declared("strategy",            "layout/strategy",             OF(layout.strategy),              {}, for_strategy),
     declared("devices",             "layout/devices",              OF(layout.devices),               {2, 3, 4}),
-    declared("context-ranks",       "layout/division/context",     OF(layout.division.context)),
-    declared("tensor-ranks",        "layout/division/tensors",     OF(layout.division.tensors)),
-    declared("expert-ranks",        "layout/division/experts",     OF(layout.division.experts)),
+    declared("context-ranks",       "layout/division/context",     OF(layout.division.context),      {2}),
+    declared("tensor-ranks",        "layout/division/tensors",     OF(layout.division.tensors),      {2}),
+    declared("expert-ranks",        "layout/division/experts",     OF(layout.division.experts),      {2}),
     declared("shard-ranks",         "layout/division/shards",      OF(layout.division.shards)),
     declared("replica-ranks",       "layout/division/replicas",    OF(layout.division.replicas)),
     declared("shard",               "sharding/shard",              OF(sharding.shard)),

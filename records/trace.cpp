@@ -76,6 +76,9 @@ void apply_effect(const std::string& kind, const json& event, Effects& effects) 
     add_calls(event, effects.sdpa_backward);
   } else if (kind == "hub_calls") {
     add_calls(event, effects.hub_calls);
+  } else if (kind == "launches") {
+    effects.launches = Launches{event.at("forward"),     event.at("backward"),  event.at("nodes"),
+                                event.at("interpreted"), event.at("generated"), event.at("on_by_default")};
   } else if (kind == "random_states") {
     effects.random_states.push_back({event.at("before"), event.at("after")});
   } else if (kind == "optimizer_state") {
@@ -105,8 +108,7 @@ class Reader {
       engagement.devices = event.at("devices");
       for (const auto& [name, part] : event.value("parts", json::object_t{}))
         engagement.parts[name] = {part.at("share"), part.at("axes")};
-    } else if (kind == "columns") {
-      trace_.engagement.columns.push_back(event.at("count"));
+      engagement.planned = event.value("planned", std::set<std::string>{});
     } else if (kind == "loader") {
       trace_.loader = event.at("parts");
     } else if (kind == "checkpoint") {
@@ -117,6 +119,7 @@ class Reader {
     } else if (kind == "batch") {
       step_.batches.push_back({event.at("rows"), event.at("width"), event.at("replica"), std::nullopt,
                                event.at("label_dtype"), number(event.at("largest_label"))});
+      step_.batches.back().own_width = event.value("own_width", step_.batches.back().width);
       for (const json& offset : event.value("offsets", json::array()))
         step_.batches.back().offsets.push_back({offset.at(0), offset.at(1)});
     } else if (kind == "dropout") {

@@ -53,6 +53,7 @@ struct MicroBatch {
   // 0 where dropout took an element away, and NaN where attention gives a token no share anyway. By the name
   // of the module that drew it, or "attention.N" for the shares of layer N.
   Arrays dropout_masks;
+  std::int64_t own_width = 0;  // of this rank's part, under context parallelism
 };
 
 // One call of a model's `generate`.
@@ -80,6 +81,16 @@ struct RandomStates {
   std::string after;
 };
 
+// What ran in place of the model's own arithmetic.
+struct Launches {
+  CallCounts forward;        // of Triton kernels, as "module.function"
+  CallCounts backward;       // those within a backward pass
+  CallCounts nodes;          // of autograd's graph, by their names
+  bool interpreted = false;  // by Triton's interpreter
+  int generated = 0;         // kernels that inductor has written so far
+  std::set<std::string> on_by_default;  // Liger's switches
+};
+
 // What the job's settings did. Each is recorded only where the job has the setting.
 struct Effects {
   std::vector<Projection> projections;  // checkpointing runs it again
@@ -90,6 +101,7 @@ struct Effects {
   std::optional<CallCounts> sdpa_forward;   // the attention nodes in autograd's graph, by their names
   std::optional<CallCounts> sdpa_backward;  // those of them that ran
   std::optional<CallCounts> hub_calls;      // in the forward pass, of any function of each Hub kernel
+  std::optional<Launches> launches;
   std::vector<RandomStates> random_states;  // one a forward pass
   std::vector<Arrays> recomputed_masks;     // of dropout in the backward passes, named as a MicroBatch's
   std::optional<double> peak_gradient;      // fp16: this rank's largest element, or NaN
@@ -115,13 +127,13 @@ struct Step {
   std::vector<Generated> generated;
 };
 
-// The strategy that really ran.
 // What a rank holds of a parameter that torch has spread over a mesh of devices.
 struct HeldPart {
   double share = 1;
   std::set<std::string> axes;  // of the mesh, along which it is cut
 };
 
+// The strategy that really ran.
 struct Engagement {
   std::string wrapper;  // "none", "ddp", "dp", "fsdp1", "fsdp2" or "zeroN"
   int processes = 0;
@@ -129,7 +141,7 @@ struct Engagement {
   int units = 0;                       // FSDP: layers, or parts of layers, that are wrapped
   std::map<std::string, int> devices;  // of each parameter; -1 is the host
   std::map<std::string, HeldPart> parts;
-  std::vector<int> columns;  // context parallelism: how many of each micro-batch's this rank was given
+  std::set<std::string> planned;  // weights that the model's own plan for tensor parallelism splits
 };
 
 // What a copy or a collective delivered: the sum of the elements, and of each times its 1-based index.

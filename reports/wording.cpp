@@ -108,7 +108,7 @@ std::vector<std::string> account_of(const Results& results, const StackResult& s
 std::string versions_of(const StackResult& stack) {
   std::vector<std::string> versions;
   for (const char* package :
-       {"python", "torch", "transformers", "accelerate", "peft", "deepspeed", "bitsandbytes", "trl"}) {
+       {"python", "torch", "transformers", "accelerate", "peft", "deepspeed", "bitsandbytes", "trl", "liger-kernel", "cut-cross-entropy", "flash-attn", "triton"}) {
     if (stack.packages.contains(package))
       versions.push_back(fmt::format("{} {}", package, stack.packages.at(package)));
     if (stack.packages.contains(package) && stack.sources.contains(package))

@@ -42,7 +42,7 @@ def origins() -> dict[str, Any]:
 
 
 def folder_of(package: str) -> Optional[Path]:
-    spec = importlib.util.find_spec(package)
+    spec = importlib.util.find_spec(package.replace("-", "_"))
     return Path(spec.origin).parent if spec and spec.origin else None
 
 

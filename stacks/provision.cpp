@@ -39,6 +39,20 @@ std::vector<std::string> tied_to_index_torch(const Releases& releases) {
   return packages;
 }
 
+bool has_triton_kernels(const Recipe& recipe) {
+  return !named_among({"liger-kernel", "cut-cross-entropy"}, recipe).empty();
+}
+
+// The Triton that the index's build of that torch comes with, as an argument of `uv pip install`.
+Arguments triton_for(const std::string& torch, const Recipe& recipe, const fs::path& prefix) {
+  if (torch.empty() || !has_triton_kernels(recipe) || !named_among({"triton"}, recipe).empty()) return {};
+  const fs::path file = recipe.folder / "torch.txt";
+  write_file(file, "torch==" + torch);
+  std::string pin;
+  RE2::PartialMatch(run_uv({"compile", "--python", prefix, file}).output, R"((?m)^(triton==\S+))", &pin);
+  return pin.empty() ? Arguments{} : Arguments{pin};
+}
+
 class Installation {
  public:
   Installation(const StackRequest& request, const Recipe& recipe, const Resolution& resolution, bool for_gpus,
@@ -88,6 +102,7 @@ class Installation {
     if (!conda_torch.empty())
       packages =
           packages + tied_to_index_torch(resolution_.all.empty() ? resolution_.wanted : resolution_.all);
+    if (has_triton_kernels(recipe_)) std::erase(packages, "triton");  // whose interpreter runs them
     std::vector<std::string> named = named_among(packages, recipe_);
     // A freeze names a dozen parts of the CUDA runtime.
     if (std::erase_if(named, [](const std::string& package) { return package.starts_with("nvidia-"); }) > 0)
@@ -107,7 +122,8 @@ class Installation {
       if (!release.folder.empty()) command = command + Arguments{"--editable", file_url(release.folder)};
     }
     const Arguments plain = with_plain_builds(recipe_, conda_torch);
-    command = command + options + holding(options + plain + without(recipe_, resolution_.late));
+    command = command + triton_for(conda_torch, recipe_, prefix_) + options +
+              holding(options + plain + without(recipe_, resolution_.late));
 
     std::vector<Arguments> attempts{plain};
     const auto builds = device_builds(recipe_.text);

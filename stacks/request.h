@@ -13,8 +13,10 @@
 
 namespace tunefork {
 
-inline constexpr std::array libraries_under_test{"transformers", "accelerate",   "peft", "deepspeed",
-                                                 "trl",          "bitsandbytes", "torch"};
+// Triton is none, since torch chooses its release.
+inline constexpr std::array libraries_under_test{
+    "transformers", "accelerate",        "peft",       "deepspeed", "trl", "bitsandbytes",
+    "liger-kernel", "cut-cross-entropy", "flash-attn", "torch"};
 inline bool is_under_test(const std::string& package) {
   return std::ranges::count(libraries_under_test, package) > 0;
 }

@@ -42,8 +42,17 @@ const std::vector<std::string> smoke{
     "objectives/dpo-loss/llama-2-7b/lora/single",
     "objectives/grpo-accumulation/llama-2-7b/full/single",
     "parallelism/plain/qwen3/full/tp2",
+    "kernels/liger/llama-3.1-8b/full/single",
     "pairs/edge-case=packed+no-ragged/llama-2-7b/full/single",
 };
+
+const std::vector<std::string> standard_kernels{"kernels/liger*/llama-3.1-8b/**",
+                                                "kernels/liger/**",
+                                                "kernels/liger-steps/*/lora/*",
+                                                "kernels/fused-head-*/llama-2-7b/full/*",
+                                                "kernels/cut-cross-entropy/*/full/*",
+                                                "kernels/flash-*/llama-3.1-8b/**",
+                                                "kernels/compile-aot-eager/llama-2-7b/full/*"};
 
 constexpr int pairs_to_each_in_standard = 3;
 
@@ -52,14 +61,20 @@ bool matches_any(const std::vector<std::string>& globs, const Case& candidate) {
                              [&](const std::string& glob) { return glob_matches(glob, candidate.id); });
 }
 
+bool is_slow_without_gpus(const Job& job) {
+  return job.kernels.compiler != Compiler::none || (job.kernels.liger != Liger::none && job.shape.experts > 0);
+}
+
 bool is_in(Profile profile, const Case& candidate) {
   if (profile == Profile::smoke) return matches_any(smoke, candidate);
   if (profile == Profile::full) return true;
+  if (matches_any({"pairs/**"}, candidate) && is_slow_without_gpus(candidate.job)) return false;
   // A case stays in or out as others are added.
   if (matches_any({"pairs/**"}, candidate))
     return stable_hash(candidate.id) % pairs_to_each_in_standard == 0 || matches_any(smoke, candidate);
   if (matches_any({"architectures/**", "trl/**"}, candidate)) return false;
-  if (matches_any({"parallelism/**"}, candidate) && has_own_oracle(candidate.job)) return false;
+  if (matches_any({"parallelism/**", "kernels/**"}, candidate) && has_own_oracle(candidate.job)) return false;
+  if (matches_any({"kernels/**"}, candidate)) return matches_any(standard_kernels, candidate) && candidate.job.shape.experts == 0;
   if (candidate.job.model.hub_kernels != HubKernels::none) return false;  // they need the network
   if (matches_any({"models/*/gemma-3-27b@slice/**", "models/*/qwen3-30b-a3b@slice/**",
                    "models/*/qwen3.5-4b@slice/**", "models/*/gpt-oss-20b@slice/**"},
@@ -91,7 +106,8 @@ std::vector<suites::Suite> all_suites() {
           sharding(),      placement(),
           incidents(),     pairs(),
           architectures(), trl(),
-          objectives(),    parallelism()};
+          objectives(),    parallelism(),
+ kernels()};
 }
 
 std::map<std::string, std::string> gather_titles() {

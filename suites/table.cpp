@@ -10,6 +10,18 @@
 namespace tunefork::suites {
 namespace {
 
+// The stack refuses sizes that its ranks do not divide, and a tiny model's are primes.
+Job divisible(Job job) {
+  if (job.layout.division.context > 1) job.loader.pad_to = 24;  // each rank gets two equal pieces of a row
+  if (has_own_oracle(job)) return job;
+  Shape& shape = job.shape;
+  shape = with_head_size(shape, 8);
+  shape.kv_heads = 2;
+  shape.vocabulary = 104;
+  if (shape.experts > 0) shape.experts = 4;
+  return job;
+}
+
 Case case_of(const Scenario& scenario, const Shape& shape, Method method, const Layout& layout) {
   Job job = scenario.job;
   job.adapter.method = method;
@@ -21,6 +33,7 @@ Case case_of(const Scenario& scenario, const Shape& shape, Method method, const 
     job.shape = shape;
     if (job.model.layers > 0) job.shape.layers = job.model.layers;
     if (!has_own_oracle(job)) job.shape.tied = job.model.tied.value_or(shape.tied);
+    if (layout.division != Division{}) job = divisible(job);
     if (job.shape.size == Size::tiny) job = wide_enough_to_quantise(job);
     // FlashAttention's kernels take heads of whole 16 bytes.
     if (job.model.attention == Attention::flash && job.shape.head_size % 8 != 0)

@@ -100,6 +100,7 @@ Suite architectures();
 Suite trl();
 Suite objectives();
 Suite parallelism();
+Suite kernels();
 
 // The `architectures` suite's cases for these types, from transformers' default configs or from `config`.
 // Their ids have the suite's name.

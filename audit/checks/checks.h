@@ -38,6 +38,8 @@ void check_updates(const Reading& reading, Findings& findings);
 void check_what_trains(const Reading& reading, Findings& findings);
 void check_schedule(const Reading& reading, Findings& findings);
 void check_ranks_agree(const Reading& reading, Findings& findings);
+// Ranks that split the layers among them get the same rows.
+void check_sharers(const std::vector<const Observation*>& ranks, Findings& findings);
 void check_rows(const Reading& reading, Findings& findings);
 void check_saved(const Reading& reading, OwnModel& model, Findings& findings);
 

@@ -171,6 +171,26 @@ void check_ranks_agree(const Reading& reading, Findings& findings) {
   }
 }
 
+void check_sharers(const std::vector<const Observation*>& ranks, Findings& findings) {
+  findings.holds(Requirement::rows);
+  const auto rows_of = [](const Observation* rank) {
+    std::vector<Rows> rows;
+    for (const Pass& pass : rank->steps.front().passes) rows.push_back(pass.inputs.tokens);
+    return rows;
+  };
+  for (const Observation* rank : ranks) {
+    const int first = rank->facts.rank / rank->facts.sharers * rank->facts.sharers;
+    if (rows_of(rank) == rows_of(ranks[first])) continue;
+    return findings.fails(
+        Requirement::rows,
+        {Cause::parts_get_other_rows,
+         fmt::format("Ranks {} and {} each compute a part of every layer, and are given different rows.", first,
+                     rank->facts.rank),
+         "Give all ranks of a tensor-parallel group the same batches.",
+         {"loader"}});
+  }
+}
+
 void check_rows(const Reading& reading, Findings& findings) {
   if (reading.ranks.size() > 1) findings.holds(Requirement::rows);
   check_ranks_rows(reading, findings);

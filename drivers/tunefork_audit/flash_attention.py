@@ -1,7 +1,4 @@
-"""FlashAttention's two functions in plain torch, so that transformers' own code for them still runs.
-
-SDPA could not take their place: it reads masks and packed rows differently.
-"""
+"""Gives a program that asks for FlashAttention the stand-in that the suite `kernels` has."""
 
 from __future__ import annotations
 
@@ -12,58 +9,6 @@ from typing import Any
 from .patching import after_import, around
 
 
-def flash_attn_func(
-    q: Any,
-    k: Any,
-    v: Any,
-    dropout_p: float = 0.0,
-    softmax_scale: float | None = None,
-    causal: bool = False,
-    window_size: tuple[int, int] = (-1, -1),
-    softcap: float = 0.0,
-    s_aux: Any = None,
-) -> Any:
-    """Of [rows, tokens, heads, size]. `s_aux` holds each head's attention sink."""
-    torch = sys.modules["torch"]
-    q, k, v = (own.transpose(1, 2).repeat_interleave(q.shape[2] // own.shape[2], 1) for own in (q, k, v))
-    queries, keys = (torch.arange(-own.shape[2], 0, device=q.device) for own in (q, k))
-    behind = queries[:, None] - keys
-    left, right = (len(keys) if side < 0 else side for side in window_size)
-    visible = (behind <= left) & (behind >= (0 if causal else -right))
-    if not softcap and s_aux is None:
-        attend = torch.nn.functional.scaled_dot_product_attention
-        return attend(q, k, v, attn_mask=visible, scale=softmax_scale).transpose(1, 2)
-    scores = q @ k.mT * (softmax_scale or q.shape[-1] ** -0.5)
-    scores = (softcap * (scores / softcap).tanh() if softcap else scores).masked_fill(~visible, -torch.inf)
-    if s_aux is not None:
-        scores = torch.cat([scores, s_aux.view(1, -1, 1, 1).expand(*scores.shape[:3], 1)], -1)
-    return (scores.softmax(-1)[..., : len(keys)] @ v).transpose(1, 2)
-
-
-def flash_attn_varlen_func(
-    q: Any,
-    k: Any,
-    v: Any,
-    cu_seqlens_q: Any,
-    cu_seqlens_k: Any,
-    max_seqlen_q: int = 0,
-    max_seqlen_k: int = 0,
-    dropout_p: float = 0.0,
-    softmax_scale: float | None = None,
-    causal: bool = False,
-    window_size: tuple[int, int] = (-1, -1),
-    softcap: float = 0.0,
-    s_aux: Any = None,
-) -> Any:
-    """Of [tokens, heads, size], with the documents end to end."""
-    pieces = (
-        own[None].tensor_split(ends.tolist()[1:-1], 1)
-        for own, ends in ((q, cu_seqlens_q), (k, cu_seqlens_k), (v, cu_seqlens_k))
-    )
-    options = (dropout_p, softmax_scale, causal, window_size, softcap, s_aux)
-    return sys.modules["torch"].cat([flash_attn_func(q, k, v, *options)[0] for q, k, v in zip(*pieces)])
-
-
 def can_stand_in() -> bool:
     """Older releases bind the functions in each model's own file."""
     return hasattr(sys.modules.get("transformers.modeling_flash_attention_utils"), "_flash_varlen_fn")
@@ -71,16 +16,10 @@ def can_stand_in() -> bool:
 
 @after_import("transformers.modeling_flash_attention_utils")
 def _supply(module: Any) -> None:
-    for_caches = [None] if hasattr(module, "_flash_with_kvcache_fn") else []
     if can_stand_in():
-        functions = (
-            flash_attn_func,
-            flash_attn_varlen_func,
-            *for_caches,
-            module._pad_input,
-            module._unpad_input,
-        )
-        module._lazy_imports = lambda *_, **__: functions
+        from tunefork_drivers.user_code.plain_flash_attention import supply_flash_functions
+
+        supply_flash_functions(module)
 
 
 @after_import("transformers.modeling_utils")

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import flash_attention, full_precision, gpus, record, tiny_weights
+from . import flash_attention, full_precision, gpus, parallelism, record, tiny_weights
 from .patching import after_import, around
 
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
@@ -47,6 +47,7 @@ def _load(load: Any, kind: Any, pretrained_model_name_or_path: Any, *arguments: 
     loaded = load(kind, str(folder), *arguments, **options)
     model = loaded[0] if isinstance(loaded, tuple) else loaded
     model.config._name_or_path = model.name_or_path = str(name)  # TRL finds the tokenizer by it
+    parallelism.note_model(model)
     record.facts["gpus"] = sorted(
         {own.device.index for own in model.parameters() if own.device.type == "cuda"}
     )

@@ -9,6 +9,7 @@ from . import (  # noqa: F401  (each registers its patches)
     given_model,
     gpus,
     loading,
+    parallelism,
     passes,
     real_weights,
     saving,

@@ -64,7 +64,7 @@ def _clip_parameters(clip: Any, parameters: Any, *arguments: Any, **options: Any
     by_norm = float(given.get("norm_type", 2)) == 2
     kind = "value" if "value" in clip.__name__ else "norm" if by_norm else "other"
     if not _Call.depth:
-        steps.clip_begins(kind, limit, parameters)
+        steps.clip_begins(kind, limit, parameters, given.get("total_norm"))
     return clip(parameters, *arguments, **options)
 
 

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 from tunefork_drivers.trace import Array, array
 
-from . import alignment, batches, description, optimizers, record, saving, whole_tensors
+from . import alignment, batches, description, optimizers, parallelism, record, saving, whole_tensors
 
 MOST_PASSES = 1024  # of one step
 MOST_STEPS = 12  # that are recorded under `--steps all`
@@ -165,8 +165,11 @@ def _is_wanted(step: Step, tensors: whole_tensors.WholeTensors) -> bool:
     return any(votes)
 
 
-def clip_begins(kind: str, limit: float, parameters: list[Any] | None) -> None:
-    """Call it before the gradients are clipped. None stands for all parameters."""
+def clip_begins(kind: str, limit: float, parameters: list[Any] | None, norm: Any = None) -> None:
+    """Call it before the gradients are clipped. None stands for all parameters.
+
+    Calls that are given one `norm` are one clipping, as for tensors that lie on different meshes.
+    """
     step = _State.step
     clip = {"kind": kind, "limit": limit, "passes": len(step.passes), "after_update": step.updates > 0}
     if limit == float("inf"):
@@ -179,7 +182,11 @@ def clip_begins(kind: str, limit: float, parameters: list[Any] | None) -> None:
             is_first = not step.clips or step.clips[-1]["passes"] != len(step.passes)
             if is_first and _is_wanted(step, tensors):
                 step.unclipped = _sampled(tensors.gradients())
-    step.clips.append(clip)
+    clip["norm"] = None if norm is None or step.updates else repr(float(norm))
+    if clip["norm"] and step.clips and {**step.clips[-1], "tensors": None} == {**clip, "tensors": None}:
+        step.clips[-1]["tensors"] = [*step.clips[-1].get("tensors", []), *clip.get("tensors", [])]
+    else:
+        step.clips.append(clip)
 
 
 def update_begins(optimizer: Any) -> None:
@@ -219,7 +226,8 @@ def _write_passes(step: Step, tensors: whole_tensors.WholeTensors) -> None:
     _State.recorded += 1
     batches.write_unwritten()
     alignment.write_unwritten(own[0][0]["epoch"])
-    for seen, gradient, backward_call in own:
+    for part, its_gradient, backward_call in own:
+        seen, gradient = parallelism.with_whole_rows(part, its_gradient)
         if seen["epoch"]:
             seen["epoch"].write()
         fields = {key: value for key, value in seen.items() if key not in NOT_WRITTEN}

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import alignment, gpus, record
+from . import alignment, gpus, liger, record
 from .patching import after_import, around
 
 # Each argument's name, its value in an audit, and what that leaves out.
 SWITCHED_OFF = (
     ("push_to_hub", False, "uploads and trackers", "nothing was sent"),
     ("neftune_noise_alpha", None, "NEFTune's noise", "it was switched off"),
-    ("use_liger_kernel", False, "Liger's kernels", "the model's own layers ran"),
-    ("use_liger_loss", False, "Liger's kernels", "the model's own layers ran"),
+    ("use_liger_loss", False, "Liger's loss", "TRL's own ran"),
     ("use_vllm", False, "vLLM", "the model's own generate was called"),
     ("use_transformers_paged", False, "continuous batching", "the model's own generate was called"),
     (
@@ -34,6 +33,8 @@ def _patch_arguments(module: Any) -> None:
             if getattr(arguments, name, None):
                 record.changed(what, how)
                 setattr(arguments, name, value)
+        if getattr(arguments, "use_liger_kernel", False) and not liger.can_run():
+            liger.switch_off(arguments, "it is not installed, or there is no GPU, real or virtual")
         if arguments.report_to not in (None, "none", [], ["none"]):
             record.changed("uploads and trackers", "nothing was sent")
         arguments.report_to = "none"
@@ -52,6 +53,8 @@ def _patch_trainer(module: Any) -> None:
         given = options.get("args", arguments[1] if len(arguments) > 1 else None)
         if given is not None and (sizes := record.settings["regrouping"].get("trainer")):
             given.per_device_train_batch_size, given.gradient_accumulation_steps = sizes
+        if getattr(given, "use_liger_kernel", False):
+            liger.decide(given, options.get("train_dataset", arguments[3] if len(arguments) > 3 else None))
         record.note_caller("trainer")
         start(trainer, *arguments, **options)
 
@@ -75,13 +78,3 @@ def _patch_trainer(module: Any) -> None:
         with record.own_work("read the trainer's settings"):
             alignment.watch(trainer)
         return train(trainer, None, *rest, **options)
-
-
-@after_import("accelerate.accelerator")
-def _patch_accelerator(module: Any) -> None:
-    @around(module.Accelerator, "prepare")
-    def only_data_parallel(prepare: Any, accelerator: Any, *arguments: Any, **options: Any) -> Any:
-        config = getattr(accelerator, "parallelism_config", None)
-        if any(getattr(config, f"{kind}_size", 1) > 1 for kind in ("tp", "cp", "sp")):
-            record.give_up("audit does not follow tensor, context or sequence parallelism")
-        return prepare(accelerator, *arguments, **options)

@@ -17,6 +17,7 @@ import torch
 
 from . import hub_kernels, sdpa_kernels
 from .job import Job
+from .launches import Launches
 from .tensors import local_part
 from .trace import dtype_name
 
@@ -61,6 +62,11 @@ class KernelCalls(threading.local):
                 self.of_hub[self._hub_packages[package]] += 1
 
 
+def uncompiled(job: Job, hook: Callable[..., Any]) -> Any:
+    """For a hook on the whole model, which torch.compile would otherwise trace."""
+    return hook if job.kernels.compiler == "none" else torch.compiler.disable(hook)
+
+
 def _largest(values: Iterable[float]) -> float:
     return max(values, key=lambda value: math.inf if math.isnan(value) else value, default=0.0)
 
@@ -84,11 +90,15 @@ class Effects:
         self._whole_weight: Any = None  # the storage that this layer last computed with
         self._random_state = ""
         self._peaks: collections.defaultdict[str, float] = collections.defaultdict(float)
+        kernels = job.kernels
+        self._launches = Launches(job) if {kernels.liger, kernels.head, kernels.compiler} != {"none"} else None
+        self._compiled_dtypes: dict[str, Any] = {}
+        on_layer = self._on_linear_layer if kernels.compiler == "none" else self._on_compiled_layer
         for name, module in model.named_modules():
             if isinstance(module, torch.nn.Linear) or hasattr(module, "nf"):
-                module.register_forward_hook(functools.partial(self._on_linear_layer, name))
-        model.register_forward_pre_hook(self._forward_begins)
-        model.register_forward_hook(self._forward_ends)
+                module.register_forward_hook(functools.partial(on_layer, name))
+        model.register_forward_pre_hook(uncompiled(job, self._forward_begins))
+        model.register_forward_hook(uncompiled(job, self._forward_ends))
 
     def optimizer_begins(self) -> None:
         if self._job.optimizer.algorithm == "adamw_fused":
@@ -127,6 +137,8 @@ class Effects:
                 parameter.register_hook(functools.partial(add, name))
 
     def step_ends(self) -> None:
+        if self._launches:
+            self._launches.write(self._write)
         if self._peaks:
             self._write("peak_gradient", value=_largest(self._peaks.values()))
             self._peaks.clear()
@@ -140,6 +152,9 @@ class Effects:
             self._calls.start()
 
     def _forward_ends(self, _: Any, __: Any, output: Any) -> None:
+        for name, dtype in self._compiled_dtypes.items():
+            self._write("projection", dtype=dtype_name(dtype), device=-1, builds_graph=True, module=name, block=-1)
+        self._compiled_dtypes.clear()
         if self._job.attention != "by_default" or self._job.hub_kernels != "none":
             self._write("forward_calls", calls=self._calls.stop())
         if self._job.hub_kernels != "none":
@@ -151,6 +166,11 @@ class Effects:
         if self._whole_weight is not None:
             # FSDP frees a gathered weight by resizing its storage to nothing.
             self._write("gathered", kept=self._whole_weight.size() > 0)
+
+    def _on_compiled_layer(self, name: str, _: Any, __: Any, output: Any) -> None:
+        """torch.compile follows this much without cutting its graph in two."""
+        if ".lora_" not in name and not name.endswith((".gate", ".router")):
+            self._compiled_dtypes[name] = output.dtype
 
     def _on_linear_layer(self, name: str, module: Any, _: Any, output: Any) -> None:
         if not isinstance(output, torch.Tensor):

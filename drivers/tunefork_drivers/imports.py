@@ -49,6 +49,11 @@ LOADED_LAZILY = (
 )
 
 
+def on_gpus() -> bool:
+    """Real or virtual."""
+    return os.environ.get("TUNEFORK_DEVICES", "cpu") != "cpu"
+
+
 def import_libraries(will_fork: bool, import_drivers: Callable[[], object]) -> list[str]:
     """Returns the modules that are left to the jobs, because importing them would start CUDA."""
     _remember_more()
@@ -61,7 +66,7 @@ def import_libraries(will_fork: bool, import_drivers: Callable[[], object]) -> l
     steps: dict[str, Callable[[], object]] = {"kernels": hub_kernels.guard}
     for module in REQUIRED:
         steps[module] = functools.partial(importlib.import_module, module)
-    for module in LOADED_LAZILY:
+    for module in (*LOADED_LAZILY, *["liger_kernel.transformers.monkey_patch"] * on_gpus()):
         steps[module] = functools.partial(_import_if_possible, module)
     steps["tunefork's drivers"] = import_drivers
     steps["the libraries' tables"] = _warm_up

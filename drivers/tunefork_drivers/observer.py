@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import json
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from .dropout_masks import DropoutMasks
-from .effects import Effects
+from .effects import Effects, uncompiled
 from .job import WITH_IMAGES, Job
 from .modules import watch_modules
 from .rows import documents, unpadded
@@ -24,6 +25,14 @@ WRAPPER_NAMES = {"DistributedDataParallel": "ddp", "DataParallel": "dp", "FullyS
 
 def _is_fsdp_unit(module: Any) -> bool:
     return any(kind.__name__ in ("FSDPModule", "FullyShardedDataParallel") for kind in type(module).__mro__)
+
+
+def _planned_weights(model: Any, names: list[str]) -> list[str]:
+    """Those that the class of the model's config says to split for tensor parallelism."""
+    config = getattr(model.config, "text_config", None) or model.config
+    plan = getattr(type(config), "base_model_tp_plan", None) or {}
+    patterns = [f"*.{key}.weight" for key, style in plan.items() if style in ("colwise", "rowwise")]
+    return [name for name in names if any(fnmatch.fnmatch(name, own.replace("s.*.", "s.[0-9].")) for own in patterns)]
 
 
 def _note_batch(job: Job, rows: list[list[int]]) -> None:
@@ -43,7 +52,10 @@ class Observer:
         self._in_step = self._in_pass = self._overflowed = False
         self._stepping: list[Any] = []  # optimizers, of which one may call others
         self._optimized: list[tuple[float, list[torch.Tensor]]] = []
-        model.register_forward_pre_hook(self._on_batch, with_kwargs=True)
+        pretrained = model.get_base_model() if hasattr(model, "get_base_model") else model
+        # For Liger's losses, TRL calls the layers and never the whole model.
+        called = pretrained.base_model if job.kernels.liger == "preference_loss" else model
+        called.register_forward_pre_hook(uncompiled(job, self._on_batch), with_kwargs=True)
         if job.watch == "logits":
             model.register_forward_hook(
                 lambda _, __, out: trace.write("logits", {"logits": array(out["logits"])})
@@ -53,14 +65,15 @@ class Observer:
         if job.dropout or job.adapter.dropout:
             DropoutMasks(model, self.tensors.plain_name, self._write_pass)
         self._effects = Effects(job, model, self._write_pass)
-        model.register_forward_hook(lambda *_: setattr(self, "_in_pass", False))
+        called.register_forward_hook(uncompiled(job, lambda *_: setattr(self, "_in_pass", False)))
         if job.alignment.objective == "grpo":
-            self._watch_generation(model.get_base_model() if hasattr(model, "get_base_model") else model)
+            self._watch_generation(pretrained)
 
     def engaged(self, wrapped: Any, processes: int) -> None:
         """Call with the model as the loop will call it, and the number of processes that the loop counts."""
-        self.tensors.wrapped = wrapped
+        self.tensors.wrapped = wrapped = getattr(wrapped, "_orig_mod", wrapped)  # within torch.compile's
         model = self.tensors.model
+        names = [name for name, _ in self.tensors.named()]
         units = [name for name, module in model.named_modules() if _is_fsdp_unit(module)]
         wrapper = WRAPPER_NAMES.get(type(wrapped).__name__, "fsdp2" if units else "none")
         self.trace.write(
@@ -69,6 +82,7 @@ class Observer:
             processes=processes,
             held=sum(local_part(parameter).numel() for parameter in wrapped.parameters()),
             parts={name: part_held(p) for name, p in self.tensors.named() if hasattr(p, "placements")},
+            planned=_planned_weights(model, names) if self.job.layout.division.tensors > 1 else [],
             units=sum(any(part.isdigit() for part in name.split(".")) for name in units),
             devices={
                 name: -1 if p.device.index is None else p.device.index for name, p in self.tensors.named()
@@ -127,8 +141,8 @@ class Observer:
         model.generate = watched
 
     def _on_batch(self, _: Any, positional: tuple[Any, ...], inputs: dict[str, Any]) -> None:
+        own_width = (positional[0] if positional else inputs["input_ids"]).shape[1]
         if self.job.layout.division.context > 1 and "position_ids" in inputs:
-            self.trace.write("columns", count=inputs["input_ids"].shape[1])
             inputs = whole_rows(inputs, self.job.layout.division.context)
         tokens = positional[0] if positional else inputs["input_ids"]
         fed = unpadded(tokens, inputs.get("attention_mask"))
@@ -149,6 +163,7 @@ class Observer:
             rows=rows,
             offsets=[[row.line, row.column] for row in fed],
             width=tokens.shape[1],
+            own_width=own_width,
             replica=replica or 0,
             label_dtype="" if labels is None else dtype_name(labels.dtype),
             largest_label=0 if labels is None else max(labels.flatten().tolist(), default=0),

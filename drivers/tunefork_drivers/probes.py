@@ -24,7 +24,8 @@ import torch
 import transformers
 from transformers.models.auto import modeling_auto
 
-from .imports import MODEL_TYPES, modeling_module
+from .imports import MODEL_TYPES, modeling_module, on_gpus
+from .launches import liger_patches, liger_switches
 from .versions import accepts, can_be_split, split_packing_name
 
 Probe = Callable[[], Any]
@@ -55,6 +56,7 @@ def survey() -> dict[str, Any]:
         _try_options("transformers.distributed", "DistributedConfig"),
         _try_options("peft", "LoraConfig"),
         _try_lora_starts(),
+        _try_liger(),
     ]
     if "trl" in parts[0]["features"]:
         parts.append(_try_trl_in_a_child())  # importing TRL patches transformers for every later job
@@ -115,7 +117,8 @@ def _find(module: str, name: str) -> Any:
 
 def _packages() -> dict[str, Probe]:
     """A job that needs one which does not import crashes by itself."""
-    names = ("peft", "deepspeed", "bitsandbytes", "flash_attn", "kernels", "trl", "torchao")
+    names: tuple[str, ...] = ("peft", "deepspeed", "bitsandbytes", "flash_attn", "kernels", "trl", "torchao")
+    names += ("triton", "liger_kernel", "cut_cross_entropy")
     return {package: partial(_is_installed, package) for package in names}
 
 
@@ -157,6 +160,10 @@ def _apis() -> dict[str, Probe]:
         "parallelism_config": lambda: (
             accepts(transformers.TrainingArguments, "parallelism_config")
             and _find("accelerate", "ParallelismConfig")
+        ),
+        "Ulysses": lambda: (
+            _find("accelerate.utils", "DeepSpeedSequenceParallelConfig")
+            and hasattr(transformers.Trainer, "get_sp_size")
         ),
         "DataLoaderConfiguration": lambda: _find("accelerate.utils", "DataLoaderConfiguration"),
         "FSDP2": lambda: (
@@ -200,11 +207,37 @@ def _kernels() -> dict[str, Probe]:
         "cuDNN kernel in its build of torch": lambda: (
             not torch.version.hip and torch.backends.cudnn.is_available() and backend("CUDNN_ATTENTION")
         ),
+        "FlashAttention path whose kernels can be replaced": lambda: (
+            _find("transformers.modeling_flash_attention_utils", "_lazy_imports")
+            and hasattr(transformers.modeling_flash_attention_utils, "_flash_varlen_fn")
+        ),
+        "Triton kernels for the head in TRL": lambda: any(_files_of("trl", "kernels/*logprob*.py")),
+        "switch that turns torch.compile off": lambda: hasattr(torch.compiler, "set_stance"),
         "TF32 in its build of torch": lambda: not torch.version.hip,
         "Hub kernels that one job can switch on": lambda: (
             _find("kernels", "get_loaded_kernels") and layers_take_hub_kernels()
         ),
     }
+
+
+def _files_of(package: str, pattern: str) -> Iterable[Path]:
+    """Without importing it."""
+    spec = importlib.util.find_spec(package) if _is_installed(package) else None
+    return Path(spec.origin).parent.glob(pattern) if spec and spec.origin else ()
+
+
+def _try_liger() -> dict[str, Any]:
+    """Its switches for each type of model. No job on a CPU needs them."""
+    offered: list[str] = []
+
+    def read_switches() -> None:
+        if on_gpus() and _find("liger_kernel.transformers.monkey_patch", "MODEL_TYPE_TO_APPLY_LIGER_FN"):
+            for kind in liger_patches():
+                offered.extend(f"{name} of Liger for {kind}" for name in ("kernels", *liger_switches(kind)))
+
+    found = _try_each({"Liger's patches": read_switches})
+    found["features"] += offered
+    return found
 
 
 def _bitsandbytes_has_cpu_backend() -> bool:
@@ -220,18 +253,14 @@ def _bitsandbytes_has_cpu_backend() -> bool:
 
 
 def _bitsandbytes_optimizes_on_cpu() -> bool:
-    spec = importlib.util.find_spec("bitsandbytes") if _bitsandbytes_has_cpu_backend() else None
-    files = Path(spec.origin).parent.glob("backends/cpu/*.py") if spec and spec.origin else ()
+    files = _files_of("bitsandbytes", "backends/cpu/*.py") if _bitsandbytes_has_cpu_backend() else ()
     return any("optimizer_update_8bit" in file.read_text() for file in files)
 
 
 def _deepspeed_takes_optimizer_rates() -> bool:
     """By its source, since importing DeepSpeed takes seconds. The default was once 0.001."""
-    spec = importlib.util.find_spec("deepspeed") if _is_installed("deepspeed") else None
-    if not spec or not spec.origin:
-        return False
-    source = Path(spec.origin).with_name("runtime").joinpath("lr_schedules.py").read_text()
-    return re.search(r"warmup_max_lr[^=\n]*= None", source) is not None
+    files = _files_of("deepspeed", "runtime/lr_schedules.py")
+    return any(re.search(r"warmup_max_lr[^=\n]*= None", file.read_text()) for file in files)
 
 
 def _try_lora_starts() -> dict[str, Any]:
@@ -271,6 +300,9 @@ def _try_alignment_config(name: str) -> dict[str, Any]:
             )
             source += Path(inspect.getfile(kind)).read_text()  # some values are those of an enum beside it
             options.extend(f'"{word}"' for word in set(re.findall(r"[\"'`](\w+)(?=[\"'`])", source)))
+            trainer = Path(inspect.getfile(kind).replace("_config.py", "_trainer.py"))
+            if trainer.exists() and "import LigerFusedLinear" in trainer.read_text():
+                options.append("loss of Liger")
             if "max_prompt_length" not in options:
                 options.append("one limit for a row's length")
         return kind

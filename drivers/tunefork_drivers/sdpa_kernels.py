@@ -5,10 +5,10 @@ from __future__ import annotations
 import collections
 import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Callable
 
-import torch
+from .launches import graph_of
 
 # A fused kernel leaves one node in autograd's graph. The math kernel leaves many, of which one is a softmax.
 ATTENTION_NODE = re.compile(r"ScaledDotProduct|(Safe)?Softmax")
@@ -20,17 +20,7 @@ def record(output: Mapping[str, Any], write: Callable[..., None]) -> None:
     def ran_backward(name: str, *_: Any) -> None:
         write("sdpa_backward", calls={name: 1})
 
-    nodes = [node for node in _graph_of(output) if ATTENTION_NODE.match(node.name())]
+    nodes = [node for node in graph_of(output.values()) if ATTENTION_NODE.match(node.name())]
     write("sdpa_forward", calls=collections.Counter(node.name() for node in nodes))
     for node in nodes:
         node.register_hook(functools.partial(ran_backward, node.name()))
-
-
-def _graph_of(output: Mapping[str, Any]) -> Iterator[Any]:
-    waiting: list[Any] = [value.grad_fn for value in output.values() if isinstance(value, torch.Tensor)]
-    seen = {None}
-    while waiting:
-        if (node := waiting.pop()) not in seen:
-            seen.add(node)
-            waiting += [earlier for earlier, _ in node.next_functions]
-            yield node

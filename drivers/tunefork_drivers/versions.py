@@ -11,6 +11,8 @@ from typing import Any
 import torch
 import transformers
 
+from .user_code import trl_class
+
 
 def accepts(kind: Any, parameter: str) -> bool:
     """A dataclass keeps its fields when a wrapper hides the signature of its constructor."""
@@ -65,6 +67,8 @@ def respell(expression: dict[str, Any]) -> None:
         keywords["fsdp"] = {"value": True}  # a switch beside `fsdp_config`, in place of words
     if "target_parameters" in keywords and not adapts_parameters():  # it would be empty
         del keywords["target_parameters"]
+    if "use_liger_loss" in keywords and not accepts(trl_class(expression["call"]), "use_liger_loss"):
+        del keywords["use_liger_loss"]  # `use_liger_kernel` then means it
     if expression.get("call") == "trl.SFTConfig":
         _respell_sft_config(keywords)
     if expression.get("call") == "SFTTrainer" and not accepts(_trl().SFTTrainer, "processing_class"):

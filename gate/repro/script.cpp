@@ -8,6 +8,7 @@
 #include "gate/repro/python.h"
 #include "gate/repro/repro.h"
 #include "judge/checks/deepspeed_rate.h"
+#include "judge/checks/launches.h"
 #include "records/refusal.h"
 #include "reference/adapter.h"
 #include "reference/alignment.h"
@@ -69,6 +70,7 @@ Job plain_copy(Job job) {
   if (job.layout.division != Division{}) job.layout = {};
   job.adapter.dropout = 0;
   job.alignment = {};
+  job.kernels = {};
   if (optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits)
     job.optimizer.algorithm = Algorithm::adamw;
   job.model = {.attention = Attention::eager, .added_tokens = job.model.added_tokens};
@@ -135,6 +137,12 @@ std::vector<double> rates_by_step(const Job& job) {
   return rates;
 }
 
+json kernels_due_in(const Job& job) {
+  json all = json::array();
+  for (const KernelSigns& kernel : kernels_due(job)) all.push_back({{"name", kernel.name}, {"node", kernel.node}});
+  return all;
+}
+
 json expectations_of(const Job& job) {
   std::optional<Refusal> refusal = refusal_of(job);
   if (refusal && ranks(job.layout) > 1)
@@ -165,6 +173,7 @@ json expectations_of(const Job& job) {
           {"generation_steps", generation_steps(job)},
           {"reward_weights", reward_weights(job.alignment.grpo)},
           {"first_layer", first_layer_of(job)},
+          {"kernels_due", kernels_due_in(job)},
           {"must_recompute", job.model.must_recompute && job.model.checkpointing != Checkpointing::off},
           {"refusal", refusal ? json{{"what", refusal->what},
                                      {"says", python_source(pattern_of(*refusal))},

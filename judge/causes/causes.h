@@ -100,6 +100,10 @@ enum class Cause {
   strategy_not_engaged,
   sharding_mode_ignored,
   setting_ignored,
+  kernel_not_used,
+  kernel_changes_gradients,
+  kernel_patch_misfits_model,
+  splitting_changes_gradients,
   bad_id_accepted,
 
   resume_changes_rows,

@@ -96,6 +96,10 @@ Complaint not_divided(const Job& job, const Engagement& seen) {
   };
   if (division.tensors > 1 && !is_cut_along("tp"))
     return "it holds no part of a layer that is split for tensor parallelism";
+  for (const std::string& name : seen.planned) {
+    if (!seen.parts.contains(name) || !seen.parts.at(name).axes.contains("tp"))
+      return fmt::format("it holds all of {}, which the model's plan splits", name);
+  }
   if (division.experts > 1 && !is_cut_along("ep")) return "it holds no share of the experts";
   if (division.shards > 1 && !is_cut_along("fsdp"))
     return fmt::format("it holds no weight that is cut into {}", counted(division.shards, "shard"));
@@ -105,13 +109,10 @@ Complaint not_divided(const Job& job, const Engagement& seen) {
 Complaint rows_not_divided(const Job& job, const RankTrace& rank) {
   const int parts = job.layout.division.context;
   if (parts == 1) return std::nullopt;
-  const std::vector<int>& columns = rank.engagement.columns;
-  std::size_t index = 0;
   for (const Step* step : steps_of(job, rank)) {
     for (const MicroBatch& batch : step->batches) {
-      const std::int64_t own = index < columns.size() ? columns[index++] : batch.width;
-      if (own * parts != batch.width)
-        return fmt::format("it is given {} of a row's {} tokens", own, batch.width);
+      if (batch.own_width * parts != batch.width)
+        return fmt::format("it is given {} of a row's {} tokens", batch.own_width, batch.width);
     }
   }
   return std::nullopt;

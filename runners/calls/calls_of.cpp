@@ -18,7 +18,7 @@ void add_devices(const Job& job, Calls& calls) {
     if (is_fsdp(job.layout) && (job.follow_up != FollowUp::none || job.save_step > 0))
       calls.add(Stage::devices, "", call("save_without_offloading"));
   }
-  if (job.devices != Devices::cuda && job.layout.division.context > 1)
+  if (job.devices != Devices::cuda && job.layout.division.context > 1 && !is_ulysses(job.layout))
     calls.add(Stage::devices, "", call("attend_in_a_ring_without_gpus"));
   // It compiles its update, which takes a minute on a CPU.
   if (job.devices != Devices::cuda && job.optimizer.algorithm == Algorithm::torchao_adamw_8bit)
@@ -43,6 +43,7 @@ void add_sdpa_kernel(const Job& job, Calls& calls) {
 
 void add_loop(const Job& job, Calls& calls) {
   add_model(job, Stage::model, "checkpoint", calls);
+  add_fused_head(job, calls);
   switch (job.driver) {
     case Driver::trainer: return add_trainer(job, calls);
     case Driver::accelerate: return add_plain_loop(job, calls);
@@ -84,6 +85,7 @@ Calls calls_of(const Job& job) {
   Calls calls;
   add_devices(job, calls);
   add_sdpa_kernel(job, calls);
+  prepare_kernels(job, calls);
   switch (job.task) {
     case Task::train:
     case Task::evaluate:

@@ -32,6 +32,7 @@ Keywords collator_arguments(const Job& job) {
   // Learned positions are absolute, and transformers leaves them to the caller.
   arguments.set_if(left && job.shape.rotary_base == 0, "gives_positions",
                    has_own_oracle(job) ? named("takes_positions") : true);
+  arguments.set_if(is_ulysses(job.layout), "numbers_columns", true);
   arguments.set_if(job.rows.edge_case == RowEdgeCase::packed, "packed", true);
   arguments.set_if(classifies_rows(job.objective.head), "pads_labels", false);
   arguments.set_if(has_encoder_and_decoder(job.objective.head), "labels_apart", true);

@@ -50,6 +50,12 @@ Keywords fsdp_arguments(const Job& job, Calls& calls);
 // All that `accelerate launch` sets for FSDP, which is how a plain loop gets it.
 void set_fsdp_variables(const Job& job, Calls& calls);
 Expression distributed_config(const Layout& layout);
+Expression ulysses_config(const Layout& layout);
 OrderedJson deepspeed_config(const Job& job);
+
+// What comes before the model is loaded, what is done to the loaded one, and what Trainer is told.
+void prepare_kernels(const Job& job, Calls& calls);
+void add_fused_head(const Job& job, Calls& calls);
+Keywords kernel_arguments(const Job& job);
 
 }  // namespace tunefork

@@ -131,6 +131,15 @@ Expression distributed_config(const Layout& layout) {
   return call("transformers.distributed.DistributedConfig", {}, sizes);
 }
 
+Expression ulysses_config(const Layout& layout) {
+  return call("accelerate.ParallelismConfig", {},
+              {{"sp_size", layout.division.context},
+               {"sp_backend", "deepspeed"},
+               {"dp_shard_size", data_ranks(layout)},
+               {"sp_handler", call("accelerate.utils.DeepSpeedSequenceParallelConfig", {},
+                                   {{"sp_attn_implementation", "sdpa"}})}});
+}
+
 OrderedJson deepspeed_config(const Job& job) {
   const Sharding& sharding = job.sharding;
   if (!sharding.deepspeed_config.empty()) return OrderedJson::parse(sharding.deepspeed_config);
@@ -140,7 +149,7 @@ OrderedJson deepspeed_config(const Job& job) {
   OrderedJson config{{"zero_optimization", zero_section(job)},
                      {"train_micro_batch_size_per_gpu", value(job.batch)},
                      {"gradient_accumulation_steps", value(job.accumulation)},
-                     {"train_batch_size", value(job.batch * job.accumulation * ranks(job.layout))},
+                     {"train_batch_size", value(job.batch * job.accumulation * data_ranks(job.layout))},
                      {"gradient_clipping", value(job.optimizer.clip)}};
   config["bf16"]["enabled"] =
       value(job.numerics.precision == Precision::bf16_autocast || job.numerics.autocast_too);

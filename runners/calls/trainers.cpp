@@ -51,6 +51,7 @@ Keywords sft_arguments(const Job& job, Calls& calls) {
   arguments.set_if(job.sft.max_length > 0, "max_length", job.sft.max_length);
   arguments.set_if(job.sft.loss != SftLoss::by_default, "loss_type",
                    std::string(magic_enum::enum_name(job.sft.loss)));
+  arguments.set_if(job.loader.pad_to > 0, "pad_to_multiple_of", job.loader.pad_to);
   arguments.update(packing_arguments(job));
   return arguments;
 }
@@ -91,6 +92,8 @@ Keywords training_arguments(const Job& job, Calls& calls) {
 
   if (is_fsdp(job.layout)) arguments.update(fsdp_arguments(job, calls));
   if (is_zero(job.layout)) arguments.set("deepspeed", deepspeed_config(job));
+  if (is_ulysses(job.layout)) arguments.set("parallelism_config", ulysses_config(job.layout));
+  arguments.update(kernel_arguments(job));
   arguments.set_if(asks_for_cpu(job), "use_cpu", true);
   job.save_step > 0 ? arguments.set("save_steps", job.save_step) : arguments.set("save_strategy", "no");
   arguments.update({{"logging_steps", 1}, {"report_to", "none"}, {"disable_tqdm", true}});

@@ -223,6 +223,53 @@ std::vector<WrittenRule> of_drivers() {
   };
 }
 
+std::vector<WrittenRule> of_kernels() {
+  const std::string unpatched = "model=falcon-7b model=falcon2-11b " + learned_positions;
+  const std::string cut = "fused-head=cut-cross-entropy ";
+  return {
+    needs("patched-before-loading", "liger", "it is a way of applying Liger"),
+    clash({"liger", unpatched}, "Liger does not patch this type"),
+    clash({"liger", "head"}, "Liger patches causal models"),
+    {{"liger", plain_loop}, "patched-before-loading", "a plain loop has no switch for it"},
+    clash({"liger fused-head", "method=qlora"}, "Triton's interpreter runs on virtual GPUs, where bitsandbytes does not"),
+    clash({"liger fused-head compile", "strategy=data-parallel"}, "the replicas are threads, whose launches cannot be told apart"),
+    needs("fused-head=trl", trl, "it is a part of TRL"),
+    clash({"fused-head=trl", "loss-type=nll loss-type=dft objective=orpo objective=reward"}, "TRL computes that loss from whole logits"),
+    needs(cut, "precision=bf16-autocast precision=bf16", "it refuses fp32"),
+    clash({cut, trl + "head label-smoothing load-balancing liger evaluation-step cache " + virtual_tokens}, "its forward pass gives only the loss of the rows"),
+    clash({cut, "adapted-tables saved-tables trainable-tokens strategy=split " + fsdp + "strategy=zero3"}, "it reads the head's weight, and does not call its module"),
+    clash({"compile", plain_loop}, "it is a setting of Trainer"),
+    clash({"compile", "liger fused-head attention dropout lora-dropout checkpointing objective strategy=split " + fsdp + deepspeed}, "watching that would cut the compiled graph into pieces"),
+    clash({"compile", "method=qlora " + experts + delta_net}, "torch.compile leaves parts of such a model uncompiled"),
+    {{"attention=flash", "model=gpt2"}, "precision", "transformers cannot find the dtype to cast its fp32 queries to"},
+    clash({"attention=flash", "dropout"}, "its kernel draws masks that cannot be seen"),
+    clash({"attention=flash", "model=gpt-oss-20b " + encoder}, "transformers has no FlashAttention 2 for it"),
+  };
+}
+
+std::vector<WrittenRule> of_parallelism() {
+  const std::string on_loading = "strategy=sharded-on-loading ";
+  const std::string divided = on_loading + "context-ranks ";
+  return {
+    needs("tensor-ranks expert-ranks", on_loading, "transformers splits a model as it loads it"),
+    needs(on_loading, "tensor-ranks expert-ranks", "it needs something to split"),
+    needs("context-ranks", "strategy=fsdp2 strategy=zero3", "context parallelism runs under FSDP2, and Ulysses under ZeRO 3"),
+    needs("expert-ranks", experts, "it needs experts"),
+    clash({divided, "devices=3"}, "a tiny model is divided between two ranks"),
+    clash({"tensor-ranks", "model=falcon-7b model=falcon2-11b model=gpt-oss-20b " + learned_positions}, "transformers has no plan for splitting its layers"),
+    clash({divided, plain_loop + "head objective"}, "its users run Trainer or SFTTrainer, on a causal model"),
+    clash({divided, "method=qlora method=dora adapted-tables saved-tables trainable-tokens bias lora-bias adapter-start " + virtual_tokens}, "only plain LoRA is documented for it"),
+    clash({on_loading, "added-tokens"}, "a table that is split cannot be resized"),
+    clash({on_loading, "optimizer=adafactor " + lossy}, "its update needs whole matrices"),
+    clash({divided, "dropout lora-dropout"}, "each rank sees only its own part of the masks"),
+    clash({divided, "liger fused-head compile attention=flash"}, "no document says that it works on parts of a model or of a row"),
+    clash({"context-ranks", "packing edge-case=packed padding pad-to longest-row attention cache load-balancing label-smoothing " + windows + delta_net + learned_positions + "model=falcon-7b model=falcon2-11b"},
+          "it takes whole rows of one width, with SDPA's plain causal attention"),
+    clash({"context-ranks", "evaluation-step iterable dispatch split-batches no-even-batches no-average-tokens"}, "accelerate's own loader is not documented for parts of a row"),
+    clash({"context-ranks", "strategy=zero3", "rows steps=1 steps=3 max-steps group-by-length follow-up=resume"}, "Ulysses' ranks take turns with each other's micro-batches, which must pair up"),
+  };
+}
+
 std::vector<WrittenRule> of_objectives() {
   return {
     needs("objective", trl, "it is a trainer of TRL"),
@@ -263,7 +310,7 @@ std::vector<WrittenRule> of_objectives() {
 std::vector<WrittenRule> exclusions() {
   std::vector<WrittenRule> all;
   for (const auto& part : {of_models_and_rows(), of_batches(), of_adapters(), of_optimizers_and_strategies(),
-                           of_drivers(), of_objectives()})
+                           of_drivers(), of_kernels(), of_parallelism(), of_objectives()})
     all.insert(all.end(), part.begin(), part.end());
   return all;
 }
@@ -273,6 +320,7 @@ std::vector<WrittenRule> known_crashes() {
   return {
     clash({"label-smoothing", "method=prompt", "head=causal"}, "smoothing-ignores-prompt"),
     clash({"method=prefix", "checkpointing"}, "checkpointing-drops-prefix"),
+    clash({"strategy=sharded-on-loading", "follow-up=resume save-step"}, "sharded-model-cannot-checkpoint"),
     {{"iterable dispatch", launched, "ragged"}, "no-dispatch pad-to", "dispatch-joins-unequal-batches"},
     {{"checkpointing=reentrant", "strategy=ddp", low_rank}, plain_loop, "ddp-counts-gradient-twice"},
     clash({"method=dora", "strategy=fsdp1"}, "dora-reads-sharded-weight"),
@@ -324,11 +372,14 @@ std::vector<WrittenRule> known_crashes() {
 
 const std::vector<LeftOut>& left_out() {
   static const std::vector<LeftOut> all{
-    {"precision=tf32 attention=flash sdpa-kernel hub-kernels", "it needs a real GPU"},
+    {"precision=tf32 sdpa-kernel hub-kernels", "it needs a real GPU"},
+    {"liger=rope liger=rms-norm liger=layer-norm liger=swiglu liger=geglu liger=relu-squared liger=cross-entropy "
+     "liger=fused-linear-cross-entropy", "`liger=all` has it, and the suite `kernels` has it alone"},
+    {"liger=preference-loss", "today's TRL no longer calls it"},
+    {"compile=inductor", "it takes a minute, and `compile=aot-eager` captures the same graphs"},
     {"int32-labels pad-token=none edge-case=token-beyond-table edge-case=label-beyond-table", "the job may be refused, and then shows nothing else"},
     {"labels=most-rows-empty", "a micro-batch without labels has no mean"},
     {"follow-up=resume-rows follow-up=reseed", "such a job is judged only on the order of its rows"},
-    {"strategy=sharded-on-loading", "its layouts have the suite `parallelism`"},
     {"low-loss-scale", "every generated job in fp16 has it"},
     {"workaround", "it hides a defect"},
     {"device-map=in-order", "it is the map of every split model that names no other"},

@@ -55,7 +55,7 @@ std::vector<Axis> gather_axes() {
 
 bool has_own_segment(int axis) {
   const std::string& name = axes()[axis].name;
-  return name == "model" || name == "method" || name == "strategy" || name == "devices";
+  return name == "model" || name == "method" || name == "strategy" || name == "devices" || name.ends_with("-ranks");
 }
 
 // In the alphabet's order, which a new setting does not disturb.
@@ -87,6 +87,13 @@ Job completed(Job job) {
 }
 
 std::vector<std::string> layout_choices(const std::string& layout) {
+  static const std::map<std::string, std::vector<std::string>> divided{
+      {"tp2", {"strategy=sharded-on-loading", "tensor-ranks=2"}},
+      {"ep2", {"strategy=sharded-on-loading", "expert-ranks=2"}},
+      {"tp2+ep2", {"strategy=sharded-on-loading", "tensor-ranks=2", "expert-ranks=2"}},
+      {"cp2", {"strategy=fsdp2", "context-ranks=2"}},
+      {"sp2", {"strategy=zero3", "context-ranks=2"}}};
+  if (divided.contains(layout)) return divided.at(layout);
   for (const Strategy strategy : every<Strategy>()) {
     std::string devices;
     const std::string prefix(parallelism_of({strategy}).prefix);

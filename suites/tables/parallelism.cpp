@@ -11,6 +11,8 @@ const Layout ep2_fsdp2 = divided({.experts = 2, .shards = 2});
 const Layout tp2_ep2 = divided({.tensors = 2, .experts = 2});
 const Layout cp2 = context_parallel(2);
 const Layout cp2_fsdp2 = context_parallel(2, 2);
+const Layout sp2 = ulysses(2);
+const Layout sp2_zero2 = ulysses(2, Strategy::zero2, 2);
 const Layout hsdp2x2 = divided({.shards = 2, .replicas = 2});
 
 const char* requirement_of(const Layout& layout) {
@@ -19,22 +21,12 @@ const char* requirement_of(const Layout& layout) {
   return layout.division.tensors > 1 ? "tensor-parallel" : "sharding";
 }
 
-// The stack refuses sizes that its ranks do not divide, and a tiny model's are primes.
-Shape divisible(const std::string& model) {
-  Shape shape = with_head_size(shape_named(model), 8);
-  shape.vocabulary = 104;
-  if (shape.experts > 0) shape.experts = 4;
-  return shape;
-}
-
 // Its ids have the model's type.
 Cases on(const Scenarios& scenarios, const Shape& shape, Method method, const Layouts& layouts) {
   Cases table;
   for (const Layout& layout : layouts) {
     for (Case entry : cases_on(scenarios, shape, method, layout)) {
       entry.id.replace(entry.id.find('/') + 1, shape.id.size(), shape.type);
-      // Each rank gets two equal pieces of a row.
-      if (layout.division.context > 1) entry.job.loader.pad_to = 24;
       entry.requirement = requirement_of(layout);
       table.push_back(entry);
     }
@@ -55,7 +47,7 @@ Cases for_every_plan() {
     add(on(both, other_shape(type), full, {tp2}));
   for (const std::string& type : known_model_types().with_expert_plan)
     add(on(both, other_shape(type), full, {ep2}));
-  add(on(through_sft, other_shape("llama"), full, {tp2, tp2_fsdp2, hsdp2x2}));
+  add(on(through_sft, other_shape("llama"), full, {tp2, tp2_fsdp2, hsdp2x2, cp2}));
   add(on(through_sft, other_shape("qwen3_moe"), full, {ep2, ep2_fsdp2}));
   return table;
 }
@@ -74,18 +66,21 @@ Suite parallelism() {
                             .optimizer = sensitive_adamw,
                             .follow_up = FollowUp::resume,
                             .save_step = 1}}};
+  // Its ranks take turns with each other's micro-batches, so there is an even number of those.
+  const Scenarios by_ulysses{
+      training[0], training[1], {"equal-rows", "", {.rows = equal_steps(2), .accumulation = 2}}};
   const Layouts dense{tp2, tp2_fsdp2, hsdp2x2, cp2, cp2_fsdp2};
   const Layouts with_experts{ep2, ep2_fsdp2, tp2_ep2};
-  const Shape llama_2 = divisible("llama-2-7b");
-  const Shape qwen3_moe = divisible("qwen3-30b-a3b");
+  const Shape llama_2 = shape_named("llama-2-7b");
+  const Shape qwen3_moe = shape_named("qwen3-30b-a3b");
   return {"parallelism",
           {on(training, llama_2, full, dense), on(keeping, llama_2, full, dense),
            on(training, llama_2, lora, dense), on(keeping, llama_2, lora, {tp2}),
-           on(training, divisible("qwen3-4b"), full, {tp2, cp2}),
-           on(training, divisible("mistral-7b"), full, {tp2, cp2}),
-           on({{"plain", "", {.rows = ragged_steps(1)}}}, divisible("qwen3-4b"), full, {tp2}),
+           on(training, shape_named("qwen3-4b"), full, {tp2, cp2}),
+           on(training, shape_named("mistral-7b"), full, {tp2, cp2}),
+           on({{"plain", "", {.rows = ragged_steps(1)}}}, shape_named("qwen3-4b"), full, {tp2}),
            on(training, qwen3_moe, full, with_experts), on(keeping, qwen3_moe, full, {ep2, ep2_fsdp2}),
-           on(training, qwen3_moe, lora, {ep2}), for_every_plan()},
+           on(training, qwen3_moe, lora, {ep2}), on(by_ulysses, llama_2, full, {sp2, sp2_zero2}), on(by_ulysses, llama_2, lora, {sp2}), for_every_plan()},
           {{"tensor-parallel", "Splitting each layer over GPUs changes nothing"},
            {"context-parallel", "Splitting each row over GPUs changes nothing"},
            {"expert-parallel", "Dividing the experts among GPUs changes nothing"}}};

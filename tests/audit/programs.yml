@@ -37,6 +37,37 @@ programs:
     run: *two
     edits: {bf16=True: "bf16=True, deepspeed={'zero_optimization': {'stage': 3}, 'bf16': {'enabled': 'auto'}, 'train_batch_size': 'auto', 'gradient_accumulation_steps': 'auto'}"}
     says: llama/full/zero3x2
+  trainer-liger: {model: llama, run: -- python trainer.py, edits: {bf16=True: "bf16=True, use_liger_kernel=True"}, says: Triton's interpreter}
+  trainer-tensor-parallel:
+    model: llama
+    run: *two
+    edits: &tensors {'ForCausalLM.from_pretrained("model")': 'ForCausalLM.from_pretrained("model", distributed_config=transformers.distributed.DistributedConfig(tp_size=2))', bf16=True: "save_strategy='no'"}
+    says: llama/full/tp2
+  trainer-expert-parallel:
+    model: qwen3_moe
+    run: *two
+    edits: {'ForCausalLM.from_pretrained("model")': 'ForCausalLM.from_pretrained("model", distributed_config=transformers.distributed.DistributedConfig(tp_size=2, tp_plan={}, ep_size=2))', bf16=True: "save_strategy='no'"}
+    says: qwen3_moe/full/ep2
+  trainer-context-parallel:
+    model: llama
+    run: *two
+    edits:
+      bf16=True: "bf16=True, fsdp=True, fsdp_config={'version': 2}, parallelism_config=__import__('accelerate').ParallelismConfig(cp_size=2)"
+      "Seq2Seq(tokenizer)": "Seq2Seq(tokenizer, pad_to_multiple_of=4)"
+    says: llama/full/cp2
+  tensor-parallel-norms: {model: qwen3, run: *two, edits: *tensors, causes: [unexplained], says: _norm.weight}
+  ulysses-means:
+    model: llama
+    run: *two
+    edits:
+      bf16=True: >-
+        deepspeed={'zero_optimization': {'stage': 3}, 'train_micro_batch_size_per_gpu': 'auto', 'gradient_accumulation_steps': 'auto'},
+        parallelism_config=(own := __import__('accelerate')).ParallelismConfig(sp_size=2, sp_handler=own.utils.DeepSpeedSequenceParallelConfig(sp_attn_implementation='sdpa'))
+      "collator = transformers.DataCollatorForSeq2Seq(tokenizer)": >-
+        collator = lambda rows: {**(batch := transformers.DataCollatorForSeq2Seq(tokenizer, pad_to_multiple_of=2)(rows)),
+        "position_ids": batch["input_ids"].new_ones(batch["input_ids"].shape).cumsum(1) - 1}
+    causes: [mean-of-means]
+    says: llama/full/sp2
   own-loss: {model: llama, run: -- python own_loss.py}
   own-loss-focal: {model: mistral, run: -- python own_loss.py, edits: {"losses.sum()": "(losses * (1 - (-losses / 8).exp())).sum()"}, says: That is no defect}
   loop: {model: gpt2, run: -- python loop.py}

@@ -14,3 +14,20 @@ def around(owner, name):
         setattr(owner, name, functools.wraps(original)(lambda *a, **k: function(original, *a, **k)))
 
     return replace
+
+
+def enlarge_first_gradient(function):
+    """Of an autograd Function, by a hundredth."""
+
+    @around(function, "backward")
+    def _(backward, *arguments):
+        gradients = backward(*arguments)
+        return (gradients[0] * 1.01, *gradients[1:]) if isinstance(gradients, tuple) else gradients * 1.01
+
+
+def withhold_from_liger(switch):
+    import liger_kernel.transformers
+
+    @around(liger_kernel.transformers, "_apply_liger_kernel_to_instance")
+    def _(apply, model, **switches):
+        apply(model, **{**switches, switch: False})

@@ -63,7 +63,7 @@ TEST(Space, SaysWhatIsWrongWithAnId) {
   refuses("accumulation=7", "accumulation=1, accumulation=2, accumulation=3");
   refuses("accumulation=2+accumulation=3", "'accumulation' twice");
   refuses("rank=8", "it is a setting of LoRA");
-  refuses("attention=flash", "it needs a real GPU");
+  refuses("precision=tf32", "it needs a real GPU");
   refuses("drop-last+", "is no setting");
 }
 

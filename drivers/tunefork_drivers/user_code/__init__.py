@@ -8,12 +8,15 @@ from .cpu_deepspeed import run_deepspeed_uncompiled
 from .cpu_ring_attention import attend_in_a_ring_without_gpus
 from .cpu_saving import save_without_offloading
 from .cpu_sharding import shard_without_gpus
+from .cut_cross_entropy_head import use_cut_cross_entropy
 from .dropout import switch_off_dropout
 from .groups import alone, two_groups
 from .images import WithImages
 from .layers import within_their_layer
+from .liger import apply_liger
 from .loss_scale import set_loss_scale
 from .muon import MuonWithAdamW
+from .plain_flash_attention import stand_in_for_flash_attention
 from .plain_loop import PlainLoop, trainable
 from .reference_model import with_scaled_head
 from .rewards import reward_functions
@@ -32,6 +35,7 @@ __all__ = [
     "Stream",
     "WithImages",
     "alone",
+    "apply_liger",
     "attend_in_a_ring_without_gpus",
     "make_like_trained",
     "reward_functions",
@@ -39,11 +43,13 @@ __all__ = [
     "save_without_offloading",
     "set_loss_scale",
     "shard_without_gpus",
+    "stand_in_for_flash_attention",
     "switch_off_dropout",
     "torchao_adamw",
     "trainable",
     "trl_class",
     "two_groups",
+    "use_cut_cross_entropy",
     "whole_rows",
     "with_scaled_head",
     "within_their_layer",

@@ -12,6 +12,7 @@ class Collator:
     width: int = 0  # 0 pads each batch to its longest row
     pads_left: bool = False
     gives_positions: bool = False
+    numbers_columns: bool = False  # as positions, which Ulysses asks for
     packed: bool = False  # as DataCollatorWithFlattening: positions that restart, and no mask
     pads_labels: bool = True
     labels_apart: bool = False  # they are a decoder's, with a length of their own
@@ -39,4 +40,6 @@ class Collator:
         batch["attention_mask"] = padded([[1] * len(own) for own in tokens], 0)
         if self.gives_positions:
             batch["position_ids"] = padded([list(range(len(own))) for own in tokens], 0)
+        if self.numbers_columns:
+            batch["position_ids"] = torch.arange(width).repeat(len(rows), 1)
         return batch

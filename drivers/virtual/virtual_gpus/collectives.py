@@ -72,7 +72,25 @@ def _on_flat_tensors(gather: Callable[..., Any]) -> Callable[..., Any]:
     return flattened
 
 
+def _with_unequal_parts(gather: Callable[..., Any]) -> Callable[..., Any]:
+    """NCCL then broadcasts each part, and gloo refuses."""
+
+    @functools.wraps(gather)
+    def gathered(tensor_list: list[Any], tensor: Any, group: Any = None, async_op: bool = False) -> Any:
+        if not tensor.is_cuda or all(part.shape == tensor.shape for part in tensor_list):
+            return gather(tensor_list, tensor, group, async_op)
+        group = group or torch.distributed.group.WORLD
+        tensor_list[torch.distributed.get_rank(group)].copy_(tensor)
+        for part, source in zip(tensor_list, torch.distributed.get_process_group_ranks(group)):
+            work = torch.distributed.broadcast(part, source, group, async_op=True)
+            work.wait()
+        return work if async_op else None
+
+    return gathered
+
+
 def patch() -> None:
+    rebind(torch.distributed.all_gather, _with_unequal_parts(torch.distributed.all_gather))
     for name in ("all_gather_into_tensor", "all_gather_single"):
         if gather := getattr(torch.distributed, name, None):
             rebind(gather, _on_flat_tensors(gather))

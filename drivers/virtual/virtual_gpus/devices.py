@@ -23,7 +23,7 @@ class Properties:
     name: str = "tunefork virtual GPU"
     major: int = 8
     minor: int = 0
-    multi_processor_count: int = 108
+    multi_processor_count: int = 4  # kernels launch a program for each, and those are interpreted in turn
     max_threads_per_multi_processor: int = 2048
     clock_rate: int = 1_410_000  # kHz
     memory_clock_rate: int = 1_593_000  # kHz

@@ -92,6 +92,18 @@ def _one_at_a_time(launch: Any) -> Any:
     return run
 
 
+def _with_fast_xor(reduce: Any) -> Any:
+    """Sorting rests on it, and the interpreter would combine the elements one by one."""
+
+    def run(operation: Any, inputs: Any) -> Any:
+        if operation.combine_fn.fn.__name__ != "_xor_combine":
+            return reduce(operation, inputs)
+        values = numpy.bitwise_xor.reduce(inputs[0].handle.data, operation.axis, keepdims=operation.keep_dims)
+        return [operation.to_tensor(values, inputs[0].dtype)]
+
+    return run
+
+
 def patch() -> None:
     properties = torch.cuda.get_device_properties(0)
     target = GPUTarget("cuda", 10 * properties.major + properties.minor, properties.warp_size)
@@ -102,4 +114,5 @@ def patch() -> None:
     executor._init_args_hst = _in_place
     executor._restore_args_dev = lambda *_: None
     executor.__call__ = _one_at_a_time(executor.__call__)
+    interpreter.ReduceOps.generic_reduce = _with_fast_xor(interpreter.ReduceOps.generic_reduce)
     triton_arithmetic.patch()
