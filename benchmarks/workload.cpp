@@ -32,7 +32,7 @@ bool is_plain(const Case& entry, const std::vector<Waiver>& waivers) {
          job.follow_up == FollowUp::none && job.numerics.precision == Precision::fp32 &&
          job.model.mapping == Mapping::none && job.devices == Devices::cpu && job.evaluation_step == 0 &&
          job.rows.edge_case == RowEdgeCase::none && !job.loader.int32_labels && !job.loader.iterable &&
-         !is_large(job);
+         job.kernels == KernelSettings{} && !is_large(job);
 }
 
 }  // namespace

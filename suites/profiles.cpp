@@ -61,14 +61,10 @@ bool matches_any(const std::vector<std::string>& globs, const Case& candidate) {
                              [&](const std::string& glob) { return glob_matches(glob, candidate.id); });
 }
 
-bool is_slow_without_gpus(const Job& job) {
-  return job.kernels.compiler != Compiler::none || (job.kernels.liger != Liger::none && job.shape.experts > 0);
-}
-
 bool is_in(Profile profile, const Case& candidate) {
   if (profile == Profile::smoke) return matches_any(smoke, candidate);
   if (profile == Profile::full) return true;
-  if (matches_any({"pairs/**"}, candidate) && is_slow_without_gpus(candidate.job)) return false;
+  if (matches_any({"pairs/*compile=*/**"}, candidate)) return false;  // each takes 10 s or more
   // A case stays in or out as others are added.
   if (matches_any({"pairs/**"}, candidate))
     return stable_hash(candidate.id) % pairs_to_each_in_standard == 0 || matches_any(smoke, candidate);

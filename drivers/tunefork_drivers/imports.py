@@ -6,6 +6,7 @@ import contextlib
 import functools
 import importlib
 import importlib.metadata
+import linecache
 import os
 import re
 from typing import Callable
@@ -85,7 +86,7 @@ def _import_if_possible(module: str) -> None:
 def _remember_more() -> None:
     """Every job would compile the same patterns and read the same packages' metadata again."""
     vars(re)["_MAXCACHE"] = 1 << 13
-    for name in ("metadata", "version"):
+    for name in ("metadata", "version", "entry_points"):
         setattr(importlib.metadata, name, functools.cache(getattr(importlib.metadata, name)))
 
 
@@ -99,7 +100,14 @@ def _warm_up() -> None:
 
         get_checkpoint_conversion_mapping("llama")
 
+    def sources() -> None:
+        """torch notes the call stack with each seed that it sets, and reads the files on it for that."""
+        for name in ("transformers.trainer", "transformers.trainer_utils", "torch.random", "torch.cuda"):
+            linecache.getlines(str(importlib.import_module(name).__file__))
+
     for build in (
+        lambda: importlib.metadata.entry_points(group="torch.distributed.backends"),
+        sources,
         lambda: transformers.AutoModelForCausalLM._model_mapping.keys(),
         lambda: transformers.AutoModelForSequenceClassification._model_mapping.keys(),
         lambda: torch._dynamo.trace_rules.get_torch_obj_rule_map(),

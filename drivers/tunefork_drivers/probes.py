@@ -110,7 +110,8 @@ def _find(module: str, name: str) -> Any:
             return None
         imported = importlib.import_module(module)
         # A lazy module lists a name before it has imported it, and hasattr would hide an error in that.
-        return getattr(imported, name) if name in dir(imported) else None
+        is_listed = name in vars(imported) or name in vars(imported).get("__all__", ())
+        return getattr(imported, name) if is_listed else None
     except Exception as error:
         raise DoesNotImport(module) from error
 

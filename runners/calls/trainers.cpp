@@ -108,8 +108,9 @@ Keywords trl_arguments(const Job& job, Calls& calls) {
   switch_off("bf16");
   // Where it is reentrant it drops the load-balancing loss, and would hide what else is wrong.
   // Each architecture has cases of its own for checkpointing, and a prefix cannot have it.
+  // Watching a layer within it would cut a compiled graph into pieces.
   if (job.objective.load_balancing > 0 || has_own_oracle(job) || job.adapter.method == Method::prefix ||
-      job.sharding.checkpoints)
+      job.sharding.checkpoints || job.kernels.compiler != Compiler::none)
     switch_off("gradient_checkpointing");
   return arguments;
 }

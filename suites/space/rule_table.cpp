@@ -227,10 +227,11 @@ std::vector<WrittenRule> of_kernels() {
   const std::string unpatched = "model=falcon-7b model=falcon2-11b " + learned_positions;
   const std::string cut = "fused-head=cut-cross-entropy ";
   return {
-    needs("patched-before-loading", "liger", "it is a way of applying Liger"),
+    clash({"liger fused-head compile", "devices=3 batch=3 accumulation=3 steps=3 epochs max-steps layers=3 longest-row pad-to iterations follow-up=resume optimizer=adamw-8bit " + experts + delta_net},
+          "without a GPU so large a job takes minutes"),
+    clash({"compile", "adapter-start schedule dataset objective"}, "it cannot reach the compiled graph, and each job takes 10 s"),
     clash({"liger", unpatched}, "Liger does not patch this type"),
     clash({"liger", "head"}, "Liger patches causal models"),
-    {{"liger", plain_loop}, "patched-before-loading", "a plain loop has no switch for it"},
     clash({"liger fused-head", "method=qlora"}, "Triton's interpreter runs on virtual GPUs, where bitsandbytes does not"),
     clash({"liger fused-head compile", "strategy=data-parallel"}, "the replicas are threads, whose launches cannot be told apart"),
     needs("fused-head=trl", trl, "it is a part of TRL"),
@@ -238,10 +239,11 @@ std::vector<WrittenRule> of_kernels() {
     needs(cut, "precision=bf16-autocast precision=bf16", "it refuses fp32"),
     clash({cut, trl + "head label-smoothing load-balancing liger evaluation-step cache " + virtual_tokens}, "its forward pass gives only the loss of the rows"),
     clash({cut, "adapted-tables saved-tables trainable-tokens strategy=split " + fsdp + "strategy=zero3"}, "it reads the head's weight, and does not call its module"),
-    clash({"compile", plain_loop}, "it is a setting of Trainer"),
-    clash({"compile", "liger fused-head attention dropout lora-dropout checkpointing objective strategy=split " + fsdp + deepspeed}, "watching that would cut the compiled graph into pieces"),
-    clash({"compile", "method=qlora " + experts + delta_net}, "torch.compile leaves parts of such a model uncompiled"),
+    clash({"liger compile", plain_loop}, "it is a setting of Trainer"),
+    clash({"compile", "liger fused-head attention dropout lora-dropout checkpointing strategy=split " + fsdp + deepspeed}, "watching that would cut the compiled graph into pieces"),
+    clash({"compile", "method=qlora method=dora"}, "torch.compile leaves parts of such a model uncompiled"),
     {{"attention=flash", "model=gpt2"}, "precision", "transformers cannot find the dtype to cast its fp32 queries to"},
+    clash({"attention=flash", "precision", changed_weights}, "its heads are then so wide that only a sample of the frozen weights is seen"),
     clash({"attention=flash", "dropout"}, "its kernel draws masks that cannot be seen"),
     clash({"attention=flash", "model=gpt-oss-20b " + encoder}, "transformers has no FlashAttention 2 for it"),
   };
@@ -375,6 +377,7 @@ const std::vector<LeftOut>& left_out() {
     {"precision=tf32 sdpa-kernel hub-kernels", "it needs a real GPU"},
     {"liger=rope liger=rms-norm liger=layer-norm liger=swiglu liger=geglu liger=relu-squared liger=cross-entropy "
      "liger=fused-linear-cross-entropy", "`liger=all` has it, and the suite `kernels` has it alone"},
+    {"patched-before-loading", "it applies the same kernels, and the suite `kernels` has it for every type"},
     {"liger=preference-loss", "today's TRL no longer calls it"},
     {"compile=inductor", "it takes a minute, and `compile=aot-eager` captures the same graphs"},
     {"int32-labels pad-token=none edge-case=token-beyond-table edge-case=label-beyond-table", "the job may be refused, and then shows nothing else"},

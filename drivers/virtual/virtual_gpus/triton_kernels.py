@@ -17,6 +17,7 @@ from . import devices, triton_arithmetic
 
 # The interpreter keeps the running program's place in globals, and each device has an autograd thread.
 _launching = threading.RLock()
+_prepared: set[str] = set()  # the modules for whose functions this launch has patched Triton's language
 _SHARED_MEMORY = 166_912  # bytes a block, as on an A100
 
 
@@ -84,12 +85,24 @@ def _one_at_a_time(launch: Any) -> Any:
         try:
             # A GPU does not warn of the infinities in masked lanes.
             with _launching, numpy.errstate(all="ignore"):
+                _prepared.clear()
                 return launch(executor, *arguments, **options)
         except errors.InterpreterError as error:
             # The kernel may be right and the interpreter short of something, so the stack is not blamed.
             raise RuntimeError(f"{lack}: {error}") from error
 
     return run
+
+
+def _once_a_launch(patch_language: Any) -> Any:
+    """The interpreter patches the language anew for each function that a kernel calls."""
+
+    def patched(function: Any) -> Any:
+        is_new = function.__module__ not in _prepared
+        _prepared.add(function.__module__)
+        return patch_language(function) if is_new else None
+
+    return patched
 
 
 def _with_fast_xor(reduce: Any) -> Any:
@@ -114,5 +127,6 @@ def patch() -> None:
     executor._init_args_hst = _in_place
     executor._restore_args_dev = lambda *_: None
     executor.__call__ = _one_at_a_time(executor.__call__)
+    interpreter._patch_lang = _once_a_launch(interpreter._patch_lang)
     interpreter.ReduceOps.generic_reduce = _with_fast_xor(interpreter.ReduceOps.generic_reduce)
     triton_arithmetic.patch()
