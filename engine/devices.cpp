@@ -27,7 +27,7 @@ std::optional<std::string> only_on_gpus(const Job& job) {
   if (job.model.mapping != Mapping::none || job.task == Task::copy) return "a placement over devices";
   if (job.layout.strategy == Strategy::data_parallel) return "DataParallel";
   if (job.numerics.precision == Precision::fp16_autocast) return "fp16 loss scaling";
-  if ((is_fsdp(job.layout) || is_zero(job.layout)) && job.numerics.precision != Precision::fp32)
+  if (is_sharded(job.layout) && job.numerics.precision != Precision::fp32)
     return "sharding in half precision";
   if (job.adapter.trains_tokens && job.layout.strategy == Strategy::zero3)
     return "trainable tokens under ZeRO 3";

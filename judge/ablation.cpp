@@ -15,6 +15,8 @@ bool is_about_gradients(const JudgedClaim& claim) {
 
 bool is_unexplained(const JudgedClaim& claim) { return std::ranges::count(claim.causes, unexplained) > 0; }
 
+bool is_accounted_for(const JudgedClaim& claim) { return claim.outcome != Outcome::error && !is_unexplained(claim); }
+
 }  // namespace
 
 std::optional<Ablation> ablation_for(const Job& job, const Verdict& verdict) {
@@ -39,14 +41,14 @@ std::optional<Ablation> ablation_for(const Job& job, const Verdict& verdict) {
 
 void apply_ablation(const Ablation& ablation, const Verdict& without, Verdict& verdict) {
   const auto gradients = std::ranges::find_if(without.claims, is_about_gradients);
-  if (gradients == without.claims.end() || gradients->outcome == Outcome::error || is_unexplained(*gradients)) {
+  if (gradients == without.claims.end() || !is_accounted_for(*gradients)) {
     verdict.notes.push_back(fmt::format("Without {}: {}", ablation.setting, without.summary));
     return;
   }
   const std::string cause = name(ablation.cause);
-  // The logs follow from the gradients.
   for (JudgedClaim& claim : verdict.claims) {
-    if (is_about_gradients(claim) || claim.id == name(Claim::logs))
+    const auto own = std::ranges::find(without.claims, claim.id, &JudgedClaim::id);
+    if (own != without.claims.end() && is_accounted_for(*own))
       std::ranges::replace(claim.causes, std::string(unexplained), cause);
   }
   if (std::ranges::none_of(verdict.claims, is_unexplained)) std::erase(verdict.causes, unexplained);

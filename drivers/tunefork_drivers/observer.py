@@ -143,7 +143,7 @@ class Observer:
     def _on_batch(self, _: Any, positional: tuple[Any, ...], inputs: dict[str, Any]) -> None:
         own_width = (positional[0] if positional else inputs["input_ids"]).shape[1]
         if self.job.layout.division.context > 1 and "position_ids" in inputs:
-            inputs = whole_rows(inputs, self.job.layout.division.context)
+            inputs = whole_rows(inputs, self.job.layout.division.context, self.job.layout.strategy != "fsdp2")
         tokens = positional[0] if positional else inputs["input_ids"]
         fed = unpadded(tokens, inputs.get("attention_mask"))
         if self._is_aside():

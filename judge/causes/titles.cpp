@@ -97,7 +97,7 @@ const char* title_of(Cause cause) {
     case setting_ignored: return "a setting that was asked for, such as the precision, attention, checkpointing or dropout, has no effect";
     case kernel_not_used: return "a fused kernel or torch.compile is asked for, and plain torch runs in its place";
     case kernel_changes_gradients: return "a fused kernel or torch.compile gives wrong gradients, and the same job is right without it";
-    case kernel_patch_misfits_model: return "the forward pass that Liger puts in place of the model's does not fit this release of the model";
+    case kernel_patch_misfits_model: return "the forward pass that Liger puts in place of the model's does not fit the model, or the way in which Trainer calls it";
     case splitting_changes_gradients: return "splitting the layers or rows over GPUs gives wrong gradients, and the same job is right on whole ones";
     case bad_id_accepted: return "a token id beyond the vocabulary trains without an error";
 

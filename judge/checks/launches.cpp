@@ -77,7 +77,10 @@ std::vector<KernelSigns> kernels_due(const Job& job, const std::optional<std::se
       const bool is_loss = kernel == Liger::cross_entropy || kernel == Liger::fused_linear_cross_entropy;
       const bool is_on = on_by_default ? on_by_default->contains(stored_name(kernel))
                                        : kernel != Liger::cross_entropy || !fuses_head;
-      if (is_on && !(is_loss && has_own_loss)) due.push_back(signs_of(kernel, job));
+      if (!is_on || (is_loss && has_own_loss)) continue;
+      due.push_back(signs_of(kernel, job));
+      // No gradient need pass through a layer that lies before all of an adapter.
+      if (!is_loss && job.adapter.method != Method::full) due.back().node = "";
     }
   } else if (job.kernels.liger != Liger::none) {
     due.push_back(signs_of(job.kernels.liger, job));

@@ -11,7 +11,7 @@ namespace tunefork {
 struct KernelSigns {
   std::string name;
   const char* launch = nullptr;  // a pattern for "module.function"; null if it launches nothing
-  const char* node = nullptr;    // and for the name of its node in autograd's graph
+  const char* node = nullptr;    // and for the name of its node in autograd's graph; "" is any
   int in_a_pass = 1;             // the fewest launches
 };
 

@@ -269,6 +269,7 @@ std::vector<WrittenRule> of_parallelism() {
           "it takes whole rows of one width, with SDPA's plain causal attention"),
     clash({"context-ranks", "evaluation-step iterable dispatch split-batches no-even-batches no-average-tokens"}, "accelerate's own loader is not documented for parts of a row"),
     clash({"context-ranks", "strategy=zero3", "rows steps=1 steps=3 max-steps group-by-length follow-up=resume"}, "Ulysses' ranks take turns with each other's micro-batches, which must pair up"),
+    clash({"context-ranks", "no-auto-values"}, "DeepSpeed counts the ranks of a batch in two ways, as it loads and as it trains"),
   };
 }
 
@@ -322,6 +323,11 @@ std::vector<WrittenRule> known_crashes() {
   return {
     clash({"label-smoothing", "method=prompt", "head=causal"}, "smoothing-ignores-prompt"),
     clash({"method=prefix", "checkpointing"}, "checkpointing-drops-prefix"),
+    clash({"liger", "strategy=split"}, "count-on-another-device"),
+    clash({"liger", "objective=reward"}, "kernel-patch-misfits-model"),
+    clash({"liger", "label-smoothing", "evaluation-step"}, "kernel-patch-misfits-model"),
+    {{"liger", "strategy=fsdp2", "method"}, trl, "sharded-meets-whole"},
+    clash({"strategy=sharded-on-loading", "precision=fp16-autocast"}, "sharded-meets-whole"),
     clash({"strategy=sharded-on-loading", "follow-up=resume save-step"}, "sharded-model-cannot-checkpoint"),
     {{"iterable dispatch", launched, "ragged"}, "no-dispatch pad-to", "dispatch-joins-unequal-batches"},
     {{"checkpointing=reentrant", "strategy=ddp", low_rank}, plain_loop, "ddp-counts-gradient-twice"},

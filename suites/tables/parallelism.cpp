@@ -68,7 +68,9 @@ Suite parallelism() {
                             .save_step = 1}}};
   // Its ranks take turns with each other's micro-batches, so there is an even number of those.
   const Scenarios by_ulysses{
-      training[0], training[1], {"equal-rows", "", {.rows = equal_steps(2), .accumulation = 2}}};
+      training[0], training[1],
+      {"sft", "", {.rows = {.steps = 2, .ragged = true, .edge_case = RowEdgeCase::ends_with_eos}, .driver = Driver::trl}},
+      {"equal-rows", "", {.rows = equal_steps(2), .accumulation = 2}}};
   const Layouts dense{tp2, tp2_fsdp2, hsdp2x2, cp2, cp2_fsdp2};
   const Layouts with_experts{ep2, ep2_fsdp2, tp2_ep2};
   const Shape llama_2 = shape_named("llama-2-7b");
