@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/versions.h"
 #include "cli/recorder.h"
 #include "reports/gate_wording.h"
 #include "stacks/pins.h"

@@ -1,7 +1,7 @@
 #include "cli/completion.h"
 
 #include "base/places.h"
-#include "gate/defects.h"
+#include "records/public_defects.h"
 #include "suites/case.h"
 
 namespace tunefork {

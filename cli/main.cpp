@@ -221,10 +221,11 @@ class Verbs {
     add_shard(list, options_.selection);
     CLI::App& report =
         verb("report", "Merge results and render their reports", "old/ new/results.json --out site",
-             [this] { return report_verb(names_, options_); });
+             [this] { return report_verb(names_, to_, options_); });
     report.add_option("RESULTS", names_, "results.json files, or their folders")->required();
     report.add_option("--out", options_.out, "Folder for the reports")->required()->type_name("DIR");
     add_write_waivers(report, options_);
+    report.add_option("--write-seen", to_)->group("");  // for ci/history
   }
 
   void add_gate() {

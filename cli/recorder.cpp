@@ -10,6 +10,7 @@
 #include "gate/gate.h"
 #include "judge/causes/causes.h"
 #include "records/waiver.h"
+#include "reports/defects.h"
 #include "reports/reports.h"
 #include "reports/wording.h"
 #include "stacks/pins.h"
@@ -113,6 +114,8 @@ void Recorder::take_up_earlier(StackResult& stack) {
 
 void Recorder::begin(StackResult& stack) {
   stack.shards = shards_;
+  current_ = {.packages = stack.packages, .machine = stack.machine};
+  told_.clear();
   take_up_earlier(stack);
   stored_ = stack.cases.size();
   Results growing = so_far();
@@ -136,6 +139,14 @@ void Recorder::record(RanCase& ran, const std::string& count) {
   const char* comma = stored_++ == 0 ? "" : ",";
   if (growing_) try_to_store([&] { growing_->add(comma + to_json_text(redacted(result))); });
   tell(fmt::format("{}{:<5} {}{}", count, label_of(result), result.id, result.waived ? " (waived)" : ""));
+  if (result.waived || result.id.starts_with("audit/")) return;
+  // At once, since a run can take minutes.
+  for (const Defect& defect : defects_among(results, current_, {&result})) {
+    if (defect.cause == unexplained || !told_.insert(defect.cause).second) continue;
+    const std::string& release = defect.advice.free_of_it;
+    tell(fmt::format("      {}{}", defect.headline,
+                     release.empty() ? "" : fmt::format(" Free of it: {}.", release.substr(0, release.find(", in ")))));
+  }
 }
 
 std::vector<CaseResult> Recorder::recorded() const {

@@ -56,7 +56,7 @@ int explore_verb(RunOptions options, const Limits& limits);
 int pack_verb(const RunOptions& options);
 int judge_verb(const std::string& kit, const std::string& traces, const RunOptions& options);
 int list_verb(const Selection& selection);
-int report_verb(const std::vector<std::string>& files, const RunOptions& options);
+int report_verb(const std::vector<std::string>& files, const std::string& seen, const RunOptions& options);
 int gate_verb(const std::string& baseline, const std::string& candidate, const RunOptions& options);
 int bisect_verb(const std::string& package, const std::string& from, const std::string& to,
                 const RunOptions& options);

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "engine/engine.h"
+#include "judge/causes/causes.h"
+#include "reports/defects.h"
 #include "reports/safe_text.h"
 #include "stacks/stack_file.h"
 
@@ -54,8 +56,11 @@ TEST_P(Conformance, Holds) {
   RecordProperty("devices", result.devices);
   if (verdict.outcome == Outcome::unsupported) GTEST_SKIP() << verdict.summary;
   ++judged;
-  const std::string account = fmt::format("{} on {}: {} Causes: {}", name(verdict.outcome), result.devices,
-                                          verdict.summary, fmt::join(verdict.causes, ", "));
+  Results titles;
+  for (const std::string& id : verdict.causes) titles.causes[id] = title_of(find_cause(id).value());
+  const StackResult stack{.argument = setting("TUNEFORK_STACK"), .packages = engine->runner().stack().packages};
+  const std::string account = fmt::format("{} on {}: {}", name(verdict.outcome), result.devices,
+                                          whole_account_of(titles, stack, result));
   if (result.waived) GTEST_SKIP() << "Waived " << account;
   EXPECT_TRUE(verdict.outcome == Outcome::pass) << account << "\n" << verdict.traceback;
 }

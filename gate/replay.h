@@ -1,7 +1,7 @@
 // Replays public defects on the releases that had them and on those that fixed them.
 #pragma once
 
-#include "gate/defects.h"
+#include "records/public_defects.h"
 #include "gate/trial.h"
 
 namespace tunefork {

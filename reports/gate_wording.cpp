@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "reports/safe_text.h"
+#include "reports/wording.h"
 
 namespace tunefork {
 namespace {
@@ -68,6 +69,45 @@ std::string words_of(const PackageChange& package) {
   const auto or_absent = [](const std::string& version) { return version.empty() ? "absent" : version; };
   return printable(
       fmt::format("{} {} → {}", package.package, or_absent(package.baseline), or_absent(package.candidate)));
+}
+
+std::string decision_of(const Changes& changes) {
+  const int status = gate_status(changes);
+  if (status == 125) return "Not decided.";
+  return status == 0 ? "Nothing that was tested got worse." : "Do not take this change as it is.";
+}
+
+std::string moved_pins(const Changes& changes) {
+  std::vector<std::string> moved;
+  for (const PackageChange& package : changes.packages) {
+    if (std::ranges::count(shown_packages, package.package) > 0) moved.push_back(words_of(package));
+  }
+  if (const auto others = std::ssize(changes.packages) - std::ssize(moved); others > 0)
+    moved.push_back(counted(others, moved.empty() ? "package that is not under test" : "other package",
+                            moved.empty() ? "packages that are not under test" : ""));
+  return moved.empty() ? "No pin moved." : fmt::format("Pins that moved: {}.", fmt::join(moved, ", "));
+}
+
+std::vector<Defect> new_defects(const Results& results, const Changes& changes) {
+  std::map<std::string, std::vector<const CaseResult*>> by_cause;
+  for (const CaseChange& pair : changes.of(Change::regression)) {
+    if (pair.candidate == nullptr) continue;
+    const std::vector<std::string>& all = pair.candidate->verdict.causes;
+    std::vector<std::string> causes = all;
+    std::erase_if(causes, [&](const std::string& cause) {
+      return pair.baseline != nullptr && std::ranges::count(pair.baseline->verdict.causes, cause) > 0;
+    });
+    for (const std::string& cause : causes.empty() ? all : causes) by_cause[cause].push_back(pair.candidate);
+  }
+  std::vector<Defect> defects;
+  for (const auto& [cause, cases] : by_cause) {
+    for (Defect& defect : defects_among(results, results.stacks[1], cases)) {
+      defect.waived = false;  // only the baseline's waivers count
+      if (defect.cause == printable(cause)) defects.push_back(std::move(defect));
+    }
+  }
+  put_in_order(defects);
+  return defects;
 }
 
 std::vector<Section> sections_of(const Changes& changes) {

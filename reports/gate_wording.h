@@ -2,6 +2,7 @@
 #pragma once
 
 #include "records/changes.h"
+#include "reports/defects.h"
 #include "reports/listings.h"
 
 namespace tunefork {
@@ -31,5 +32,14 @@ bool is_told(const CaseChange& pair);
 Listing checks_not_compared(const Changes& changes);
 // That and the candidate's own listings, if they have entries.
 std::vector<Listing> listings_of(const Changes& changes, const StackResult& candidate);
+
+// What to do about the change, which agrees with the gate's exit status.
+std::string decision_of(const Changes& changes);
+
+// "Pins that moved: transformers 4.45.2 → 4.46.2, and 3 other packages."
+std::string moved_pins(const Changes& changes);
+
+// Why the candidate's regressions fail, leaving out the causes that each case had before.
+std::vector<Defect> new_defects(const Results& results, const Changes& changes);
 
 }  // namespace tunefork

@@ -25,7 +25,14 @@ pugi::xml_node add_test(pugi::xml_node suite, const StackResult& stack, const Ca
 }
 
 std::string body_of(const Results& results, const StackResult& stack, const CaseResult& result) {
-  return fmt::format("{}\n{}", fmt::join(account_of(results, stack, result), "\n"), result.verdict.traceback);
+  return fmt::format("{}\n{}", whole_account_of(results, stack, result), result.verdict.traceback);
+}
+
+// What goes wrong, and then what was measured.
+std::string message_of(const Results& results, const StackResult& stack, const CaseResult& result) {
+  const std::vector<Defect> defects = defects_among(results, stack, {&result});
+  const bool is_named = !defects.empty() && defects.front().cause != unexplained && !stack.rehearsal;
+  return (is_named ? defects.front().headline + " " : "") + result.verdict.summary;
 }
 
 void add_outcome(pugi::xml_node test, const char* kind, const std::string& message, const std::string& body) {
@@ -49,7 +56,7 @@ void add_case(pugi::xml_node suite, const Results& results, const StackResult& s
                 is_failure(verdict.outcome)         ? "failure"
                 : verdict.outcome == Outcome::error ? "error"
                                                     : "skipped",
-                verdict.summary + (verdict.remedy.empty() ? "" : " " + verdict.remedy), body);
+                message_of(results, stack, result) + (verdict.remedy.empty() ? "" : " " + verdict.remedy), body);
   }
 }
 
@@ -64,7 +71,7 @@ void add_change(pugi::xml_node suite, const Results& results, const CaseChange& 
   const char* kind = pair.change == Change::regression ? "failure"
                      : pair.change == Change::unjudged ? "error"
                                                        : "skipped";
-  add_outcome(test, kind, fmt::format("{}: {}", words_of(pair), result.verdict.summary),
+  add_outcome(test, kind, fmt::format("{} ({})", message_of(results, stack, result), words_of(pair)),
               body_of(results, stack, result));
 }
 

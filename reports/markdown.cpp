@@ -76,6 +76,34 @@ std::string rehearsal_markdown(const Rehearsal& rehearsal) {
   return text;
 }
 
+std::string folded(const std::string& title, const std::string& body) {
+  return fmt::format("\n<details><summary>{}</summary>\n\n{}\n</details>\n", title, body);
+}
+
+std::string cases_markdown(const std::vector<const CaseResult*>& cases, bool with_notes) {
+  std::string text;
+  for (std::size_t i = 0; i < std::min(cases.size(), cases_a_group); ++i) {
+    const CaseResult& result = *cases[i];
+    text += fmt::format("- {} {} on {}: {}\n", label_of(result), id_text(result.id), escaped(result.devices),
+                        sentence_of(result));
+    for (const std::string& note : with_notes ? result.verdict.notes : std::vector<std::string>{})
+      text += fmt::format("  - {}\n", escaped(note));
+    if (i == 0) text += checks_markdown(result.verdict);
+  }
+  return text + more(cases.size(), cases_a_group);
+}
+
+std::string defect_markdown(const Results& results, const StackResult& stack, const Defect& defect) {
+  std::string text = fmt::format("\n### {}{} ({})\n\n", defect.waived ? "Waived: " : "", escaped(defect.headline),
+                                 id_text(defect.cause));
+  for (const DefectLine& line : lines_of(defect))
+    text += fmt::format("- **{}:** {}\n", line.label, line.text == defect.advice.link ? line.text : escaped(line.text));
+  const std::string cases = cases_markdown(defect.cases, stack.rehearsal.has_value());
+  if (stack.rehearsal) return text + cases;
+  return text + folded("Cases, and how to reproduce it",
+                       cases + "\n" + id_text(command_for(results, stack, *defect.cases.front())) + "\n");
+}
+
 std::string run_markdown(const Results& results) {
   std::string text;
   if (results.stacks.size() > 1) {
@@ -85,47 +113,51 @@ std::string run_markdown(const Results& results) {
   }
   for (const StackResult& stack : results.stacks) {
     text += introduction(stack, "");
-    for (const Group& group : groups_of(results, stack)) {
-      text += fmt::format("\n### {}\n\n", escaped(group.title));
-      for (std::size_t i = 0; i < std::min(group.cases.size(), cases_a_group); ++i) {
-        const CaseResult& result = *group.cases[i];
-        text += fmt::format("- {} {} on {}: {}\n", label_of(result), id_text(result.id),
-                            escaped(result.devices), sentence_of(result));
-        for (const std::string& note : stack.rehearsal ? result.verdict.notes : std::vector<std::string>{})
-          text += fmt::format("  - {}\n", escaped(note));
-        if (i == 0 || !result.waived) text += checks_markdown(result.verdict);
-      }
-      text += more(group.cases.size(), cases_a_group);
+    for (const Defect& defect : defects_of(results, stack)) text += defect_markdown(results, stack, defect);
+    std::vector<const CaseResult*> unjudged;
+    for (const CaseResult& result : stack.cases) {
+      if (result.verdict.outcome == Outcome::error) unjudged.push_back(&result);
     }
+    if (!unjudged.empty()) text += "\n### Could not be judged\n\n" + cases_markdown(unjudged, stack.rehearsal.has_value());
     for (const Listing& listing : listings_of(stack)) text += listing_markdown(listing, "###");
     if (stack.rehearsal) text += rehearsal_markdown(*stack.rehearsal);
   }
   return text;
 }
 
-std::string gate_markdown(const Results& results) {
+std::string section_markdown(const Section& section) {
   std::string text;
-  for (const StackResult& stack : results.stacks)
-    text += introduction(stack, &stack == results.stacks.data() ? "Baseline: " : "Candidate: ");
-  const Changes changes = changes_of(results);
-  for (const Section& section : sections_of(changes)) {
-    text += fmt::format("\n## {} ({})\n\n", section.title, section.cases.size());
-    for (std::size_t i = 0; i < std::min(section.cases.size(), cases_a_section); ++i) {
-      const CaseChange& pair = section.cases[i];
-      const bool told = is_told(pair);
-      text += fmt::format("- {}: {}{}\n", id_text(pair.id), escaped(words_of(pair)),
-                          told ? ". " + sentence_of(*pair.candidate) : "");
-      if (told && i < cases_a_group) text += checks_markdown(pair.candidate->verdict);
-    }
-    text += more(section.cases.size(), cases_a_section);
+  for (std::size_t i = 0; i < std::min(section.cases.size(), cases_a_section); ++i) {
+    const CaseChange& pair = section.cases[i];
+    // A regression that fails has its sentence under its defect.
+    const bool told = is_told(pair) && (pair.change != Change::regression || pair.candidate->verdict.causes.empty());
+    text += fmt::format("- {}: {}{}\n", id_text(pair.id), escaped(words_of(pair)),
+                        told ? ". " + sentence_of(*pair.candidate) : "");
+    if (told && i < cases_a_group) text += checks_markdown(pair.candidate->verdict);
   }
-  if (!changes.refusal.empty()) return text;
-  for (const Listing& listing : listings_of(changes, results.stacks[1]))
-    text += listing_markdown(listing, "##");
-  text += fmt::format("\n## Packages that differ ({})\n\n", changes.packages.size());
-  for (const PackageChange& package : changes.packages)
-    text += fmt::format("- {}\n", escaped(words_of(package)));
-  return text;
+  return folded(fmt::format("{} ({})", section.title, section.cases.size()),
+                text + more(section.cases.size(), cases_a_section));
+}
+
+std::string gate_markdown(const Results& results) {
+  const Changes changes = changes_of(results);
+  std::string stacks;
+  for (const StackResult& stack : results.stacks)
+    stacks += introduction(stack, &stack == results.stacks.data() ? "Baseline: " : "Candidate: ");
+  if (!changes.refusal.empty()) return stacks;
+
+  const StackResult& candidate = results.stacks[1];
+  std::string text = fmt::format("\n**{}** {}\n", decision_of(changes), escaped(moved_pins(changes)));
+  for (const std::string& warning : warnings_of(candidate)) text += fmt::format("\n> **{}**\n", escaped(warning));
+  for (const Defect& defect : new_defects(results, changes)) text += defect_markdown(results, candidate, defect);
+  text += "\n" + escaped(devices_of(candidate)) + "\n";
+  for (const Section& section : sections_of(changes)) text += section_markdown(section);
+  for (const Listing& listing : listings_of(changes, candidate))
+    text += folded(listing.title, listing_markdown(listing, "##"));
+  std::string packages;
+  for (const PackageChange& package : changes.packages) packages += fmt::format("- {}\n", escaped(words_of(package)));
+  return text + folded(fmt::format("Packages that differ ({})", changes.packages.size()), packages) +
+         folded("The two stacks", stacks);
 }
 
 }  // namespace

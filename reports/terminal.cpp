@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 #include <re2/re2.h>
 
+#include "reports/defects.h"
 #include "reports/gate_wording.h"
 #include "reports/reports.h"
 #include "reports/wording.h"
@@ -13,6 +14,22 @@ constexpr std::size_t told_in_full = 3;
 
 // Cases that only one side has can be thousands, and all read alike.
 constexpr std::size_t passes_not_compared = 20;
+
+std::string defects_text(const Results& results, const StackResult& stack, const std::vector<Defect>& defects) {
+  std::string text;
+  std::string waived;
+  int number = 0;
+  for (const Defect& defect : defects) {
+    if (defect.waived) {
+      waived += fmt::format("  {} ({})\n", defect.headline, defect.cause);
+      continue;
+    }
+    text += fmt::format("\n{}. {}", ++number, plain_text(defect, "   "));
+    if (!stack.rehearsal)
+      text += fmt::format("   Reproduce: {}\n", printable(command_for(results, stack, *defect.cases.front())));
+  }
+  return waived.empty() ? text : text + "\nKnown, and waived\n" + waived;
+}
 
 std::string section_text(const Results& results, const Section& section) {
   std::string text = fmt::format("\n{} ({})\n", section.title, section.cases.size());
@@ -33,6 +50,10 @@ std::string gate_text(const Results& results) {
   const Changes changes = changes_of(results);
   std::string text = likeness_of(changes);
   if (!text.empty()) text += "\n";
+  if (changes.refusal.empty()) {
+    text += fmt::format("\n{} {}\n", decision_of(changes), moved_pins(changes));
+    text += defects_text(results, results.stacks[1], new_defects(results, changes));
+  }
   for (const StackResult& stack : results.stacks) {
     text += fmt::format("\n{} {}\n", &stack == results.stacks.data() ? "Baseline" : "Candidate",
                         printable(stack.name));
@@ -70,18 +91,21 @@ std::string run_text(const Results& results) {
     text += fmt::format("\nStack {}\n", printable(stack.name));
     if (!stack.packages.empty()) text += versions_of(stack) + "\n";
     for (const std::string& line : stack.notes) text += printable(line) + "\n";
-    if (stack.rehearsal) text += rehearsal_text(*stack.rehearsal);
     for (const std::string& warning : warnings_of(stack)) text += "\n" + warning + "\n";
+    // An audit's own cases say it better, with the line and the fix.
+    if (!stack.cases.empty() && !stack.cases.front().id.starts_with("audit/"))
+      text += defects_text(results, stack, defects_of(results, stack));
     for (const Group& group : groups_of(results, stack)) {
       for (std::size_t i = 0; i < group.cases.size(); ++i) {
         const CaseResult& result = *group.cases[i];
-        const bool in_full = stack.rehearsal || i < (result.waived ? 1 : told_in_full);
+        const bool in_full = stack.rehearsal || i == 0;
         text += fmt::format("{}{:<5} {}{}\n", in_full ? "\n" : "", label_of(result), printable(result.id),
                             result.waived ? " (waived)" : "");
         if (in_full)
           text += fmt::format("      {}\n", fmt::join(account_of(results, stack, result), "\n      "));
       }
     }
+    if (stack.rehearsal) text += rehearsal_text(*stack.rehearsal);
     for (const Listing& listing : listings_of(stack)) text += "\n" + plain_text(listing);
     if (!stack.cases.empty()) text += fmt::format("\n{}.\n{}\n", tally_of(stack), devices_of(stack));
   }

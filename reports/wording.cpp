@@ -27,6 +27,8 @@ std::string transport_of(const CaseResult& result) {
   return result.shared_gpu == "nccl" ? "NCCL" : result.shared_gpu;
 }
 
+}  // namespace
+
 std::string command_for(const Results& results, const StackResult& stack, const CaseResult& result) {
   std::string options = options_of(results, stack);
   if (result.devices == "virtual" || result.devices == "cuda") options += " --devices " + result.devices;
@@ -37,8 +39,6 @@ std::string command_for(const Results& results, const StackResult& stack, const 
   return in_plain_torch ? fmt::format("tunefork repro {}{} --out repro.py", result.id, options)
                         : fmt::format("tunefork run --case {}{}", result.id, options);
 }
-
-}  // namespace
 
 std::string words_of(const Results& results, const std::string& cause) {
   return results.causes.contains(cause) ? fmt::format("{} ({})", results.causes.at(cause), cause) : cause;
@@ -107,8 +107,7 @@ std::vector<std::string> account_of(const Results& results, const StackResult& s
 
 std::string versions_of(const StackResult& stack) {
   std::vector<std::string> versions;
-  for (const char* package :
-       {"python", "torch", "transformers", "accelerate", "peft", "deepspeed", "bitsandbytes", "trl", "liger-kernel", "cut-cross-entropy", "flash-attn", "triton"}) {
+  for (const char* package : shown_packages) {
     if (stack.packages.contains(package))
       versions.push_back(fmt::format("{} {}", package, stack.packages.at(package)));
     if (stack.packages.contains(package) && stack.sources.contains(package))

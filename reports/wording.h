@@ -1,6 +1,7 @@
 // The sentences that every report shares, so that all say the same.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -9,11 +10,18 @@
 
 namespace tunefork {
 
+// The libraries under test, and Python and Triton.
+inline constexpr std::array shown_packages{"python", "torch",        "transformers", "accelerate",        "peft",       "deepspeed",
+                                           "bitsandbytes", "trl", "liger-kernel", "cut-cross-entropy", "flash-attn", "triton"};
+
 // A cause in plain words, with its id.
 std::string words_of(const Results& results, const std::string& cause);
 
 // The options, each after a space, that choose this stack and seed again.
 std::string options_of(const Results& results, const StackResult& stack);
+
+// What shows the failure again.
+std::string command_for(const Results& results, const StackResult& stack, const CaseResult& result);
 
 // "PASS", "FAIL", "CRASH", ...
 std::string label_of(const CaseResult& result);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/versions.h"
 #include "base/errors.h"
 #include "base/places.h"
 #include "stacks/resolution.h"
@@ -79,21 +80,6 @@ std::optional<Release> newest_allowed(const Recipe& recipe, const std::string& p
 bool is_yanked(const std::string& package, const std::string& version) {
   return ask(package, fmt::format(">={0},<={0}", version), on_any_python).refusal.find("yanked") !=
          std::string::npos;
-}
-
-bool is_older(const std::string& version, const std::string& other) {
-  const auto parts = [](const std::string& text) {
-    std::vector<std::int64_t> numbers;
-    absl::string_view rest = text;
-    for (std::int64_t number = 0; RE2::Consume(&rest, R"(\.?(\d+))", &number);) numbers.push_back(number);
-    while (!numbers.empty() && numbers.back() == 0) numbers.pop_back();
-    std::string kind;
-    std::int64_t count = 0;
-    RE2::PartialMatch(rest, R"(^\.?(dev|a|b|rc|post)(\d+))", &kind, &count);
-    constexpr std::array kinds{"dev", "a", "b", "rc", "", "post"};
-    return std::tuple(numbers, std::ranges::find(kinds, kind) - kinds.begin(), count);
-  };
-  return parts(version) < parts(other);
 }
 
 }  // namespace tunefork

@@ -19,7 +19,4 @@ std::optional<Release> newest_allowed(const Recipe& recipe, const std::string& p
 
 bool is_yanked(const std::string& package, const std::string& version);
 
-// Orders versions such as 4.9.2, 4.46.0rc1, 4.46 and 4.46.0.post1.
-bool is_older(const std::string& version, const std::string& other);
-
 }  // namespace tunefork

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import fnmatch
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +31,10 @@ def _planned_weights(model: Any, names: list[str]) -> list[str]:
     """Those that the class of the model's config says to split for tensor parallelism."""
     config = getattr(model.config, "text_config", None) or model.config
     plan = getattr(type(config), "base_model_tp_plan", None) or {}
-    patterns = [f"*.{key}.weight" for key, style in plan.items() if style in ("colwise", "rowwise")]
-    return [name for name in names if any(fnmatch.fnmatch(name, own.replace("s.*.", "s.[0-9].")) for own in patterns)]
+    keys = [re.escape(key).replace(r"\*", r"\d+") for key, style in plan.items() if style in ("colwise", "rowwise")]
+    # The towers for images and sound have layers of the same names.
+    in_the_decoder = re.compile(rf"(\w+|.*language_model)\.({'|'.join(keys)})\.weight")
+    return list(filter(in_the_decoder.fullmatch, names))
 
 
 def _note_batch(job: Job, rows: list[list[int]]) -> None:

@@ -18,7 +18,7 @@ const char* title_of(Cause cause) {
     case first_label_counted: return "gradients are too small, because the loss is also divided by each row's first label, which is never predicted";
     case first_label_not_counted: return "with prompt tuning, gradients are too large, because the loss is divided by too few tokens";
     case count_from_another_window: return "a micro-batch's loss is divided by the token count of another optimizer step";
-    case ranks_not_synchronised: return "GPUs do not average their gradients, so each trains its own model";
+    case ranks_not_synchronised: return "ranks do not average their gradients, so each GPU trains its own model";
     case norm_gradients_summed_again: return "under tensor parallelism, the accumulated gradient of the attention's norms is summed over the GPUs again after each micro-batch";
     case split_adapter_not_synchronised: return "under tensor parallelism with FSDP, the split half of each LoRA adapter learns from one GPU's rows alone";
     case sharded_model_cannot_checkpoint: return "Trainer cannot checkpoint or resume a model that was sharded as it was loaded";

@@ -1,8 +1,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
+#include "base/versions.h"
 #include "base/text.h"
 #include "reports/gate_wording.h"
 #include "reports/page/views.h"
@@ -34,60 +36,55 @@ std::string spans_of(const std::set<std::size_t>& stacks, const Labelling& label
   return axis + fmt::to_string(fmt::join(spans, ", "));
 }
 
-struct Defect {
-  std::string cause;
+// One cause over all stacks, as the newest stack that has it shows it.
+struct Entry {
+  Defect newest;
+  std::size_t stack = 0;
   std::set<std::size_t> stacks;
   std::set<std::string> cases;
   bool waived = true;
-  std::string workaround;
-  const CaseResult* example = nullptr;
-  std::size_t example_stack = 0;
 };
 
-std::vector<Defect> defects_of(const Results& results) {
-  std::map<std::string, Defect> by_cause;
-  for (std::size_t stack = 0; stack < results.stacks.size(); ++stack) {
-    for (const CaseResult& result : results.stacks[stack].cases) {
-      const Verdict& verdict = result.verdict;
-      if (!is_failure(verdict.outcome)) continue;
-      for (const std::string& cause :
-           verdict.causes.empty() ? std::vector<std::string>{unexplained} : verdict.causes) {
-        Defect& defect = by_cause[cause];
-        // The example is from the last stack, and has no other cause if that can be.
-        if (!defect.stacks.contains(stack) || verdict.causes.size() < defect.example->verdict.causes.size()) {
-          defect.example = &result;
-          defect.example_stack = stack;
-        }
-        defect.cause = cause;
-        defect.stacks.insert(stack);
-        defect.cases.insert(result.id);
-        defect.waived = defect.waived && result.waived;
-        if (!verdict.passes_with.empty() && verdict.causes.size() == 1)
-          defect.workaround = verdict.passes_with;
-      }
+std::vector<Entry> entries_of(const Results& results) {
+  std::map<std::string, Entry> by_cause;
+  const std::vector<std::size_t> order = oldest_first(results);
+  for (const std::size_t stack : order) {
+    for (Defect& defect : defects_of(results, results.stacks[stack])) {
+      Entry& entry = by_cause[defect.cause];
+      entry.stacks.insert(stack);
+      for (const CaseResult* result : defect.cases) entry.cases.insert(result->id);
+      entry.waived = entry.waived && defect.waived;
+      entry.newest = std::move(defect);
+      entry.stack = stack;
     }
   }
-  std::vector<Defect> defects;
-  for (auto& [cause, defect] : by_cause) defects.push_back(std::move(defect));
-  std::ranges::stable_sort(defects, std::greater(), [](const Defect& defect) {
-    return std::tuple(defect.example_stack, !defect.waived, defect.cases.size());
+  std::vector<Entry> entries;
+  for (auto& [cause, entry] : by_cause) entries.push_back(std::move(entry));
+  std::ranges::stable_sort(entries, std::greater(), [&](const Entry& entry) {
+    return std::tuple(std::ranges::find(order, entry.stack), !entry.waived, entry.newest.is_silent, entry.cases.size());
   });
-  return defects;
+  return entries;
 }
 
-json view_of(const Defect& defect, const Results& results, const Labelling& labelling) {
-  std::string words = results.causes.contains(defect.cause) ? results.causes.at(defect.cause) : defect.cause;
-  if (!words.empty() && !words.starts_with("peft"))
-    words[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(words[0])));
-  return {{"cause", printable(defect.cause)},
-          {"words", printable(words)},
-          {"cases", defect.cases.size()},
-          {"stacks", results.stacks.size() == 1 ? "" : spans_of(defect.stacks, labelling)},
-          {"waived", defect.waived},
-          {"workaround", printable(defect.workaround)},
-          {"example", printable(defect.example->id)},
-          {"summary", printable(defect.example->verdict.summary)},
-          {"link", link_to(defect.example->id, defect.example_stack)}};
+json view_of(const Entry& entry, const Results& results, const Labelling& labelling) {
+  const Defect& defect = entry.newest;
+  const CaseResult& example = *defect.cases.front();
+  const StackResult& stack = results.stacks[entry.stack];
+  json lines = json::array();
+  for (const DefectLine& line : lines_of(defect))
+    lines.push_back({{"label", line.label}, {"text", line.text}, {"is_link", line.text == defect.advice.link}});
+  return {{"cause", defect.cause},
+          {"anchor", "defect=" + percent_encoded(defect.cause)},
+          {"headline", defect.headline},
+          {"cases", entry.cases.size()},
+          {"stacks", results.stacks.size() == 1 ? "" : spans_of(entry.stacks, labelling)},
+          {"stack", results.stacks.size() == 1 ? "" : labelling.axis + labelling.labels[entry.stack]},
+          {"waived", entry.waived},
+          {"lines", lines},
+          {"example", printable(example.id)},
+          {"summary", printable(example.verdict.summary)},
+          {"command", stack.rehearsal ? "" : printable(command_for(results, stack, example))},
+          {"link", link_to(example.id, entry.stack)}};
 }
 
 json gate_of(const Results& results) {
@@ -116,7 +113,7 @@ json gate_of(const Results& results) {
   return view;
 }
 
-json entries_of(const Listing& listing) {
+json view_of(const Listing& listing) {
   json entries = json::array();
   for (const ListedCases& entry : listing.entries)
     entries.push_back({{"sentence", entry.sentence}, {"ids", a_few_of(entry.ids, listing.shown)}});
@@ -130,7 +127,7 @@ json page_listings(const Results& results, const Labelling& labelling) {
     if (!listing.entries.empty())
       listings.push_back({{"title", listing.title},
                           {"stack", stack},
-                          {"entries", entries_of(listing)},
+                          {"entries", view_of(listing)},
                           {"advice", listing.advice}});
   };
   if (results.gate) add(checks_not_compared(changes_of(results)), "");
@@ -176,10 +173,47 @@ json uncovered_of(const Results& results) {
   };
   return {{"on_gpus", on_gpus},      {"off_gpus", off_gpus},
           {"cases", ran.size()},     {"slices", sized("@slice/")},
-          {"full", sized("@full/")}, {"unsupported", entries_of(not_run(unsupported))}};
+          {"full", sized("@full/")}, {"unsupported", view_of(not_run(unsupported))}};
+}
+
+std::string version_of(const StackResult& stack, const std::string& package) {
+  return stack.packages.contains(package) ? stack.packages.at(package) : "";
+}
+
+// By transformers, and where stacks share a release of that, also by the first library that tells them apart.
+std::optional<Labelling> labels_by_two_packages(const Results& results) {
+  Labelling labelling{"transformers "};
+  for (const StackResult& stack : results.stacks) {
+    std::string label = version_of(stack, "transformers");
+    if (label.empty()) return std::nullopt;
+    for (const char* package : {"trl", "peft", "deepspeed", "accelerate", "torch"}) {
+      const auto differs = [&](const StackResult& other) {
+        return version_of(other, "transformers") == version_of(stack, "transformers") &&
+               version_of(other, package) != version_of(stack, package);
+      };
+      if (!stack.packages.contains(package) || std::ranges::none_of(results.stacks, differs)) continue;
+      label += fmt::format(" with {} {}", package, version_of(stack, package));
+      break;
+    }
+    if (std::ranges::count(labelling.labels, printable(label)) > 0) return std::nullopt;
+    labelling.labels.push_back(printable(label));
+  }
+  return labelling;
 }
 
 }  // namespace
+
+std::vector<std::size_t> oldest_first(const Results& results) {
+  std::vector<std::size_t> order(results.stacks.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (!results.gate) {
+    for (const char* package : {"trl", "transformers"}) {
+      std::ranges::stable_sort(order, is_older,
+                               [&](std::size_t index) { return version_of(results.stacks[index], package); });
+    }
+  }
+  return order;
+}
 
 Labelling labels_of(const Results& results) {
   if (results.gate && results.stacks.size() == 2) return {"", {"baseline", "candidate"}};
@@ -192,6 +226,7 @@ Labelling labels_of(const Results& results) {
     if (std::set(labels.begin(), labels.end()).size() == results.stacks.size())
       return {package + std::string(" "), labels};
   }
+  if (const std::optional<Labelling> by_two = labels_by_two_packages(results)) return *by_two;
   labels.clear();
   for (const StackResult& stack : results.stacks) labels.push_back(printable(stack.name));
   return {"", labels};
@@ -220,7 +255,7 @@ json answer_of(const Results& results) {
       warnings.push_back(fmt::format("{}{}: {} of its cases could not be judged.", axis, labels[i], errors));
   }
   json defects = json::array();
-  for (const Defect& defect : defects_of(results)) defects.push_back(view_of(defect, results, labelling));
+  for (const Entry& entry : entries_of(results)) defects.push_back(view_of(entry, results, labelling));
   return {{"conclusion", conclusion_of(results)},
           {"status", exit_status(results)},
           {"started", printable(results.started)},
@@ -228,6 +263,7 @@ json answer_of(const Results& results) {
           {"warnings", warnings},
           {"stacks", stacks},
           {"defects", defects},
+          {"has_releases", !results.gate && labels.size() > 1},
           {"gate", results.gate && labels.size() == 2 ? gate_of(results) : json(false)},
           {"listings", page_listings(results, labelling)},
           {"rehearsal", rehearsals_of(results)},

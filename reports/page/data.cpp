@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "reports/page/views.h"
+#include "reports/traits.h"
 #include "reports/wording.h"
 
 namespace tunefork {
@@ -99,8 +100,16 @@ std::map<std::string, json> data_of(const Results& results) {
                       {"cells", cells}});
     data[fmt::format("stack-{}", index)] = std::move(details);
   }
+  Texts words;
+  json traits = json::array();
+  for (const std::string& id : ids.list) {
+    const JobTraits own = traits_of(id);
+    traits.push_back({words.number(own.model), words.number(own.method), words.number(own.strategy),
+                      words.number(own.trainer)});
+  }
+  data["traits"] = {{"words", words.list}, {"cases", traits}};
   data["texts"] = texts.list;
-  data["index"] = {{"axis", axis},     {"ids", ids.list},  {"requirements", requirements},
+  data["index"] = {{"order", oldest_first(results)}, {"axis", axis},     {"ids", ids.list},  {"requirements", requirements},
                    {"titles", titles}, {"states", states}, {"stacks", stacks}};
   return data;
 }

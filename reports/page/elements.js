@@ -28,7 +28,7 @@ function addressWith(changes) {
   return `#${next.toString().replaceAll("%2F", "/")}`;
 }
 
-const { axis, ids, requirements, titles, states, stacks } = data("index");
+const { order, axis, ids, requirements, titles, states, stacks } = data("index");
 // Results of release 0.1.0 have only the ids of requirements.
 const titleOf = (requirement) => (Object.hasOwn(titles, requirement) ? titles[requirement] : requirement);
 const stateOf = (stack, row) => states[stacks[stack].cells[row]];

@@ -14,6 +14,9 @@ struct Labelling {
 };
 Labelling labels_of(const Results& results);
 
+// The stacks' places in the results, by their releases of transformers and TRL. A gate's stay as they are.
+std::vector<std::size_t> oldest_first(const Results& results);
+
 // What page.html shows without a script: the conclusion, the causes, a gate's changes, and what is not
 // covered.
 nlohmann::json answer_of(const Results& results);

@@ -34,7 +34,7 @@ TEST(Manual, StatesEveryRequirement) {
 
 TEST(Manual, ListsEverySettingOfTheSpace) {
   const std::string page = read_file(TUNEFORK_TESTS "/../docs/exploring.md");
-  const std::set<std::string> in_other_segments{"model", "method", "strategy", "devices"};
+  const std::set<std::string> in_other_segments{"model", "method", "strategy", "devices", "context-ranks", "tensor-ranks", "expert-ranks"};
   for (const space::Axis& axis : space::axes()) {
     if (in_other_segments.contains(axis.name)) continue;
     for (const space::Value& value : axis.values | std::views::drop(1))

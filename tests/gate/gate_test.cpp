@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "base/versions.h"
 #include "base/places.h"
 #include "base/process.h"
 #include "gate/bisect.h"

@@ -1,4 +1,4 @@
-#include "gate/defects.h"
+#include "records/public_defects.h"
 
 #include "base/yaml.h"
 

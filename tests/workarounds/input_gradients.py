@@ -1,0 +1,2 @@
+def patch_model(model):
+    model.enable_input_require_grads()

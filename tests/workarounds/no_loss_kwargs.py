@@ -1,0 +1,2 @@
+def patch_model(model):
+    model.accepts_loss_kwargs = False
