@@ -2,6 +2,7 @@
 // results.
 #include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <ranges>
@@ -9,9 +10,11 @@
 
 #include "base/enums.h"
 #include "base/files.h"
+#include "base/places.h"
 #include "base/process.h"
 #include "judge/causes/causes.h"
 #include "records/results.h"
+#include "reports/known/advice.h"
 #include "suites/case.h"
 #include "suites/space/space.h"
 
@@ -45,6 +48,27 @@ TEST(Manual, ListsEverySettingOfTheSpace) {
 TEST(Requirements, EachHaveATitle) {
   for (const Case& entry : all_cases())
     ASSERT_TRUE(requirement_titles().contains(entry.requirement)) << entry.id;
+}
+
+TEST(Manual, HasTheFindingsThatTheReportsQuote) {
+  const std::string page = read_file(TUNEFORK_TESTS "/../docs/findings.md");
+  std::vector<std::string> in_the_page;
+  std::string_view rest = page;
+  for (std::string id, workaround; RE2::FindAndConsume(&rest, R"(\| `(\w+/[^`]+)` \| ?([^|]*)\|)", &id, &workaround);)
+    in_the_page.push_back(id + (workaround.empty() ? "" : ", with a workaround"));
+  std::vector<std::string> shipped;
+  for (const Finding& finding : shipped_knowledge().findings)
+    shipped.push_back(finding.case_id + (finding.workaround.empty() ? "" : ", with a workaround"));
+  EXPECT_EQ(shipped, in_the_page);
+}
+
+TEST(History, IsWhatTheReportsKnowOfPastReleases) {
+  const ScratchFolder folder;
+  const Finished ran = run_program({{TUNEFORK_TESTS "/../ci/history", "--seen", folder.path() / "seen.json"},
+                                    {{"TUNEFORK", own_program("tunefork")}}});
+  ASSERT_EQ(ran.status, 0) << ran.output;
+  EXPECT_TRUE(read_file(folder.path() / "seen.json") == read_file(resource("reports/known/seen.json")))
+      << "Run: ci/history --seen reports/known/seen.json";
 }
 
 TEST(Manual, CountsTheOutcomesOfThePublishedHistory) {
