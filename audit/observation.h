@@ -171,7 +171,7 @@ struct Facts {
   int rank = 0;
   int world = 1;
   Division division;
-  int sharers = 1;  // neighbouring ranks that work on the same rows
+  int sharers = 1;      // neighbouring ranks that work on the same rows
   std::string devices;  // "cpu", "virtual" or "cuda"
   std::string model_name;
   std::string model_type;

@@ -164,7 +164,8 @@ Reading lay_out(const std::vector<const Observation*>& ranks) {
       if (own == rank->steps.end()) break;
       step.ranks.push_back(&*own);
       for (const Pass& pass : own->passes) {
-        step.passes.push_back({rank->facts.rank / rank->facts.sharers, &pass, layouts_of(pass, rank->batches, reading.facts())});
+        step.passes.push_back({rank->facts.rank / rank->facts.sharers, &pass,
+                               layouts_of(pass, rank->batches, reading.facts())});
         find_trained(step.passes.back());
       }
     }

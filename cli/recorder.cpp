@@ -144,8 +144,9 @@ void Recorder::record(RanCase& ran, const std::string& count) {
   for (const Defect& defect : defects_among(results, current_, {&result})) {
     if (defect.cause == unexplained || !told_.insert(defect.cause).second) continue;
     const std::string& release = defect.advice.free_of_it;
-    tell(fmt::format("      {}{}", defect.headline,
-                     release.empty() ? "" : fmt::format(" Free of it: {}.", release.substr(0, release.find(", in ")))));
+    tell(fmt::format(
+        "      {}{}", defect.headline,
+        release.empty() ? "" : fmt::format(" Free of it: {}.", release.substr(0, release.find(", in ")))));
   }
 }
 

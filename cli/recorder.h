@@ -55,8 +55,8 @@ class Recorder {
   ReportLock lock_;                   // after all that can refuse the options, since it makes the folder
   std::vector<StackResult> earlier_;  // that no stack of this run has taken up yet
   std::optional<GrowingFile> growing_;
-  std::size_t stored_ = 0;  // cases of the stack that is running
-  StackResult current_;        // without its cases
+  std::size_t stored_ = 0;      // cases of the stack that is running
+  StackResult current_;         // without its cases
   std::set<std::string> told_;  // of its causes
   bool warned_ = false;
 };

@@ -58,7 +58,8 @@ TEST_P(Conformance, Holds) {
   ++judged;
   Results titles;
   for (const std::string& id : verdict.causes) titles.causes[id] = title_of(find_cause(id).value());
-  const StackResult stack{.argument = setting("TUNEFORK_STACK"), .packages = engine->runner().stack().packages};
+  const StackResult stack{.argument = setting("TUNEFORK_STACK"),
+                          .packages = engine->runner().stack().packages};
   const std::string account = fmt::format("{} on {}: {}", name(verdict.outcome), result.devices,
                                           whole_account_of(titles, stack, result));
   if (result.waived) GTEST_SKIP() << "Waived " << account;

@@ -330,6 +330,8 @@ RanCase Engine::run_case(const Case& entry, const fs::path& plugin, Inquiry inqu
       if (inquiry == Inquiry::whole) locate(job, plugin, verdict, ran.log);
       ablate(job, plugin, verdict, ran.log);
       if (inquiry == Inquiry::whole) try_cures(job, plugin, verdict, ran.log);
+    } else if (verdict.outcome == Outcome::error && !plugin.empty()) {
+      verdict.plugin = fs::proximate(plugin);
     }
   } catch (const DoesNotImport&) {
     throw;

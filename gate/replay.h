@@ -1,8 +1,8 @@
 // Replays public defects on the releases that had them and on those that fixed them.
 #pragma once
 
-#include "records/public_defects.h"
 #include "gate/trial.h"
+#include "records/public_defects.h"
 
 namespace tunefork {
 

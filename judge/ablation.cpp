@@ -15,7 +15,9 @@ bool is_about_gradients(const JudgedClaim& claim) {
 
 bool is_unexplained(const JudgedClaim& claim) { return std::ranges::count(claim.causes, unexplained) > 0; }
 
-bool is_accounted_for(const JudgedClaim& claim) { return claim.outcome != Outcome::error && !is_unexplained(claim); }
+bool is_accounted_for(const JudgedClaim& claim) {
+  return claim.outcome != Outcome::error && !is_unexplained(claim);
+}
 
 }  // namespace
 

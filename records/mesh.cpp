@@ -13,7 +13,8 @@ std::string sum_of_terms(const Layout& layout) {
   const int shards = mesh_of(layout).shards;
   std::vector<std::string> terms;
   if (division.tensors > 1) terms.push_back(fmt::format("tp{}", division.tensors));
-  if (division.context > 1) terms.push_back(fmt::format("{}{}", is_zero(layout) ? "sp" : "cp", division.context));
+  if (division.context > 1)
+    terms.push_back(fmt::format("{}{}", is_zero(layout) ? "sp" : "cp", division.context));
   if (division.experts > 1) terms.push_back(fmt::format("ep{}", division.experts));
   if (division.replicas > 1) {
     terms.push_back(fmt::format("hsdp{}x{}", division.replicas, shards));
@@ -34,7 +35,9 @@ Layout context_parallel(int context, int shards) {
   return {Strategy::fsdp2, context * shards, {.context = context}};
 }
 
-Layout ulysses(int context, Strategy zero, int shards) { return {zero, context * shards, {.context = context}}; }
+Layout ulysses(int context, Strategy zero, int shards) {
+  return {zero, context * shards, {.context = context}};
+}
 
 Parallelism parallelism_of(const Layout& layout) {
   switch (layout.strategy) {

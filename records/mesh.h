@@ -20,8 +20,8 @@ enum class Strategy {
   sharded_on_loading
 };
 
-// The ranks along each kind of parallelism. Context parallelism runs under Trainer's FSDP2, or as Ulysses under
-// ZeRO. For the others transformers shards the model as it loads it.
+// The ranks along each kind of parallelism. Context parallelism runs under Trainer's FSDP2, or as Ulysses
+// under ZeRO. For the others transformers shards the model as it loads it.
 struct Division {
   int context = 1;
   int tensors = 1;

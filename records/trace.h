@@ -83,11 +83,11 @@ struct RandomStates {
 
 // What ran in place of the model's own arithmetic.
 struct Launches {
-  CallCounts forward;        // of Triton kernels, as "module.function"
-  CallCounts backward;       // those within a backward pass
-  CallCounts nodes;          // of autograd's graph, by their names
-  bool interpreted = false;  // by Triton's interpreter
-  int generated = 0;         // kernels that inductor has written so far
+  CallCounts forward;                   // of Triton kernels, as "module.function"
+  CallCounts backward;                  // those within a backward pass
+  CallCounts nodes;                     // of autograd's graph, by their names
+  bool interpreted = false;             // by Triton's interpreter
+  int generated = 0;                    // kernels that inductor has written so far
   std::set<std::string> on_by_default;  // Liger's switches
 };
 

@@ -52,6 +52,7 @@ bool is_waivable(const Verdict& verdict) {
 
 bool rules_out_other_causes(const CaseResult& result) {
   const Verdict& verdict = result.verdict;
+  if (!verdict.plugin.empty()) return false;  // whose fault may hide the stack's
   // A crash that nobody has accepted yet may only have come before the defect that a waiver is for.
   return verdict.outcome == Outcome::pass ||
          (is_waivable(verdict) && (verdict.outcome == Outcome::fail || result.waived));

@@ -67,7 +67,8 @@ std::vector<Defect> defects_among(const Results& results, const StackResult& sta
   for (const CaseResult* result : cases) {
     const Verdict& verdict = result->verdict;
     if (!is_failure(verdict.outcome)) continue;
-    for (const std::string& cause : verdict.causes.empty() ? std::vector<std::string>{unexplained} : verdict.causes) {
+    for (const std::string& cause :
+         verdict.causes.empty() ? std::vector<std::string>{unexplained} : verdict.causes) {
       Defect& defect = by_cause[cause];
       defect.cause = cause;
       defect.cases.push_back(result);
@@ -111,7 +112,8 @@ std::vector<DefectLine> lines_of(const Defect& defect) {
   } else {
     lines.push_back({advice.is_only_alike ? "A report that is alike" : "Upstream",
                      advice.link.empty() ? "tunefork knows of no report" : advice.link});
-    lines.push_back({"Free of it", advice.free_of_it.empty() ? "no stored run of these cases" : advice.free_of_it});
+    lines.push_back(
+        {"Free of it", advice.free_of_it.empty() ? "no stored run of these cases" : advice.free_of_it});
   }
   if (!advice.workaround.empty()) lines.push_back({"Workaround", advice.workaround});
   return lines;
@@ -125,7 +127,8 @@ std::string whole_account_of(const Results& results, const StackResult& stack, c
 
 std::string plain_text(const Defect& defect, const std::string& indent) {
   std::string text = fmt::format("{} ({})\n", defect.headline, defect.cause);
-  for (const DefectLine& line : lines_of(defect)) text += fmt::format("{}{}: {}\n", indent, line.label, line.text);
+  for (const DefectLine& line : lines_of(defect))
+    text += fmt::format("{}{}: {}\n", indent, line.label, line.text);
   return text;
 }
 

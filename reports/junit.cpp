@@ -56,7 +56,8 @@ void add_case(pugi::xml_node suite, const Results& results, const StackResult& s
                 is_failure(verdict.outcome)         ? "failure"
                 : verdict.outcome == Outcome::error ? "error"
                                                     : "skipped",
-                message_of(results, stack, result) + (verdict.remedy.empty() ? "" : " " + verdict.remedy), body);
+                message_of(results, stack, result) + (verdict.remedy.empty() ? "" : " " + verdict.remedy),
+                body);
   }
 }
 

@@ -94,10 +94,11 @@ std::string cases_markdown(const std::vector<const CaseResult*>& cases, bool wit
 }
 
 std::string defect_markdown(const Results& results, const StackResult& stack, const Defect& defect) {
-  std::string text = fmt::format("\n### {}{} ({})\n\n", defect.waived ? "Waived: " : "", escaped(defect.headline),
-                                 id_text(defect.cause));
+  std::string text = fmt::format("\n### {}{} ({})\n\n", defect.waived ? "Waived: " : "",
+                                 escaped(defect.headline), id_text(defect.cause));
   for (const DefectLine& line : lines_of(defect))
-    text += fmt::format("- **{}:** {}\n", line.label, line.text == defect.advice.link ? line.text : escaped(line.text));
+    text += fmt::format("- **{}:** {}\n", line.label,
+                        line.text == defect.advice.link ? line.text : escaped(line.text));
   const std::string cases = cases_markdown(defect.cases, stack.rehearsal.has_value());
   if (stack.rehearsal) return text + cases;
   return text + folded("Cases, and how to reproduce it",
@@ -118,7 +119,8 @@ std::string run_markdown(const Results& results) {
     for (const CaseResult& result : stack.cases) {
       if (result.verdict.outcome == Outcome::error) unjudged.push_back(&result);
     }
-    if (!unjudged.empty()) text += "\n### Could not be judged\n\n" + cases_markdown(unjudged, stack.rehearsal.has_value());
+    if (!unjudged.empty())
+      text += "\n### Could not be judged\n\n" + cases_markdown(unjudged, stack.rehearsal.has_value());
     for (const Listing& listing : listings_of(stack)) text += listing_markdown(listing, "###");
     if (stack.rehearsal) text += rehearsal_markdown(*stack.rehearsal);
   }
@@ -130,7 +132,8 @@ std::string section_markdown(const Section& section) {
   for (std::size_t i = 0; i < std::min(section.cases.size(), cases_a_section); ++i) {
     const CaseChange& pair = section.cases[i];
     // A regression that fails has its sentence under its defect.
-    const bool told = is_told(pair) && (pair.change != Change::regression || pair.candidate->verdict.causes.empty());
+    const bool told =
+        is_told(pair) && (pair.change != Change::regression || pair.candidate->verdict.causes.empty());
     text += fmt::format("- {}: {}{}\n", id_text(pair.id), escaped(words_of(pair)),
                         told ? ". " + sentence_of(*pair.candidate) : "");
     if (told && i < cases_a_group) text += checks_markdown(pair.candidate->verdict);
@@ -148,14 +151,17 @@ std::string gate_markdown(const Results& results) {
 
   const StackResult& candidate = results.stacks[1];
   std::string text = fmt::format("\n**{}** {}\n", decision_of(changes), escaped(moved_pins(changes)));
-  for (const std::string& warning : warnings_of(candidate)) text += fmt::format("\n> **{}**\n", escaped(warning));
-  for (const Defect& defect : new_defects(results, changes)) text += defect_markdown(results, candidate, defect);
+  for (const std::string& warning : warnings_of(candidate))
+    text += fmt::format("\n> **{}**\n", escaped(warning));
+  for (const Defect& defect : new_defects(results, changes))
+    text += defect_markdown(results, candidate, defect);
   text += "\n" + escaped(devices_of(candidate)) + "\n";
   for (const Section& section : sections_of(changes)) text += section_markdown(section);
   for (const Listing& listing : listings_of(changes, candidate))
     text += folded(listing.title, listing_markdown(listing, "##"));
   std::string packages;
-  for (const PackageChange& package : changes.packages) packages += fmt::format("- {}\n", escaped(words_of(package)));
+  for (const PackageChange& package : changes.packages)
+    packages += fmt::format("- {}\n", escaped(words_of(package)));
   return text + folded(fmt::format("Packages that differ ({})", changes.packages.size()), packages) +
          folded("The two stacks", stacks);
 }

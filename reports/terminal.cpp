@@ -15,7 +15,8 @@ constexpr std::size_t told_in_full = 3;
 // Cases that only one side has can be thousands, and all read alike.
 constexpr std::size_t passes_not_compared = 20;
 
-std::string defects_text(const Results& results, const StackResult& stack, const std::vector<Defect>& defects) {
+std::string defects_text(const Results& results, const StackResult& stack,
+                         const std::vector<Defect>& defects) {
   std::string text;
   std::string waived;
   int number = 0;
@@ -26,7 +27,8 @@ std::string defects_text(const Results& results, const StackResult& stack, const
     }
     text += fmt::format("\n{}. {}", ++number, plain_text(defect, "   "));
     if (!stack.rehearsal)
-      text += fmt::format("   Reproduce: {}\n", printable(command_for(results, stack, *defect.cases.front())));
+      text +=
+          fmt::format("   Reproduce: {}\n", printable(command_for(results, stack, *defect.cases.front())));
   }
   return waived.empty() ? text : text + "\nKnown, and waived\n" + waived;
 }

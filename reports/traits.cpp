@@ -30,8 +30,9 @@ class Wordings {
 
 JobTraits traits_of(const std::string& id) {
   static const RE2 segments("([^/]+/[^/]+)/([^/@]+)[^/]*/([^/]+)/([^/]+)");
-  static const Wordings methods{{"^full", "full tuning"}, {"^lora", "LoRA"},            {"^qlora", "QLoRA"},
-                                {"^dora", "DoRA"},        {"^prompt", "prompt tuning"}, {"^prefix", "prefix tuning"}};
+  static const Wordings methods{{"^full", "full tuning"},     {"^lora", "LoRA"},
+                                {"^qlora", "QLoRA"},          {"^dora", "DoRA"},
+                                {"^prompt", "prompt tuning"}, {"^prefix", "prefix tuning"}};
   static const Wordings strategies{{"^single", "one GPU"},
                                    {"^ddp", "DDP"},
                                    {"^dp", "DataParallel"},

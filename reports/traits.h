@@ -12,7 +12,8 @@ struct JobTraits {
   std::string strategy;  // "DDP"
   std::string trainer;   // "SFTTrainer"
 };
-inline constexpr std::array all_traits{&JobTraits::trainer, &JobTraits::method, &JobTraits::strategy, &JobTraits::model};
+inline constexpr std::array all_traits{&JobTraits::trainer, &JobTraits::method, &JobTraits::strategy,
+                                       &JobTraits::model};
 
 // Those that the id does not give are empty.
 JobTraits traits_of(const std::string& id);

@@ -11,8 +11,9 @@
 namespace tunefork {
 
 // The libraries under test, and Python and Triton.
-inline constexpr std::array shown_packages{"python", "torch",        "transformers", "accelerate",        "peft",       "deepspeed",
-                                           "bitsandbytes", "trl", "liger-kernel", "cut-cross-entropy", "flash-attn", "triton"};
+inline constexpr std::array shown_packages{
+    "python",       "torch", "transformers", "accelerate",        "peft",       "deepspeed",
+    "bitsandbytes", "trl",   "liger-kernel", "cut-cross-entropy", "flash-attn", "triton"};
 
 // A cause in plain words, with its id.
 std::string words_of(const Results& results, const std::string& cause);

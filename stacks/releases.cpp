@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "base/versions.h"
 #include "base/errors.h"
 #include "base/places.h"
+#include "base/versions.h"
 #include "stacks/resolution.h"
 
 namespace tunefork {

@@ -70,7 +70,8 @@ bool is_in(Profile profile, const Case& candidate) {
     return stable_hash(candidate.id) % pairs_to_each_in_standard == 0 || matches_any(smoke, candidate);
   if (matches_any({"architectures/**", "trl/**"}, candidate)) return false;
   if (matches_any({"parallelism/**", "kernels/**"}, candidate) && has_own_oracle(candidate.job)) return false;
-  if (matches_any({"kernels/**"}, candidate)) return matches_any(standard_kernels, candidate) && candidate.job.shape.experts == 0;
+  if (matches_any({"kernels/**"}, candidate))
+    return matches_any(standard_kernels, candidate) && candidate.job.shape.experts == 0;
   if (candidate.job.model.hub_kernels != HubKernels::none) return false;  // they need the network
   if (matches_any({"models/*/gemma-3-27b@slice/**", "models/*/qwen3-30b-a3b@slice/**",
                    "models/*/qwen3.5-4b@slice/**", "models/*/gpt-oss-20b@slice/**"},
@@ -103,7 +104,7 @@ std::vector<suites::Suite> all_suites() {
           incidents(),     pairs(),
           architectures(), trl(),
           objectives(),    parallelism(),
- kernels()};
+          kernels()};
 }
 
 std::map<std::string, std::string> gather_titles() {

@@ -12,7 +12,9 @@ namespace {
 
 // The stack refuses sizes that its ranks do not divide, and a tiny model's are primes.
 Job divisible(Job job) {
-  if (job.layout.division.context > 1) job.loader.pad_to = 24;  // each rank gets two equal pieces of a row
+  // A row is cut into four equal pieces. Any wider, and the last rank would get only padding.
+  if (job.layout.division.context > 1)
+    job.loader.pad_to = job.sft.format == DatasetFormat::prompt_and_completion ? 16 : 24;
   if (has_own_oracle(job)) return job;
   Shape& shape = job.shape;
   shape = with_head_size(shape, 8);

@@ -117,6 +117,16 @@ bool drops_rows(const Step& step) {
   });
 }
 
+// Whatever the loss is, an adapter on the head is there to be trained by it.
+bool has_idle_head(const StepReading& step, const Facts& facts, const Tensors& gradients) {
+  if (facts.method == "full" || facts.head != HeadKind::causal || norm(gradients) == 0) return false;
+  std::set<std::string> adapter = step.head;
+  std::erase_if(adapter, [&](const std::string& name) { return !facts.trainable.contains(name); });
+  return !adapter.empty() && std::ranges::none_of(adapter, [&](const std::string& name) {
+    return gradients.contains(name) && norm(gradients.at(name)) > 0;
+  });
+}
+
 }  // namespace
 
 void check_gradients(StepReading& step, const StepReading* earlier, const Facts& facts, OwnModel& model,
@@ -154,6 +164,14 @@ void check_gradients(StepReading& step, const StepReading* earlier, const Facts&
                   "See that your names or patterns for what trains match the model's. An adapter puts "
                   "base_model.model. before them.",
                   {"adapter", "optimizer"}});
+  if (has_idle_head(step, facts, observed)) {
+    return fails(
+        {Cause::gradient_missing,
+         "The adapter on the head gets no gradient, so the loss is computed without it.",
+         "A fused loss, such as Liger's, reads only the head's own weight. Switch that loss off, or take "
+         "the head out of target_modules.",
+         {"adapter", "loss"}});
+  }
   if (!step.without_gradients.empty()) throw CannotJudge(step.without_gradients);
 
   Tensors expected = expected_gradients(step);

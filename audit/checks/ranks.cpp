@@ -184,8 +184,8 @@ void check_sharers(const std::vector<const Observation*>& ranks, Findings& findi
     return findings.fails(
         Requirement::rows,
         {Cause::parts_get_other_rows,
-         fmt::format("Ranks {} and {} each compute a part of every layer, and are given different rows.", first,
-                     rank->facts.rank),
+         fmt::format("Ranks {} and {} each compute a part of every layer, and are given different rows.",
+                     first, rank->facts.rank),
          "Give all ranks of a tensor-parallel group the same batches.",
          {"loader"}});
   }

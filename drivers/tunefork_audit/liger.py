@@ -29,4 +29,7 @@ def decide(arguments: Any, rows: Any) -> None:
     if lengths and count * max(lengths) <= MOST_INTERPRETED_TOKENS:
         record.changed("Liger's kernels on a GPU", "their source ran in Triton's interpreter")
     else:
-        switch_off(arguments, f"a step may have more than the {MOST_INTERPRETED_TOKENS:,} tokens that are interpreted")
+        switch_off(
+            arguments,
+            f"a step may have more than the {MOST_INTERPRETED_TOKENS:,} tokens that are interpreted",
+        )

@@ -46,14 +46,21 @@ def with_whole_rows(seen: dict[str, Any], gradient: Array) -> tuple[dict[str, An
     pieces: list[Any] = [None] * distributed.get_world_size()
     distributed.all_gather_object(pieces, own)
     first = distributed.get_rank() // ranks * ranks
-    whole = {name: numpy.concatenate([piece[name] for piece in pieces[first : first + ranks]], 1) for name in own}
+    whole = {
+        name: numpy.concatenate([piece[name] for piece in pieces[first : first + ranks]], 1) for name in own
+    }
     if not record.facts["has_ulysses"]:  # torch deals each rank a piece from either end
         order = whole["position_ids"][0].argsort()
         whole = {name: values[:, order] for name, values in whole.items()}
     output, gradient = (
-        gradient._replace(shape=list(whole[name].shape), data=whole[name].tobytes()) for name in ("output", "gradient")
+        gradient._replace(shape=list(whole[name].shape), data=whole[name].tobytes())
+        for name in ("output", "gradient")
     )
-    return {**seen, **{name: whole[name].tolist() for name in BY_COLUMN if name in own}, "output": output}, gradient
+    return {
+        **seen,
+        **{name: whole[name].tolist() for name in BY_COLUMN if name in own},
+        "output": output,
+    }, gradient
 
 
 @after_import("accelerate.accelerator")

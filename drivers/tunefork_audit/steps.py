@@ -184,7 +184,8 @@ def clip_begins(kind: str, limit: float, parameters: list[Any] | None, norm: Any
                 step.unclipped = _sampled(tensors.gradients())
     clip["norm"] = None if norm is None or step.updates else repr(float(norm))
     if clip["norm"] and step.clips and {**step.clips[-1], "tensors": None} == {**clip, "tensors": None}:
-        step.clips[-1]["tensors"] = [*step.clips[-1].get("tensors", []), *clip.get("tensors", [])]
+        earlier = step.clips[-1]
+        earlier["tensors"] = [*(earlier.get("tensors") or []), *(clip.get("tensors") or [])]
     else:
         step.clips.append(clip)
 

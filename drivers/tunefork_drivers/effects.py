@@ -17,21 +17,20 @@ import torch
 
 from . import hub_kernels, sdpa_kernels
 from .job import Job
-from .launches import Launches
+from .launches import Launches, graph_of
 from .tensors import local_part
 from .trace import dtype_name
 
 KERNELS = frozenset(
     (
         "scaled_dot_product_attention",
-        "flash_attn_func",
-        "flash_attn_varlen_func",
         "_fused_adamw_",
         "_fused_adam_",
         "addcdiv_",  # the last operation of an Adam that is not fused
         "_foreach_addcdiv_",
     )
 )
+FLASH_FUNCTIONS = ("flash_attn_func", "flash_attn_varlen_func")
 BLOCK = re.compile(r"\.(\d+)\.")
 KEEPS_ITS_DTYPE = re.compile(r"\.lora_|\.(gate|router)$")
 
@@ -44,18 +43,23 @@ class KernelCalls(threading.local):
         self._counts: collections.Counter[str] = collections.Counter()
         self._hub_packages = hub_packages or {}
         self.of_hub: collections.Counter[str] = collections.Counter()
+        self._flash_nodes: list[tuple[str, Any]] = []
         sys.setprofile(self._on_event)
 
-    def stop(self) -> dict[str, int]:
+    def stop(self, outputs: Iterable[Any] = ()) -> dict[str, int]:
+        """A call of FlashAttention does not count if `outputs` do not depend on its result."""
         sys.setprofile(None)
+        used = {None, *graph_of(outputs)} if self._flash_nodes else set()
+        self._counts.update(name for name, node in self._flash_nodes if node in used)
+        self._flash_nodes.clear()
         return dict(self._counts)
 
-    def _on_event(self, frame: FrameType, event: str, function: Any) -> None:
+    def _on_event(self, frame: FrameType, event: str, subject: Any) -> None:
         # torch's kernels are compiled, so a Python function of the same name is not one of them.
-        if event == "c_call" and function.__name__ in KERNELS:
-            self._counts[function.__name__] += 1
-        elif event == "call" and frame.f_code.co_name in KERNELS and "flash" in frame.f_code.co_name:
-            self._counts[frame.f_code.co_name] += 1
+        if event == "c_call" and subject.__name__ in KERNELS:
+            self._counts[subject.__name__] += 1
+        elif event == "return" and frame.f_code.co_name in FLASH_FUNCTIONS:
+            self._flash_nodes.append((frame.f_code.co_name, getattr(subject, "grad_fn", None)))
         if event == "call" and self._hub_packages:
             package = str(frame.f_globals.get("__name__")).partition(".")[0]
             if package in self._hub_packages:
@@ -91,7 +95,9 @@ class Effects:
         self._random_state = ""
         self._peaks: collections.defaultdict[str, float] = collections.defaultdict(float)
         kernels = job.kernels
-        self._launches = Launches(job) if {kernels.liger, kernels.head, kernels.compiler} != {"none"} else None
+        self._launches = (
+            Launches(job) if {kernels.liger, kernels.head, kernels.compiler} != {"none"} else None
+        )
         self._compiled_dtypes: dict[str, Any] = {}
         on_layer = self._on_linear_layer if kernels.compiler == "none" else self._on_compiled_layer
         for name, module in model.named_modules():
@@ -153,10 +159,15 @@ class Effects:
 
     def _forward_ends(self, _: Any, __: Any, output: Any) -> None:
         for name, dtype in self._compiled_dtypes.items():
-            self._write("projection", dtype=dtype_name(dtype), device=-1, builds_graph=True, module=name, block=-1)
+            self._write(
+                "projection", dtype=dtype_name(dtype), device=-1, builds_graph=True, module=name, block=-1
+            )
         self._compiled_dtypes.clear()
         if self._job.attention != "by_default" or self._job.hub_kernels != "none":
-            self._write("forward_calls", calls=self._calls.stop())
+            self._write(
+                "forward_calls",
+                calls=self._calls.stop(output.values() if isinstance(output, dict) else output),
+            )
         if self._job.hub_kernels != "none":
             self._write("hub_calls", calls=self._calls.of_hub)
         if self._job.sdpa_kernel != "unwatched":

@@ -31,7 +31,11 @@ def _planned_weights(model: Any, names: list[str]) -> list[str]:
     """Those that the class of the model's config says to split for tensor parallelism."""
     config = getattr(model.config, "text_config", None) or model.config
     plan = getattr(type(config), "base_model_tp_plan", None) or {}
-    keys = [re.escape(key).replace(r"\*", r"\d+") for key, style in plan.items() if style in ("colwise", "rowwise")]
+    keys = [
+        re.escape(key).replace(r"\*", r"\d+")
+        for key, style in plan.items()
+        if style in ("colwise", "rowwise")
+    ]
     # The towers for images and sound have layers of the same names.
     in_the_decoder = re.compile(rf"(\w+|.*language_model)\.({'|'.join(keys)})\.weight")
     return list(filter(in_the_decoder.fullmatch, names))

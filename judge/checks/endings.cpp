@@ -167,7 +167,9 @@ Cause cause_of_crash(const Job& job, const RankTrace& rank) {
         "automatic conversion of the weights"},
        {"transformers/model"},
        job.layout.division.tensors > 1},
-      {Cause::kernel_patch_misfits_model, {"TypeError", "AttributeError", "skip_logits"}, {"liger_kernel/transformers/model/"}},
+      {Cause::kernel_patch_misfits_model,
+       {"TypeError", "AttributeError", "skip_logits"},
+       {"liger_kernel/transformers/model/"}},
       {Cause::device_side_assert, {"device-side assert"}},
       {Cause::out_of_memory, {"out of memory", "can't allocate memory", "MemoryError", "std::bad_alloc"}},
   };

@@ -9,9 +9,17 @@
 #include "judge/checks/checks.h"
 #include "records/job_field.h"
 #include "reference/model.h"
+#include "reference/parameters.h"
 
 namespace tunefork {
 namespace {
+
+// Liger leaves some architectures' norms of a single head as they are.
+int norms_of_hidden_states(const Shape& shape) {
+  return static_cast<int>(std::ranges::count_if(checkpoint_parameters(shape), [&](const Parameter& own) {
+    return own.role == Role::norm && own.shape == std::vector{shape.hidden};
+  }));
+}
 
 KernelSigns signs_of(Liger kernel, const Job& job) {
   // It is not known which layers an `other` architecture has.
@@ -20,16 +28,17 @@ KernelSigns signs_of(Liger kernel, const Job& job) {
   switch (kernel) {
     case Liger::rope: return {name, "^liger.*rope", "^Liger.*Rope", in_each(attention_layers(job.shape))};
     case Liger::rms_norm:
-      return {name, "^liger.*rms_norm", "^Liger.*RMSNorm", in_each(2 * job.shape.layers + 1)};
+      return {name, "^liger.*rms_norm", "^Liger.*RMSNorm", in_each(norms_of_hidden_states(job.shape))};
     case Liger::layer_norm: return {name, "^liger.*layer_norm", "^Liger.*LayerNorm"};
     case Liger::swiglu:
-      return {name, "^liger.*swiglu", "^Liger.*(SiLU|SwiGLU|MoE|MLP)", in_each(job.shape.layers)};
+      return {name, "^liger.*(swiglu|_moe_bwd_)", "^Liger.*(SiLU|SwiGLU|MoE|MLP)", in_each(job.shape.layers)};
     case Liger::geglu: return {name, "^liger.*geglu", "^Liger.*GELU", in_each(job.shape.layers)};
     case Liger::relu_squared: return {name, "^liger.*relu_squared", "^Liger.*ReLUSquared"};
-    case Liger::cross_entropy: return {name, "^liger.*cross_entropy", "^LigerCrossEntropy"};
+    case Liger::cross_entropy: return {name, "^liger.*cross_entropy", "^LigerCrossEntropy", 1, false};
     case Liger::fused_linear_cross_entropy:
-      return {name, "^liger.*cross_entropy", "^LigerFusedLinearCrossEntropy"};
-    case Liger::preference_loss: return {"Liger's loss", nullptr, "^LigerFusedLinear(DPO|KTO|GRPO)"};
+      return {name, "^liger.*cross_entropy", "^LigerFusedLinearCrossEntropy", 1, false};
+    case Liger::preference_loss:
+      return {"Liger's loss", nullptr, "^LigerFusedLinear(DPO|KTO|GRPO)", 1, false};
     case Liger::none:
     case Liger::all: break;
   }
@@ -59,14 +68,19 @@ std::string missing_of(const KernelSigns& kernel, const Step& step) {
                          : fmt::format("launches {} {}, where its layers need {}", kernel.name,
                                        counted(launched, "time"), due);
   }
-  return matching(seen.nodes, kernel.node) < passes
-             ? fmt::format("does not take its gradients from {}", kernel.name)
+  if (kernel.node == nullptr) return "";
+  if (const std::int64_t used = matching(seen.nodes, kernel.node); used < due)
+    return fmt::format("does not take its gradients from {}{}", kernel.name,
+                       used > 0 ? " in every layer" : "");
+  return kernel.launches_backward && matching(seen.backward, kernel.launch) < passes
+             ? fmt::format("runs the backward pass without {}", kernel.name)
              : "";
 }
 
 }  // namespace
 
-std::vector<KernelSigns> kernels_due(const Job& job, const std::optional<std::set<std::string>>& on_by_default) {
+std::vector<KernelSigns> kernels_due(const Job& job,
+                                     const std::optional<std::set<std::string>>& on_by_default) {
   std::vector<KernelSigns> due;
   if (job.kernels.liger == Liger::all) {
     const std::vector<Liger> offered = liger_kernels_of(job.shape.type);
@@ -80,7 +94,7 @@ std::vector<KernelSigns> kernels_due(const Job& job, const std::optional<std::se
       if (!is_on || (is_loss && has_own_loss)) continue;
       due.push_back(signs_of(kernel, job));
       // No gradient need pass through a layer that lies before all of an adapter.
-      if (!is_loss && job.adapter.method != Method::full) due.back().node = "";
+      if (!is_loss && job.adapter.method != Method::full) due.back().node = nullptr;
     }
   } else if (job.kernels.liger != Liger::none) {
     due.push_back(signs_of(job.kernels.liger, job));
@@ -93,13 +107,16 @@ std::vector<KernelSigns> kernels_due(const Job& job, const std::optional<std::se
 
 void check_fused_kernels(const Job& job, const Trace& trace, Findings& findings) {
   for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
+    int number = 0;
     for (const Step* step : steps_of(job, trace.ranks[index])) {
+      ++number;
       const std::vector<KernelSigns> due = kernels_due(job, launches_in(*step).on_by_default);
       if (due.empty()) throw CannotJudge("this release of Liger switches on no kernel that tunefork knows");
       for (const KernelSigns& kernel : due) {
         findings.count(1);
         if (const std::string missing = missing_of(kernel, *step); !missing.empty())
-          return findings.fault(fmt::format("Rank {} {}.", index, missing), {Cause::kernel_not_used});
+          return findings.fault(fmt::format("In step {}, rank {} {}.", number, index, missing),
+                                {Cause::kernel_not_used});
       }
     }
   }
@@ -137,8 +154,9 @@ std::string launches_in_words(const Job& job, const Trace& trace) {
       launched += matching(seen->forward, "") + matching(seen->backward, "");
   }
   if (launched > 0 && uses_gpu_kernels(job.kernels)) {
-    sentences.push_back(fmt::format("Triton kernels were launched {}, {}.", counted(launched, "time"),
-                                    last.interpreted ? "in Triton's interpreter, not on a GPU" : "on the GPU"));
+    sentences.push_back(
+        fmt::format("Triton kernels were launched {}, {}.", counted(launched, "time"),
+                    last.interpreted ? "in Triton's interpreter, not on a GPU" : "on the GPU"));
   }
   if (job.kernels.liger == Liger::preference_loss && job.devices != Devices::cuda)
     sentences.emplace_back("Liger's loss ran uncompiled, and on a GPU it would be compiled.");

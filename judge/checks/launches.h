@@ -11,12 +11,14 @@ namespace tunefork {
 struct KernelSigns {
   std::string name;
   const char* launch = nullptr;  // a pattern for "module.function"; null if it launches nothing
-  const char* node = nullptr;    // and for the name of its node in autograd's graph; "" is any
-  int in_a_pass = 1;             // the fewest launches
+  const char* node = nullptr;  // and for the name of its node in autograd's graph; null if it need have none
+  int in_a_pass = 1;           // the fewest launches
+  bool launches_backward = true;  // Liger's losses compute their gradients in the forward pass
 };
 
 // Those that the job asks for. Without Liger's own defaults, today's are taken.
-std::vector<KernelSigns> kernels_due(const Job& job, const std::optional<std::set<std::string>>& on_by_default = {});
+std::vector<KernelSigns> kernels_due(const Job& job,
+                                     const std::optional<std::set<std::string>>& on_by_default = {});
 
 // Each step launched each kernel that the job asks for, in every layer, forward and backward.
 void check_fused_kernels(const Job& job, const Trace& trace, Findings& findings);

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "base/versions.h"
 #include "base/places.h"
 #include "base/text.h"
+#include "base/versions.h"
 #include "base/yaml.h"
 #include "reports/traits.h"
 
@@ -24,14 +24,17 @@ std::string version_in(const Versions& versions, const std::string& package) {
 }
 
 std::string link_of(std::string upstream) {
-  return RE2::Replace(&upstream, R"(^([\w.-]+/[\w.-]+)#(\d+)$)", R"(https://github.com/\1/issues/\2)") ? upstream : "";
+  return RE2::Replace(&upstream, R"(^([\w.-]+/[\w.-]+)#(\d+)$)", R"(https://github.com/\1/issues/\2)")
+             ? upstream
+             : "";
 }
 
 std::vector<Finding> read_findings(const fs::path& path) {
   return read_yaml(path, "a list of findings", {"schema", "findings"}, [](const YAML::Node& root) {
     std::vector<Finding> findings;
     for (const YAML::Node& node : root["findings"]) {
-      require_keys(node, "a finding", {"case", "causes", "upstream", "alike", "workaround", "tried_as", "plugin"});
+      require_keys(node, "a finding",
+                   {"case", "causes", "upstream", "alike", "workaround", "tried_as", "plugin"});
       const auto text = [&](const char* key) { return node[key].as<std::string>(""); };
       findings.push_back({text("case"), texts(node, "causes"), text("upstream") + text("alike"),
                           node["alike"].IsDefined(), text("workaround"),
@@ -62,19 +65,19 @@ bool may_have(const KnownDefect& defect, const Versions& versions, const std::ve
   if (own.empty() || (!defect.fixed.empty() && !is_older(own, defect.fixed))) return false;
   return std::ranges::none_of(seen, [&](const SeenStack& stack) {
     const std::string stored = version_in(stack.versions, defect.package);
-    return !is_older(stored, own) && is_older(stored, defect.bad) && is_free(stack, defect.case_id, defect.cause);
+    return !is_older(stored, own) && is_older(stored, defect.bad) &&
+           is_free(stack, defect.case_id, defect.cause);
   });
 }
 
 // The libraries that such jobs run.
 Ids libraries_of(const Ids& cases) {
   Ids libraries{"transformers", "accelerate", "torch"};
-  for (const auto& [library, pattern] :
-       {std::pair{"peft", "/(q?lora|dora|prompt|prefix)/[^/]+$"},
-        {"deepspeed", R"(/(zero\d|sp\d)[^/]*$)"},
-        {"trl", R"(^(trl|objectives)/|driver=trl|\bsft\b|-(dpo|kto|grpo)/)"},
-        {"bitsandbytes", "/qlora/|8bit|paged"},
-        {"liger-kernel", "liger"}}) {
+  for (const auto& [library, pattern] : {std::pair{"peft", "/(q?lora|dora|prompt|prefix)/[^/]+$"},
+                                         {"deepspeed", R"(/(zero\d|sp\d)[^/]*$)"},
+                                         {"trl", R"(^(trl|objectives)/|driver=trl|\bsft\b|-(dpo|kto|grpo)/)"},
+                                         {"bitsandbytes", "/qlora/|8bit|paged"},
+                                         {"liger-kernel", "liger"}}) {
     const RE2 used(pattern);
     if (std::ranges::any_of(cases, [&](const std::string& id) { return RE2::PartialMatch(id, used); }))
       libraries.emplace_back(library);
@@ -84,9 +87,9 @@ Ids libraries_of(const Ids& cases) {
 
 struct Candidate {
   const SeenStack* stack = nullptr;
-  std::ptrdiff_t free = 0;     // cases
-  std::ptrdiff_t still = 0;    // that have the defect there too
-  Ids changes = {};            // "transformers 4.46.3"
+  std::ptrdiff_t free = 0;   // cases
+  std::ptrdiff_t still = 0;  // that have the defect there too
+  Ids changes = {};          // "transformers 4.46.3"
 };
 
 // Of the stored stacks that are free of it in the most cases, the next newer one, or else the next older.
@@ -113,7 +116,8 @@ std::string nearest_free(const std::string& cause, const Ids& cases, const Versi
   }
   if (candidates.empty()) return "";
   const std::string own = version_in(versions, "transformers");
-  const Candidate& best = *std::ranges::min_element(candidates, [&](const Candidate& one, const Candidate& other) {
+  const Candidate& best = *std::ranges::min_element(candidates, [&](const Candidate& one,
+                                                                    const Candidate& other) {
     const std::string first = version_in(one.stack->versions, "transformers");
     const std::string second = version_in(other.stack->versions, "transformers");
     const auto order = [&](const Candidate& candidate, const std::string& version) {
@@ -137,7 +141,8 @@ const Knowledge& shipped_knowledge() {
   return knowledge;
 }
 
-Advice advice_on(const std::string& cause, const Ids& cases, const Versions& versions, const Knowledge& knowledge) {
+Advice advice_on(const std::string& cause, const Ids& cases, const Versions& versions,
+                 const Knowledge& knowledge) {
   if (cause == unexplained) return {};
   Advice advice{.free_of_it = nearest_free(cause, cases, versions, knowledge.seen)};
   int best_report = -1;
@@ -154,8 +159,8 @@ Advice advice_on(const std::string& cause, const Ids& cases, const Versions& ver
     if (closeness > 0 && consider(defect.upstream, closeness) && closeness == 2 && !defect.fixed.empty()) {
       const std::string fix = defect.package + " " + defect.fixed;
       if (!advice.free_of_it.starts_with(fix + ","))
-        advice.free_of_it = fmt::format("{}, in {}{}{}", fix, defect.case_id, advice.free_of_it.empty() ? "" : "; also ",
-                                        advice.free_of_it);
+        advice.free_of_it = fmt::format("{}, in {}{}{}", fix, defect.case_id,
+                                        advice.free_of_it.empty() ? "" : "; also ", advice.free_of_it);
     }
   }
   int best_workaround = 0;
@@ -165,7 +170,8 @@ Advice advice_on(const std::string& cause, const Ids& cases, const Versions& ver
     consider(finding.upstream, finding.is_only_alike ? 1 : closeness);
     if (finding.workaround.empty() || closeness <= best_workaround) continue;
     best_workaround = closeness;
-    advice.workaround = fmt::format("{} (tried for {} on the default stack)", finding.workaround, finding.case_id);
+    advice.workaround =
+        fmt::format("{} (tried for {} on the default stack)", finding.workaround, finding.case_id);
   }
   return advice;
 }

@@ -1,5 +1,5 @@
-// What is known of a defect beyond one run: where it was reported, which release is free of it, and what cures
-// it. This annotates a verdict, and never decides one.
+// What is known of a defect beyond one run: where it was reported, which release is free of it, and what
+// cures it. This annotates a verdict, and never decides one.
 #pragma once
 
 #include "records/public_defects.h"

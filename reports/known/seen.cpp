@@ -24,12 +24,15 @@ std::string to_seen_text(const Results& results) {
           std::ranges::find(states, state) - states.begin();
     }
     Versions versions = stack.packages;
-    std::erase_if(versions, [](const auto& entry) { return std::ranges::count(shown_packages, entry.first) == 0; });
+    std::erase_if(versions,
+                  [](const auto& entry) { return std::ranges::count(shown_packages, entry.first) == 0; });
     stacks.push_back(versions);
   }
   std::string lines;
-  for (const auto& [id, own] : cells) lines += (lines.empty() ? "\n" : ",\n") + json(id).dump() + ":" + json(own).dump();
-  return "{\"stacks\":" + stacks.dump() + ",\n\"states\":" + json(states).dump() + ",\n\"cases\":{" + lines + "}}\n";
+  for (const auto& [id, own] : cells)
+    lines += (lines.empty() ? "\n" : ",\n") + json(id).dump() + ":" + json(own).dump();
+  return "{\"stacks\":" + stacks.dump() + ",\n\"states\":" + json(states).dump() + ",\n\"cases\":{" + lines +
+         "}}\n";
 }
 
 std::vector<SeenStack> parse_seen(const std::string& text) {

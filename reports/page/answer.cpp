@@ -4,8 +4,8 @@
 #include <numeric>
 #include <set>
 
-#include "base/versions.h"
 #include "base/text.h"
+#include "base/versions.h"
 #include "reports/gate_wording.h"
 #include "reports/page/views.h"
 #include "reports/wording.h"
@@ -61,7 +61,8 @@ std::vector<Entry> entries_of(const Results& results) {
   std::vector<Entry> entries;
   for (auto& [cause, entry] : by_cause) entries.push_back(std::move(entry));
   std::ranges::stable_sort(entries, std::greater(), [&](const Entry& entry) {
-    return std::tuple(std::ranges::find(order, entry.stack), !entry.waived, entry.newest.is_silent, entry.cases.size());
+    return std::tuple(std::ranges::find(order, entry.stack), !entry.waived, entry.newest.is_silent,
+                      entry.cases.size());
   });
   return entries;
 }
@@ -72,7 +73,8 @@ json view_of(const Entry& entry, const Results& results, const Labelling& labell
   const StackResult& stack = results.stacks[entry.stack];
   json lines = json::array();
   for (const DefectLine& line : lines_of(defect))
-    lines.push_back({{"label", line.label}, {"text", line.text}, {"is_link", line.text == defect.advice.link}});
+    lines.push_back(
+        {{"label", line.label}, {"text", line.text}, {"is_link", line.text == defect.advice.link}});
   return {{"cause", defect.cause},
           {"anchor", "defect=" + percent_encoded(defect.cause)},
           {"headline", defect.headline},

@@ -109,8 +109,13 @@ std::map<std::string, json> data_of(const Results& results) {
   }
   data["traits"] = {{"words", words.list}, {"cases", traits}};
   data["texts"] = texts.list;
-  data["index"] = {{"order", oldest_first(results)}, {"axis", axis},     {"ids", ids.list},  {"requirements", requirements},
-                   {"titles", titles}, {"states", states}, {"stacks", stacks}};
+  data["index"] = {{"order", oldest_first(results)},
+                   {"axis", axis},
+                   {"ids", ids.list},
+                   {"requirements", requirements},
+                   {"titles", titles},
+                   {"states", states},
+                   {"stacks", stacks}};
   return data;
 }
 

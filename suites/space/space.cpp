@@ -55,7 +55,8 @@ std::vector<Axis> gather_axes() {
 
 bool has_own_segment(int axis) {
   const std::string& name = axes()[axis].name;
-  return name == "model" || name == "method" || name == "strategy" || name == "devices" || name.ends_with("-ranks");
+  return name == "model" || name == "method" || name == "strategy" || name == "devices" ||
+         name.ends_with("-ranks");
 }
 
 // In the alphabet's order, which a new setting does not disturb.

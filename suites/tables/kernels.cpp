@@ -37,8 +37,8 @@ Head head_for(const std::string& type) {
 Cases for_every_patched_type() {
   Cases table;
   std::set<std::string> done;
-  for (const char* model : {"llama-3.1-8b", "mistral-7b", "qwen2.5-14b", "qwen3-4b", "gemma-2-27b", "gemma-3-27b",
-                            "mixtral-8x7b", "qwen3-30b-a3b", "gpt-oss-20b", "qwen3.5-4b"}) {
+  for (const char* model : {"llama-3.1-8b", "mistral-7b", "qwen2.5-14b", "qwen3-4b", "gemma-2-27b",
+                            "gemma-3-27b", "mixtral-8x7b", "qwen3-30b-a3b", "gpt-oss-20b", "qwen3.5-4b"}) {
     const std::string type = shape_named(model).type;
     append(table, cases(each_liger_kernel(type), {model}, {full}, {single}));
     done.insert(type);
@@ -83,14 +83,16 @@ Cases liger_with_other_settings() {
 }
 
 // The scenario's name ends with its trainer's.
-Scenarios in_trl(const std::string& name, const KernelSettings& kernels, const std::vector<Alignment>& objectives) {
+Scenarios in_trl(const std::string& name, const KernelSettings& kernels,
+                 const std::vector<Alignment>& objectives) {
   Scenarios scenarios;
   for (const Alignment objective : objectives) {
-    Job job{.rows = completions, .accumulation = 2, .kernels = kernels, .alignment = {.objective = objective}};
+    Job job{
+        .rows = completions, .accumulation = 2, .kernels = kernels, .alignment = {.objective = objective}};
     if (objective == Alignment::none) job.rows.edge_case = RowEdgeCase::ends_with_eos;
     if (objective != Alignment::none) job.rows.steps = 2;  // the model is its reference at first
-    scenarios.push_back(
-        {name + "-" + (objective == Alignment::none ? "sft" : dashed(objective)), fused, with_objective(job)});
+    scenarios.push_back({name + "-" + (objective == Alignment::none ? "sft" : dashed(objective)), fused,
+                         with_objective(job)});
   }
   return scenarios;
 }
@@ -108,7 +110,8 @@ Cases fused_heads() {
   const Models capped_too{"llama-2-7b", "gemma-2-27b"};
   Cases table = cases(of_trl, capped_too, {full}, {single});
   append(table, cases({of_trl.front()}, llama, {lora}, {single, ddp(2)}));
-  append(table, cases(in_trl("liger-loss", {Liger::preference_loss}, {dpo, kto, grpo}), capped_too, {full}, {single}));
+  append(table, cases(in_trl("liger-loss", {Liger::preference_loss}, {dpo, kto, grpo}), capped_too, {full},
+                      {single}));
   append(table, cases({cut}, capped_too, {full}, {single}));
   append(table, cases({cut}, llama, {lora}, {single, ddp(2)}));
   return table;
@@ -127,18 +130,24 @@ Cases flash_attention() {
                    .batch = 6,
                    .driver = Driver::trl,
                    .sft = {.packing = Packing::packed}};
-  Cases table = cases({with("flash-padded", padded), with("flash-flattened", flattened)},
-                      {"llama-3.1-8b", "mistral-7b", "qwen3-4b", "gemma-2-27b", "gemma-3-27b", "falcon-7b",
-                       "granite-20b", "mixtral-8x7b"},
-                      {full}, {single});
-  append(table, cases({with("flash-flattened-bf16", flattened, Precision::bf16_autocast)}, {"gpt2"}, {full}, {single}));
-  append(table,
-         cases({with("flash-left-padded", {.rows = ragged_rows(3), .batch = 3, .loader = {.padding = Side::left}}),
-                with("flash-packed-rows", {.rows = {.steps = 1, .edge_case = RowEdgeCase::packed}}),
-                with("flash-sft-packing", packed), with("flash-padded-bf16", padded, Precision::bf16_autocast),
-                with("flash-flattened-bf16", flattened, Precision::bf16_autocast),
-                with("flash-sft-packing-bf16", packed, Precision::bf16_autocast)},
-               {"llama-3.1-8b"}, {full}, {single}));
+  // Only rows without padding reach the function that takes no lengths.
+  const Job equal{.rows = equal_steps(1)};
+  Cases table = cases(
+      {with("flash-equal-rows", equal), with("flash-padded", padded), with("flash-flattened", flattened)},
+      {"llama-3.1-8b", "mistral-7b", "qwen3-4b", "gemma-2-27b", "gemma-3-27b", "falcon-7b", "granite-20b",
+       "mixtral-8x7b"},
+      {full}, {single});
+  append(table, cases({with("flash-flattened-bf16", flattened, Precision::bf16_autocast)}, {"gpt2"}, {full},
+                      {single}));
+  append(
+      table,
+      cases(
+          {with("flash-left-padded", {.rows = ragged_rows(3), .batch = 3, .loader = {.padding = Side::left}}),
+           with("flash-packed-rows", {.rows = {.steps = 1, .edge_case = RowEdgeCase::packed}}),
+           with("flash-sft-packing", packed), with("flash-padded-bf16", padded, Precision::bf16_autocast),
+           with("flash-flattened-bf16", flattened, Precision::bf16_autocast),
+           with("flash-sft-packing-bf16", packed, Precision::bf16_autocast)},
+          {"llama-3.1-8b"}, {full}, {single}));
   return table;
 }
 
@@ -157,11 +166,12 @@ Cases compiled() {
 
 // Replacing a model's arithmetic by a faster one changes nothing but the rounding.
 Suite kernels() {
-  return {"kernels",
-          {for_every_patched_type(), liger_with_other_settings(), fused_heads(), flash_attention(), compiled()},
-          {{fused, "Liger's kernels and fused losses run, and differ by rounding alone"},
-           {"flash-attention", "FlashAttention is told where each row and each document ends"},
-           {"compilation", "A compiled model differs by rounding alone"}}};
+  return {
+      "kernels",
+      {for_every_patched_type(), liger_with_other_settings(), fused_heads(), flash_attention(), compiled()},
+      {{fused, "Liger's kernels and fused losses run, and differ by rounding alone"},
+       {"flash-attention", "FlashAttention is told where each row and each document ends"},
+       {"compilation", "A compiled model differs by rounding alone"}}};
 }
 
 }  // namespace tunefork::suites

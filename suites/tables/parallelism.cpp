@@ -67,10 +67,13 @@ Suite parallelism() {
                             .follow_up = FollowUp::resume,
                             .save_step = 1}}};
   // Its ranks take turns with each other's micro-batches, so there is an even number of those.
-  const Scenarios by_ulysses{
-      training[0], training[1],
-      {"sft", "", {.rows = {.steps = 2, .ragged = true, .edge_case = RowEdgeCase::ends_with_eos}, .driver = Driver::trl}},
-      {"equal-rows", "", {.rows = equal_steps(2), .accumulation = 2}}};
+  const Scenarios by_ulysses{training[0],
+                             training[1],
+                             {"sft",
+                              "",
+                              {.rows = {.steps = 2, .ragged = true, .edge_case = RowEdgeCase::ends_with_eos},
+                               .driver = Driver::trl}},
+                             {"equal-rows", "", {.rows = equal_steps(2), .accumulation = 2}}};
   const Layouts dense{tp2, tp2_fsdp2, hsdp2x2, cp2, cp2_fsdp2};
   const Layouts with_experts{ep2, ep2_fsdp2, tp2_ep2};
   const Shape llama_2 = shape_named("llama-2-7b");
@@ -82,7 +85,8 @@ Suite parallelism() {
            on(training, shape_named("mistral-7b"), full, {tp2, cp2}),
            on({{"plain", "", {.rows = ragged_steps(1)}}}, shape_named("qwen3-4b"), full, {tp2}),
            on(training, qwen3_moe, full, with_experts), on(keeping, qwen3_moe, full, {ep2, ep2_fsdp2}),
-           on(training, qwen3_moe, lora, {ep2}), on(by_ulysses, llama_2, full, {sp2, sp2_zero2}), on(by_ulysses, llama_2, lora, {sp2}), for_every_plan()},
+           on(training, qwen3_moe, lora, {ep2}), on(by_ulysses, llama_2, full, {sp2, sp2_zero2}),
+           on(by_ulysses, llama_2, lora, {sp2}), for_every_plan()},
           {{"tensor-parallel", "Splitting each layer over GPUs changes nothing"},
            {"context-parallel", "Splitting each row over GPUs changes nothing"},
            {"expert-parallel", "Dividing the experts among GPUs changes nothing"}}};

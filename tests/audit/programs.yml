@@ -176,6 +176,7 @@ programs:
   softmax-twice: {model: llama, run: -- python own_loss.py, edits: {".logits[": ".logits.softmax(-1)["}, causes: [softmax-twice]}
   no-zero-grad: {model: gpt2, run: -- python loop.py, edits: {optimizer.zero_grad(): pass}, causes: [stale-gradients], says: "loop.py:37", quick: true}
   zero-grad-each: {model: llama, run: -- python loop.py, edits: {loss.backward(): "optimizer.zero_grad(); loss.backward()"}, causes: [last-micro-batch-only]}
+  liger-under-adapted-head: {model: llama, run: -- python trainer.py, edits: {bf16=True: "bf16=True, use_liger_kernel=True", 'ForCausalLM.from_pretrained("model")': 'ForCausalLM.from_pretrained("model"); import peft; model = peft.get_peft_model(model, peft.LoraConfig(task_type="CAUSAL_LM", target_modules=["q_proj", "lm_head"]))'}, causes: [gradient-missing]}
   zero-grad-first: {model: llama, run: -- python loop.py, edits: {optimizer.step(): "optimizer.zero_grad(); optimizer.step()", "torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)": pass}, causes: [gradient-missing]}
   clips-each: {model: llama, run: -- python loop.py, edits: {"        torch.nn.utils.clip": "            torch.nn.utils.clip"}, causes: [clipped-too-early]}
   clips-scaled: {model: bert, run: -- python accelerated.py, edits: {accelerator.clip_grad_norm_: torch.nn.utils.clip_grad_norm_}, causes: [clipped-to-wrong-norm]}

@@ -37,7 +37,8 @@ TEST(Manual, StatesEveryRequirement) {
 
 TEST(Manual, ListsEverySettingOfTheSpace) {
   const std::string page = read_file(TUNEFORK_TESTS "/../docs/exploring.md");
-  const std::set<std::string> in_other_segments{"model", "method", "strategy", "devices", "context-ranks", "tensor-ranks", "expert-ranks"};
+  const std::set<std::string> in_other_segments{"model",         "method",       "strategy",    "devices",
+                                                "context-ranks", "tensor-ranks", "expert-ranks"};
   for (const space::Axis& axis : space::axes()) {
     if (in_other_segments.contains(axis.name)) continue;
     for (const space::Value& value : axis.values | std::views::drop(1))
@@ -54,7 +55,8 @@ TEST(Manual, HasTheFindingsThatTheReportsQuote) {
   const std::string page = read_file(TUNEFORK_TESTS "/../docs/findings.md");
   std::vector<std::string> in_the_page;
   std::string_view rest = page;
-  for (std::string id, workaround; RE2::FindAndConsume(&rest, R"(\| `(\w+/[^`]+)` \| ?([^|]*)\|)", &id, &workaround);)
+  for (std::string id, workaround;
+       RE2::FindAndConsume(&rest, R"(\| `(\w+/[^`]+)` \| ?([^|]*)\|)", &id, &workaround);)
     in_the_page.push_back(id + (workaround.empty() ? "" : ", with a workaround"));
   std::vector<std::string> shipped;
   for (const Finding& finding : shipped_knowledge().findings)

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "base/versions.h"
 #include "base/places.h"
 #include "base/process.h"
+#include "base/versions.h"
 #include "gate/bisect.h"
 #include "gate/gate.h"
 #include "gate/recommend.h"

@@ -19,7 +19,8 @@ const std::string with_lora = "lora/attention/llama-2-7b/lora/ddp2";
 StackResult stack_at(const std::string& release, const std::vector<Verdict>& verdicts) {
   StackResult stack{.name = release, .packages = {{"transformers", release}}};
   for (const Verdict& verdict : verdicts)
-    stack.cases.push_back({.id = stack.cases.empty() ? on_two : with_lora, .verdict = verdict, .devices = "cpu"});
+    stack.cases.push_back(
+        {.id = stack.cases.empty() ? on_two : with_lora, .verdict = verdict, .devices = "cpu"});
   return stack;
 }
 
@@ -29,12 +30,14 @@ const Verdict crashes{Outcome::crash, "It raised.", {"out-of-memory"}};
 
 std::string free_of_it(const std::string& own, const std::vector<StackResult>& history) {
   const Knowledge knowledge{parse_seen(to_seen_text({.stacks = history}))};
-  return advice_on("ranks-not-synchronised", {on_two, with_lora}, {{"transformers", own}}, knowledge).free_of_it;
+  return advice_on("ranks-not-synchronised", {on_two, with_lora}, {{"transformers", own}}, knowledge)
+      .free_of_it;
 }
 
 TEST(Advice, NamesTheNextNewerReleaseThatWasSeenToBeFree) {
-  const std::vector<StackResult> history{stack_at("4.9.0", {passes, passes}), stack_at("4.11.0", {drifts, drifts}),
-                                         stack_at("4.12.0", {passes, passes}), stack_at("5.0.0", {passes, passes})};
+  const std::vector<StackResult> history{
+      stack_at("4.9.0", {passes, passes}), stack_at("4.11.0", {drifts, drifts}),
+      stack_at("4.12.0", {passes, passes}), stack_at("5.0.0", {passes, passes})};
   EXPECT_EQ(free_of_it("4.10.0", history), "transformers 4.12.0, in all of these cases");
   EXPECT_EQ(free_of_it("5.1.0", history), "transformers 5.0.0, in all of these cases");
 }
@@ -64,7 +67,8 @@ Results results_of(const std::vector<StackResult>& stacks) {
 
 TEST(Defects, LeadEveryReportWithTheirCure) {
   const Results results = results_of({stack_at("4.46.2", {drifts, drifts})});
-  for (const std::string& report : {to_terminal(results), to_markdown(results), to_junit(results), to_html(results)}) {
+  for (const std::string& report :
+       {to_terminal(results), to_markdown(results), to_junit(results), to_html(results)}) {
     EXPECT_LT(report.find("DDP ranks do not average their gradients."), report.find("error 0.95"));
     EXPECT_THAT(report, HasSubstr("transformers 4.46.3"));
     EXPECT_THAT(report, HasSubstr("issues/34645"));
@@ -95,8 +99,10 @@ TEST(JobTraits, AreReadFromAnId) {
     return own.model + "|" + own.method + "|" + own.strategy + "|" + own.trainer;
   };
   EXPECT_EQ(read("models/architecture/qwen3-4b@slice/lora/zero3x2"), "qwen3-4b|LoRA|ZeRO 3|Trainer");
-  EXPECT_EQ(read("pairs/driver=trl+objective=dpo+sft-weight=0.5/gpt2/full/dp2"), "gpt2|full tuning|DataParallel|DPOTrainer");
-  EXPECT_EQ(read("architectures/causal-sft-packing/mamba/full/single"), "mamba|full tuning|one GPU|SFTTrainer");
+  EXPECT_EQ(read("pairs/driver=trl+objective=dpo+sft-weight=0.5/gpt2/full/dp2"),
+            "gpt2|full tuning|DataParallel|DPOTrainer");
+  EXPECT_EQ(read("architectures/causal-sft-packing/mamba/full/single"),
+            "mamba|full tuning|one GPU|SFTTrainer");
   EXPECT_EQ(read("fabric/all-reduce/-/-/ddp2"), "|||");
 }
 

@@ -12,7 +12,8 @@ TEST(Workarounds, EachRidsItsJobOfTheDefect) {
   std::vector<Finding> findings = shipped_knowledge().findings;
   std::erase_if(findings, [](const Finding& finding) { return finding.workaround.empty(); });
   std::vector<Case> cases;
-  for (const Finding& finding : findings) cases.push_back(select_cases(Profile::full, {finding.tried_as}).at(0));
+  for (const Finding& finding : findings)
+    cases.push_back(select_cases(Profile::full, {finding.tried_as}).at(0));
   Engine engine(parse_stack_argument(""), {}, cases);
   for (std::size_t i = 0; i < findings.size(); ++i) {
     const Finding& finding = findings[i];

@@ -13,7 +13,11 @@ def use_cut_cross_entropy(model: Any) -> None:
     cap = getattr(model.config, "final_logit_softcapping", None)
 
     def forward(
-        input_ids: Any, attention_mask: Any = None, position_ids: Any = None, labels: Any = None, **options: Any
+        input_ids: Any,
+        attention_mask: Any = None,
+        position_ids: Any = None,
+        labels: Any = None,
+        **options: Any,
     ) -> Any:
         hidden = model.base_model(input_ids, attention_mask=attention_mask, position_ids=position_ids)[0]
         weight = model.get_output_embeddings().weight

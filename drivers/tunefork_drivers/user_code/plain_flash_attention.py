@@ -19,6 +19,19 @@ def flash_attn_func(
     s_aux: Any = None,
 ) -> Any:
     """Of [rows, tokens, heads, size]. `s_aux` holds each head's attention sink."""
+    return plain_attention(q, k, v, softmax_scale, causal, window_size, softcap, s_aux)
+
+
+def plain_attention(
+    q: Any,
+    k: Any,
+    v: Any,
+    softmax_scale: float | None,
+    causal: bool,
+    window_size: tuple[int, int],
+    softcap: float,
+    s_aux: Any,
+) -> Any:
     q, k, v = (own.transpose(1, 2).repeat_interleave(q.shape[2] // own.shape[2], 1) for own in (q, k, v))
     queries, keys = (torch.arange(-own.shape[2], 0, device=q.device) for own in (q, k))
     behind = queries[:, None] - keys
@@ -54,15 +67,20 @@ def flash_attn_varlen_func(
         own[None].tensor_split(ends.tolist()[1:-1], 1)
         for own, ends in ((q, cu_seqlens_q), (k, cu_seqlens_k), (v, cu_seqlens_k))
     )
-    options = (dropout_p, softmax_scale, causal, window_size, softcap, s_aux)
-    return torch.cat([flash_attn_func(q, k, v, *options)[0] for q, k, v in zip(*pieces)])
+    options = (softmax_scale, causal, window_size, softcap, s_aux)
+    return torch.cat([plain_attention(q, k, v, *options)[0] for q, k, v in zip(*pieces)])
 
 
 def supply_flash_functions(utilities: Any) -> None:
     """`utilities` is transformers.modeling_flash_attention_utils."""
     for_caches = [None] if hasattr(utilities, "_flash_with_kvcache_fn") else []
     padding = utilities._pad_input, utilities._unpad_input
-    utilities._lazy_imports = lambda *_, **__: (flash_attn_func, flash_attn_varlen_func, *for_caches, *padding)
+    utilities._lazy_imports = lambda *_, **__: (
+        flash_attn_func,
+        flash_attn_varlen_func,
+        *for_caches,
+        *padding,
+    )
 
 
 def stand_in_for_flash_attention() -> None:
