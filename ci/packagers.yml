@@ -6,3 +6,4 @@ dependencies:
   - patchelf=0.19
   - pigz=2.8
   - rattler-build=0.63
+  - wheel=0.45

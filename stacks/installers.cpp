@@ -20,7 +20,9 @@ fs::path conda_client() {
        {variable("TUNEFORK_CONDA"), std::string("micromamba"), std::string("mamba"), std::string("conda")}) {
     if (const auto client = name.empty() ? std::nullopt : find_tool(name, "")) return *client;
   }
-  throw CannotJudge("making a stack needs micromamba, mamba or conda, and none is on PATH");
+  throw CannotJudge(
+      "making a stack needs micromamba, mamba or conda, and none is on PATH. To check an environment that "
+      "exists, give its folder or its python as --stack");
 }
 
 // The text of `line` between `before` and the next of the characters `after`.

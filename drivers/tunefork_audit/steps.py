@@ -171,7 +171,12 @@ def clip_begins(kind: str, limit: float, parameters: list[Any] | None, norm: Any
     Calls that are given one `norm` are one clipping, as for tensors that lie on different meshes.
     """
     step = _State.step
-    clip = {"kind": kind, "limit": limit, "passes": len(step.passes), "after_update": step.updates > 0}
+    clip: dict[str, Any] = {
+        "kind": kind,
+        "limit": limit,
+        "passes": len(step.passes),
+        "after_update": step.updates > 0,
+    }
     if limit == float("inf"):
         return
     record.note_caller("clipping")

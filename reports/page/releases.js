@@ -32,8 +32,8 @@ function adviceOn(chosen, rows, best, shown) {
   const pins = best && LIBRARIES.filter((name) => stacks[best.stack].packages[name]).map((name) => `${name}==${releaseOf(stacks[best.stack].packages[name])}`);
   return [
     untested && element("p", {}, element("b", {}, "No case is exactly your job. "), "Shown are the defects of plainer jobs, which it is likely to share."),
-    best && element("p", {}, element("b", {}, `${shown} defect${shown === 1 ? "" : "s"} shown. Best tested pins for ${job}`),
-      `, with ${best.all} of which ${best.silent} silent: `, element("code", {}, pins.join(" "))),
+    best && element("p", {}, `${shown} defect${shown === 1 ? "" : "s"} shown. `, element("b", {}, `Best tested pins for ${job}: `),
+      element("code", {}, pins.join(" ")), best.all > 0 && ` They still have ${best.all}, and ${best.silent} of those raise no error.`),
   ];
 }
 

@@ -74,6 +74,12 @@ def small(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def failing_with_lora(tmp_path_factory):
+    stacks = [stack("4.46.3", ["pass", "fail"]), stack("4.47.0", ["pass", "pass"])]
+    return rendered(tmp_path_factory.mktemp("lora"), stacks)
+
+
+@pytest.fixture(scope="session")
 def gated(tmp_path_factory):
     return rendered(tmp_path_factory.mktemp("gated"), three_stacks()[:2], gate=True)
 

@@ -36,7 +36,7 @@ def visit(browser):
 
 def test_opens_on_the_answer_even_without_scripts(visit, small):
     page = visit(small, java_script_enabled=False)
-    expect(page.locator("h1")).to_have_text("Defects found.")
+    expect(page.locator("#conclusion")).to_have_text("Defects found.")
     expect(page.locator(".defect summary")).to_be_in_viewport()
     expect(page.locator(".defect")).to_contain_text(
         "Losses are never divided. 2 cases · transformers 4.46.3, 4.47.0"
@@ -44,6 +44,54 @@ def test_opens_on_the_answer_even_without_scripts(visit, small):
     for words in ("nothing about CUDA", "tiny models", "float64 reference", "the stack has no peft"):
         expect(page.locator("#uncovered")).to_contain_text(words)
     expect(page.locator(".listing")).to_contain_text("no longer needed on this stack · transformers 4.48.0")
+
+
+def test_opens_on_defects_by_release_newest_first(visit, small):
+    page = visit(small, viewport={"width": 1440, "height": 900})
+    expect(page.locator("#spans thead th")).to_contain_text(["Defect", "4.48.0", "4.47.0", "4.46.3"])
+    expect(page.locator("#spans tbody td")).to_have_text(["✓", "1/2", "1/2"])
+    expect(page.locator("#spans")).to_be_in_viewport(ratio=1)
+    page.select_option("[name=method]", "full tuning")
+    expect(page.locator("#advice code")).to_have_text("transformers==4.48.0 torch==2.5.1")
+
+
+def test_shows_only_what_affects_the_chosen_job(visit, failing_with_lora):
+    page = visit(failing_with_lora)
+    page.select_option("[name=method]", "full tuning")
+    page.reload()
+    expect(page.locator("#spans tbody tr")).to_have_count(0)
+    page.select_option("[name=method]", "LoRA")
+    expect(page.locator("#spans tbody tr")).to_have_count(1)
+
+
+@pytest.mark.parametrize(
+    ("pasted", "says", "defects"),
+    [
+        (
+            "secret @ file:///home/me\r\nTransformers==4.48.0\r\ntorch==2.5.1+cu124",
+            "Your versions were tested.",
+            0,
+        ),
+        ("transformers 4.47.0\ntorch 2.6.0", "not with your torch 2.6.0 (tested: 2.5.1)", 1),
+        ("transformers==4.47.1", "4.47.1 was not tested", 1),
+        ("numpy==2.0", "no release of transformers", 1),
+    ],
+)
+def test_reads_pasted_versions(visit, small, pasted, says, defects):
+    page = visit(small)
+    page.fill("[name=freeze]", pasted)
+    expect(page.locator("#advice")).to_contain_text(says)
+    expect(page.locator("#spans tbody tr")).to_have_count(defects)
+    assert "secret" not in page.url
+
+
+def test_a_defect_has_a_link_that_the_keyboard_follows(visit, small):
+    page = visit(small)
+    page.locator("#spans a").focus()
+    page.keyboard.press("Enter")
+    expect(page.locator(".defect summary")).to_be_focused()
+    assert page.url.endswith("#defect=not-divided")
+    expect(visit(small, "#defect=not-divided").locator(".defect code")).to_be_in_viewport()
 
 
 def test_the_matrix_reads_without_colour_and_filters(visit, small):
