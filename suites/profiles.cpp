@@ -54,7 +54,7 @@ const std::vector<std::string> standard_kernels{"kernels/liger*/llama-3.1-8b/**"
                                                 "kernels/flash-*/llama-3.1-8b/**",
                                                 "kernels/compile-aot-eager/llama-2-7b/full/*"};
 
-constexpr int pairs_to_each_in_standard = 3;
+constexpr int pairs_to_each_in_standard = 6;
 
 bool matches_any(const std::vector<std::string>& globs, const Case& candidate) {
   return std::ranges::any_of(globs,
@@ -64,7 +64,8 @@ bool matches_any(const std::vector<std::string>& globs, const Case& candidate) {
 bool is_in(Profile profile, const Case& candidate) {
   if (profile == Profile::smoke) return matches_any(smoke, candidate);
   if (profile == Profile::full) return true;
-  if (matches_any({"pairs/*compile=*/**"}, candidate)) return false;  // each takes 10 s or more
+  // Each takes 10 s or more.
+  if (matches_any({"pairs/**"}, candidate) && candidate.job.kernels != KernelSettings{}) return false;
   // A case stays in or out as others are added.
   if (matches_any({"pairs/**"}, candidate))
     return stable_hash(candidate.id) % pairs_to_each_in_standard == 0 || matches_any(smoke, candidate);

@@ -110,7 +110,7 @@ std::string nearest_free(const std::string& cause, const Ids& cases, const Versi
     for (const std::string& library : libraries_of(freed)) {
       const std::string stored = version_in(stack.versions, library);
       if (!stored.empty() && stored != version_in(versions, library))
-        candidate.changes.push_back(library + " " + stored);
+        candidate.changes.push_back(fmt::format("{} {}", library, stored));
     }
     if (candidate.free > 0 && !candidate.changes.empty()) candidates.push_back(candidate);
   }
