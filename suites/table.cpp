@@ -38,8 +38,9 @@ Case case_of(const Scenario& scenario, const Shape& shape, Method method, const 
     if (layout.division != Division{}) job = divisible(job);
     if (job.shape.size == Size::tiny) job = wide_enough_to_quantise(job);
     // FlashAttention's kernels take heads of whole 16 bytes.
-    if (job.model.attention == Attention::flash && job.shape.head_size % 8 != 0)
-      job.shape = with_head_size(job.shape, job.numerics.precision == Precision::fp32 ? 8 : 64);
+    const int multiple = job.numerics.precision == Precision::fp32 ? 8 : 64;
+    if (job.model.attention == Attention::flash && job.shape.head_size % multiple != 0)
+      job.shape = with_head_size(job.shape, multiple);
     // Enough for every device to get some, and to be come back to.
     if (job.model.layers == 0 && job.model.mapping != Mapping::none && job.shape.size == Size::tiny)
       job.shape.layers = 2 * layout.devices + 2;

@@ -140,7 +140,7 @@ std::vector<double> rates_by_step(const Job& job) {
 json kernels_due_in(const Job& job) {
   json all = json::array();
   for (const KernelSigns& kernel : kernels_due(job))
-    all.push_back({{"name", kernel.name}, {"node", kernel.node}});
+    all.push_back({{"name", kernel.name}, {"node", kernel.node ? kernel.node : ""}});
   return all;
 }
 

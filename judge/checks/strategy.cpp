@@ -111,8 +111,11 @@ Complaint rows_not_divided(const Job& job, const RankTrace& rank) {
   if (parts == 1) return std::nullopt;
   for (const Step* step : steps_of(job, rank)) {
     for (const MicroBatch& batch : step->batches) {
-      if (batch.own_width * parts != batch.width)
-        return fmt::format("it is given {} of a row's {} tokens", batch.own_width, batch.width);
+      // The ranks' pieces were joined, which whole rows allow too. TRL pads to a multiple of that width.
+      const auto width =
+          job.driver == Driver::trl || job.loader.pad_to == 0 ? batch.width : job.loader.pad_to;
+      if (batch.own_width * parts != width)
+        return fmt::format("it is given {} of a row's {} tokens", batch.own_width, width);
     }
   }
   return std::nullopt;

@@ -1,5 +1,5 @@
 # case: parallelism/clipped-steps/llama/full/cp2
-# cause: unexplained
+# cause: splitting-changes-gradients
 import torch
 from patching import around
 from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding

@@ -179,7 +179,7 @@ TEST(Gate, SaysFirstThatBothSidesAreTheSameEnvironment) {
   }
   EXPECT_THAT(to_terminal(results), StartsWith("Both sides are the same environment"));
   EXPECT_THAT(to_markdown(results), StartsWith("# tunefork: Both sides are the same environment"));
-  EXPECT_THAT(to_html(results), HasSubstr("<h1>Both sides are the same environment"));
+  EXPECT_THAT(to_html(results), HasSubstr("<h1 id=\"conclusion\">Both sides are the same environment"));
   EXPECT_THAT(to_badge(results), HasSubstr("yellow"));
   results.stacks[1].setup = "patched";
   EXPECT_THAT(to_terminal(results), StartsWith("Both sides have the same version of every package"));
@@ -290,7 +290,7 @@ TEST(OldBaseline, DoesNotLoseACaseThatTuneforkNoLongerRunsOnCpuRanks) {
   EXPECT_EQ(status_with({Obstacle::needs_gpus, "offloading to the CPU"}), 0);
   EXPECT_EQ(status_with({Obstacle::package_absent, "peft"}), 1);
   EXPECT_EQ(status_with({Obstacle::rocm_build}), 125);
-  EXPECT_EQ(status_with({Obstacle::no_compiler}), 125);
+  EXPECT_EQ(status_with({Obstacle::no_compiler, "virtual GPUs are compiled for each torch"}), 125);
 }
 
 TEST(OldBaseline, OfRealReleasesShowsTheOneErrorThatDoubledUnderItsCauses) {
