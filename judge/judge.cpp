@@ -178,9 +178,13 @@ Verdict judge_claims(const Job& job, const Trace& whole, const OwnModel& own_mod
   judge_follow_up(job, trace, follow_up, oracle, findings);
   if (!trace.ranks.front().steps.empty()) note_what_is_left_out(job, findings);
   Verdict verdict = findings.verdict(training_in_words(job, trace));
-  if (const std::string launches = launches_in_words(job, trace); !launches.empty())
-    verdict.outcome == Outcome::pass ? void(verdict.summary += " " + launches)
-                                     : verdict.notes.push_back(launches);
+  if (const std::string launches = launches_in_words(job, trace); !launches.empty()) {
+    if (verdict.outcome == Outcome::pass) {
+      verdict.summary += " " + launches;
+    } else {
+      verdict.notes.push_back(launches);
+    }
+  }
   if (const std::string kernels = kernels_in_words(job, trace); !kernels.empty()) {
     if (verdict.outcome == Outcome::pass) {
       verdict.summary += " " + kernels;

@@ -19,14 +19,12 @@ class Watcher(transformers.TrainerCallback):
     def __init__(self, trainer: Any, observer: Observer) -> None:
         self.trainer, self.observer, self.job = trainer, observer, observer.job
 
-    def on_train_begin(self, _: Any = None, state: Any = None, *__: Any, **given: Any) -> None:
-        # transformers 4.49 keeps it in the state, and a plain loop has its own.
-        holders = (
-            given,
-            getattr(state, "__dict__", {}),
-            {"train_dataloader": vars(self.trainer).get("loader")},
-        )
-        loader = next(own["train_dataloader"] for own in holders if own.get("train_dataloader") is not None)
+    def on_train_begin(
+        self, _: Any = None, state: Any = None, *__: Any, train_dataloader: Any = None, **___: Any
+    ) -> None:
+        loader = train_dataloader
+        if loader is None:  # a plain loop has its own, and transformers 4.49 keeps it in the state
+            loader = self.trainer.loader if state is None else state.train_dataloader
         self.observer.trace.write("loader", parts=sorted(_parts_of(loader)))
         self.observer.engaged(self.trainer.model_wrapped, self.trainer.accelerator.num_processes)
         self.observer.training_begins(self.trainer.accelerator.scaler)
