@@ -3,7 +3,7 @@ target_compile_definitions(tunefork_runners PRIVATE TUNEFORK_COMPILER="$<${remem
                                                     TUNEFORK_MPIEXEC="$<${remembered}:${MPIEXEC_EXECUTABLE}>")
 
 # Shares a process with the stack, so it may bring in no library that the stack could also load.
-add_executable(tunefork-worker worker/child.cpp worker/interpreter.cpp worker/main.cpp)
+add_executable(tunefork-worker worker/child.cpp worker/heap.cpp worker/interpreter.cpp worker/main.cpp)
 target_link_libraries(tunefork-worker PRIVATE tunefork_standalone ${CMAKE_DL_LIBS})
 target_link_options(tunefork-worker PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
 # An RPATH would be inherited by the stack's libraries; a RUNPATH is not.

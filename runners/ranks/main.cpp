@@ -3,6 +3,7 @@
 // One MPI rank. It starts a worker and relays its messages; rank 0 also relays those of the runner, which
 // listens at SOCKET. It sleeps between looks, because MPI's blocking calls spin.
 #include <mpi.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
@@ -20,7 +21,17 @@
 namespace tunefork {
 namespace {
 
-constexpr int nap_milliseconds = 3;
+using Clock = std::chrono::steady_clock;
+
+// MPI cannot wake a rank that waits for its sockets. One message is soon followed by the next: the other
+// ranks' traces, and the next job.
+void nap(int channel, int runner, Clock::duration since_last_message) {
+  using namespace std::chrono_literals;
+  const std::chrono::nanoseconds length = since_last_message < 15ms ? 300us : 6ms;
+  const timespec timeout{.tv_nsec = length.count()};
+  std::array<pollfd, 2> watched{{{.fd = channel, .events = POLLIN}, {.fd = runner, .events = POLLIN}}};
+  ppoll(watched.data(), watched.size(), &timeout, nullptr);
+}
 
 class Mail {
  public:
@@ -72,8 +83,10 @@ void relay(Process& worker, int channel, const std::string& socket) {
                       std::strerror(errno));
   }
   Mail mail;
-  for (;;) {
-    if (readable(channel, mail.flush() ? nap_milliseconds : 0)) {
+  for (auto last_message = Clock::now();;) {
+    if (mail.flush()) nap(channel, runner.get(), Clock::now() - last_message);
+    if (readable(channel, 0)) {
+      last_message = Clock::now();
       std::optional<Message> message = receive_message(channel);
       if (!message) {
         channel = -1;
@@ -95,6 +108,7 @@ void relay(Process& worker, int channel, const std::string& socket) {
     }
     while (const std::optional<Message> message = Mail::collect()) {
       if (message->front() == "quit") return;
+      last_message = Clock::now();
       send_message(message->front() == "up" ? runner.get() : channel, {message->begin() + 1, message->end()});
     }
   }

@@ -9,6 +9,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "runners/worker/heap.h"
+
 namespace tunefork {
 
 using Object = void*;
@@ -57,7 +59,11 @@ bool Interpreter::prepare(const std::string& greeting) {
     symbol<void()>("PyErr_Print")();
     return false;
   }
-  if (symbol<int(Object)>("PyObject_IsTrue")(can_fork) == 1) entry_ = entry;
+  if (symbol<int(Object)>("PyObject_IsTrue")(can_fork) == 1) {
+    entry_ = entry;
+    fill_gaps(symbol<void*(std::size_t)>("PyObject_Malloc"));
+    use_huge_pages();
+  }
   return true;
 }
 
