@@ -143,10 +143,9 @@ void Recorder::record(RanCase& ran, const std::string& count) {
   // At once, since a run can take minutes.
   for (const Defect& defect : defects_among(results, current_, {&result})) {
     if (defect.cause == unexplained || !told_.insert(defect.cause).second) continue;
-    const std::string& release = defect.advice.free_of_it;
-    tell(fmt::format(
-        "      {}{}", defect.headline,
-        release.empty() ? "" : fmt::format(" Free of it: {}.", release.substr(0, release.find(", in ")))));
+    const std::vector<FreeRelease>& releases = defect.advice.free_of_it;
+    tell(fmt::format("      {}{}", defect.headline,
+                     releases.empty() ? "" : fmt::format(" Free of it: {}.", releases.front().versions)));
   }
 }
 

@@ -82,7 +82,7 @@ void judge_training(const Job& job, const Trace& trace, const Oracle& oracle, Fi
   std::optional<Rules> rules;
   findings.judge(Claim::gradients,
                  [&] { rules = check_gradients(job, trace, replayable(), oracle, findings); });
-  findings.judge(Claim::logits, [&] { check_logits(job, trace, replayable(), oracle, findings); });
+  findings.judge(Claim::logits, [&] { check_logits(job, trace, replayable(), oracle, rules, findings); });
   findings.judge(Claim::logs, [&] { check_logs(job, trace, replayable(), oracle, rules, findings); });
   findings.judge(Claim::updates, [&] { check_updates(job, trace, findings); });
   findings.judge(Claim::final_weights,

@@ -166,9 +166,15 @@ Tensor chosen_experts(const Shape& shape, const Tensor& routes) {
 
 Tensor expert_shares(const Pass& pass, const std::string& router, const Tensor& x) {
   const Tensor routes = linear(pass, router, x).softmax(-1);
-  if (pass.routes != nullptr) pass.routes->push_back(routes);
   const Tensor kept = routes * chosen_experts(pass.job.shape, routes);
-  return kept / kept.sum(-1, true);
+  Tensor shares = kept / kept.sum(-1, true);
+  if (pass.routes == nullptr) return shares;
+  switch (pass.misreading.router_output) {
+    case RouterOutput::logits: pass.routes->push_back(routes); break;
+    case RouterOutput::probabilities: pass.routes->push_back(routes.softmax(-1)); break;
+    case RouterOutput::shares_of_chosen: pass.routes->push_back(shares.softmax(-1)); break;
+  }
+  return shares;
 }
 
 Tensor load_balancing_loss(const Shape& shape, const std::vector<Tensor>& routes) {

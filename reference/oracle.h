@@ -12,6 +12,7 @@
 namespace tunefork {
 
 enum class Pooling { last_token, before_first_pad, last_position };
+enum class RouterOutput { logits, probabilities, shares_of_chosen };
 
 // Known wrong ways to read a row. The default is the right way, on which padding has no effect.
 struct Misreading {
@@ -23,14 +24,15 @@ struct Misreading {
   bool ignores_mask = false;         // every token is a label
   double load_balancing_factor = 1;  // on the routers' load-balancing loss
   bool routes_padding = false;
-  bool labels_shifted_twice = false;  // for a decoder, whose inputs are shifted already
-  bool batched = false;               // the stack's own model gets the rows padded and together
-  bool default_attention = false;     // the model runs its default kernel, not the eager one
-  bool trains_header = false;         // the header of the assistant's turn counts as part of the answer
-  bool raw_logits = false;            // what the model does to its head's output is left out
-  bool unties = false;                // the head keeps the pretrained table, while a copy of that trains
-  bool ties = false;                  // the head follows that copy, although nobody asked it to
-  bool recomputed = false;            // the stack's own model runs with the job's gradient checkpointing
+  RouterOutput router_output = RouterOutput::logits;  // of which the load-balancing loss takes the softmax
+  bool labels_shifted_twice = false;                  // for a decoder, whose inputs are shifted already
+  bool batched = false;            // the stack's own model gets the rows padded and together
+  bool default_attention = false;  // the model runs its default kernel, not the eager one
+  bool trains_header = false;      // the header of the assistant's turn counts as part of the answer
+  bool raw_logits = false;         // what the model does to its head's output is left out
+  bool unties = false;             // the head keeps the pretrained table, while a copy of that trains
+  bool ties = false;               // the head follows that copy, although nobody asked it to
+  bool recomputed = false;         // the stack's own model runs with the job's gradient checkpointing
   bool bypasses_adapter =
       false;  // LoRA does nothing on a layer whose weight the model reads without calling it
   bool adapts_after_embedding = false;  // LoRA's rows miss what an embedding does to those it looks up

@@ -110,10 +110,11 @@ std::vector<DefectLine> lines_of(const Defect& defect) {
   if (!defect.cases.front()->verdict.plugin.empty()) {
     lines.push_back({"Where", "in your plugin, since the case does not fail this way without it"});
   } else {
-    lines.push_back({advice.is_only_alike ? "A report that is alike" : "Upstream",
+    lines.push_back({advice.is_only_alike ? "Similar report" : "Upstream",
                      advice.link.empty() ? "tunefork knows of no report" : advice.link});
-    lines.push_back(
-        {"Free of it", advice.free_of_it.empty() ? "no stored run of these cases" : advice.free_of_it});
+    lines.push_back({"Free of it", advice.free_of_it.empty()
+                                       ? "no release that tunefork has run on these cases"
+                                       : in_words(advice.free_of_it)});
   }
   if (!advice.workaround.empty()) lines.push_back({"Workaround", advice.workaround});
   return lines;

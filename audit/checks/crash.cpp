@@ -5,6 +5,7 @@
 
 #include "audit/checks/checks.h"
 #include "base/errors.h"
+#include "judge/causes/crashes.h"
 #include "judge/checks/checks.h"
 
 namespace tunefork::audit {

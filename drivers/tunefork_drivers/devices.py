@@ -25,9 +25,13 @@ def set_up(job: Job) -> None:
 
             collectives.patch()
     elif job.layout.strategy.startswith(("fsdp", "zero")):
-        from virtual_gpus.collectives import supply_average
+        from virtual_gpus import collectives
 
-        supply_average()
+        collectives.supply_average()
+    if job.layout.strategy == "zero3" and (job.devices != "cuda" or job.sharing == "gloo"):
+        from virtual_gpus import collectives
+
+        collectives.keep_gathers_in_order()
 
 
 def own_device(job: Job) -> torch.device:

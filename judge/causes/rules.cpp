@@ -52,6 +52,8 @@ Cause cause_of(Rule rule) {
     case Rule::balance_twice: return Cause::balance_added_twice;
     case Rule::balance_dropped: return Cause::balance_dropped;
     case Rule::balance_counts_padding: return Cause::balance_counts_padding;
+    case Rule::balance_of_probabilities:
+    case Rule::balance_of_shares: return Cause::balance_softmax_twice;
     case Rule::added_mean_of_means: return Cause::added_loss_mean_of_means;
     case Rule::counted_by_generation: return Cause::divided_by_generation;
     case Rule::generation_average: return Cause::divided_by_generation_average;
@@ -163,6 +165,8 @@ bool could_matter(const Job& job, Rule rule) {
     case balance_dropped: return job.objective.load_balancing > 0;
     case balance_counts_padding:
       return job.objective.load_balancing > 0 && job.rows.ragged && !has_own_oracle(job);
+    case balance_of_probabilities:
+    case balance_of_shares: return job.objective.load_balancing > 0 && !has_own_oracle(job);
     case batched: return has_own_oracle(job) && job.batch > 1 && job.sft.packing == Packing::none;
     case default_attention:
       return has_own_oracle(job) ||
@@ -207,11 +211,12 @@ std::vector<Rules> suspects(const Job& job, int size) {
         sets.emplace_back(smaller).insert(next);
     }
   }
-  // One defect gives these two, and without them there are too many sets to try.
-  if (size > 3)
-    std::erase_if(sets, [](const Rules& rules) {
-      return !rules.contains(Rule::not_divided) || !rules.contains(Rule::times_ranks);
-    });
+  // One defect gives both rules of a pair. Without a pair, there are too many sets to try.
+  const auto has_a_pair = [](const Rules& rules) {
+    return (rules.contains(Rule::not_divided) && rules.contains(Rule::times_ranks)) ||
+           (rules.contains(Rule::counted_by_fetch) && rules.contains(Rule::synchronised_by_fetch));
+  };
+  if (size > 3) std::erase_if(sets, std::not_fn(has_a_pair));
   return sets;
 }
 
@@ -248,6 +253,8 @@ Misreading misreading_of(const Job& job, const Rules& rules) {
   if (rules.contains(Rule::balance_times_ranks)) misreading.load_balancing_factor *= replicas(job.layout);
   if (rules.contains(Rule::balance_twice)) misreading.load_balancing_factor *= 2;
   if (rules.contains(Rule::balance_dropped)) misreading.load_balancing_factor = 0;
+  if (rules.contains(Rule::balance_of_probabilities)) misreading.router_output = RouterOutput::probabilities;
+  if (rules.contains(Rule::balance_of_shares)) misreading.router_output = RouterOutput::shares_of_chosen;
   if (rules.contains(Rule::pools_before_first_pad)) misreading.pooling = Pooling::before_first_pad;
   if (rules.contains(Rule::pools_last_position)) misreading.pooling = Pooling::last_position;
   return misreading;

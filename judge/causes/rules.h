@@ -45,6 +45,8 @@ enum class Rule {
   balance_twice,
   balance_dropped,
   balance_counts_padding,
+  balance_of_probabilities,
+  balance_of_shares,
   batched,
   default_attention,
   raw_logits,

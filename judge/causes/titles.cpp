@@ -52,6 +52,7 @@ const char* title_of(Cause cause) {
     case balance_added_twice: return "the load-balancing loss is added twice";
     case balance_dropped: return "the load-balancing loss is asked for and not trained on";
     case balance_counts_padding: return "padding counts in the load-balancing loss";
+    case balance_softmax_twice: return "the load-balancing loss is wrong, because it is given the router's probabilities in place of its logits";
 
     case epoch_floor: return "steps per epoch are rounded down, so training ends early";
     case window_crosses_epoch: return "an epoch's last micro-batches are carried into the next epoch's first step";
@@ -226,6 +227,14 @@ const char* title_of(Cause cause) {
     case reference_model_misses_fsdp2: return "under FSDP2, TRL wraps the reference model in FSDP1";
     case reference_model_on_first_gpu: return "under FSDP1, every rank loads the reference model onto the first GPU";
     case layer_class_missing: return "under FSDP1, peft looks for a class of layer that only the model with images has";
+    case context_parallel_not_prepared: return "context parallelism crashes, because accelerate takes it for DeepSpeed's and does not set it up";
+    case ulysses_group_missing: return "with Ulysses, Trainer crashes as it looks for a device mesh that accelerate has not made";
+    case sharded_adapter_does_not_load: return "under FSDP2, a LoRA run cannot resume, because the saved adapter is loaded as if it were the whole model";
+    case size_policy_broken: return "FSDP2 crashes when it is asked to wrap layers by size";
+    case recomputes_partitioned_weights: return "under ZeRO 3, gradient checkpointing crashes, because frozen weights are partitioned again before it has checked them";
+    case checkpointing_extends_cache: return "with FSDP's activation checkpointing, a recomputed layer adds to its cache again, and that crashes";
+    case gathers_unequal_tensors: return "the trainer crashes or hangs as it gathers logits for its logs, because they have another length on each GPU";
+    case reference_model_not_made: return "under ZeRO 3, TRL cannot make the reference model, and asks to be given one";
     case reference_model_not_updated: return "under FSDP1, sync_ref_model misses the weights that the reference model keeps gathered";
     case activation_replaced: return "the model computes another activation function than the one that it was pretrained with";
     case recomputed_with_other_masks: return "checkpointing recomputes a layer with other dropout masks, so the gradients are those of another forward pass";

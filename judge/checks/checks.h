@@ -21,10 +21,6 @@ void rule_out_other_faults(const Job& job, const Trace& trace);
 void check_finished(const Job& job, const Trace& trace, Findings& findings);
 // The rank whose end explains the others', in a job that did not finish.
 int first_failure_of(const Trace& trace);
-// By what the exception says, and where it was raised.
-Cause cause_of_crash(const Job& job, const RankTrace& rank);
-// From the stacks of the ranks that hang.
-Cause cause_of_hang(const Job& job, const std::string& traceback);
 // Of an exception, cut to what fits a summary.
 std::string first_line(const std::string& text);
 
@@ -67,8 +63,9 @@ std::optional<Rules> check_gradients(const Job& job, const Trace& trace, const R
 void check_dropout(const Job& job, const Trace& trace, const Oracle& oracle, Findings& findings);
 // Whether checkpointing drew a mask that no forward pass of the step had.
 bool recomputes_other_masks(const Step& step);
+// Wrong ones get the causes of those rules, found by check_gradients, that account for them.
 void check_logits(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,
-                  Findings& findings);
+                  const std::optional<Rules>& rules, Findings& findings);
 // The logs give the loss and the norm that were trained on, by the rules that check_gradients found.
 void check_logs(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,
                 const std::optional<Rules>& rules, Findings& findings);
@@ -103,6 +100,9 @@ void check_reloaded(const Job& job, const Trace& trained, const Trace& reloaded,
 inline bool makes_update(const Step& step) { return step.updates > 0 && !step.overflowed; }
 // The rank's steps, or for a job that does not train, all that it did as one. There is at least one.
 std::vector<const Step*> steps_of(const Job& job, const RankTrace& rank);
+// Reports the first step for which `instead` says what it did in place of following a setting.
+void check_each_step(const Job& job, const Trace& trace, Cause cause, Findings& findings,
+                     const std::function<std::string(const Step&)>& instead);
 // All its weights when training had ended.
 const Arrays& final_weights_of(const RankTrace& rank);
 // The rank's trainable weights before that step, counted from 0.

@@ -70,15 +70,20 @@ class GradientCheck {
     return Rules{};
   }
 
-  void check_logits(Findings& findings) const {
+  void check_logits(const Rules& rules, Findings& findings) const {
     for (const Place& place : places_) {
       const MicroBatch& batch = step(place).batches.at(0);
       if (!batch.logits) throw CannotJudge("no logits were recorded");
       const std::vector<int>& rows = row_log_.steps[place.step].at(0).batches[replica(place)].rows;
-      const Comparison comparison =
-          compare_logits(job_, *batch.logits, data_of(job_, rows), weights(place), oracle_);
+      const auto read_by = [&](const Rules& own) {
+        return compare_logits(job_, *batch.logits, data_of(job_, rows), weights(place), oracle_,
+                              misreading_of(job_, own));
+      };
+      const Comparison comparison = read_by({});
       findings.weigh(comparison, "logits", number(place), place.rank);
-      if (!comparison.agrees()) findings.fault(mismatch("Logits", comparison, number(place), place.rank), {});
+      if (comparison.agrees()) continue;
+      findings.fault(mismatch("Logits", comparison, number(place), place.rank),
+                     read_by(rules).agrees() ? causes_of(rules) : Causes{});
     }
   }
 
@@ -224,8 +229,8 @@ std::optional<Rules> check_gradients(const Job& job, const Trace& trace, const R
 }
 
 void check_logits(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,
-                  Findings& findings) {
-  GradientCheck(job, trace, row_log, oracle).check_logits(findings);
+                  const std::optional<Rules>& rules, Findings& findings) {
+  GradientCheck(job, trace, row_log, oracle).check_logits(rules.value_or(Rules{}), findings);
 }
 
 void check_logs(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle,

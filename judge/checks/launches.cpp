@@ -106,39 +106,28 @@ std::vector<KernelSigns> kernels_due(const Job& job,
 }
 
 void check_fused_kernels(const Job& job, const Trace& trace, Findings& findings) {
-  for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
-    int number = 0;
-    for (const Step* step : steps_of(job, trace.ranks[index])) {
-      ++number;
-      const std::vector<KernelSigns> due = kernels_due(job, launches_in(*step).on_by_default);
-      if (due.empty()) throw CannotJudge("this release of Liger switches on no kernel that tunefork knows");
-      for (const KernelSigns& kernel : due) {
-        findings.count(1);
-        if (const std::string missing = missing_of(kernel, *step); !missing.empty())
-          return findings.fault(fmt::format("In step {}, rank {} {}.", number, index, missing),
-                                {Cause::kernel_not_used});
-      }
+  check_each_step(job, trace, Cause::kernel_not_used, findings, [&](const Step& step) -> std::string {
+    const std::vector<KernelSigns> due = kernels_due(job, launches_in(step).on_by_default);
+    if (due.empty()) throw CannotJudge("this release of Liger switches on no kernel that tunefork knows");
+    for (const KernelSigns& kernel : due) {
+      if (std::string missing = missing_of(kernel, step); !missing.empty()) return missing;
     }
-  }
+    return "";
+  });
 }
 
 void check_compilation(const Job& job, const Trace& trace, Findings& findings) {
-  for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
-    for (const Step* step : steps_of(job, trace.ranks[index])) {
-      const Launches& seen = launches_in(*step);
-      findings.count(1);
-      const auto fault = [&](const char* what) {
-        findings.fault(fmt::format("Rank {} {}.", index, what), {Cause::kernel_not_used});
-      };
-      if (matching(seen.nodes, "^CompiledFunction") < std::ssize(step->batches))
-        return fault("runs the model uncompiled, although torch_compile is on");
-      if (job.kernels.compiler == Compiler::inductor && seen.generated == 0)
-        return fault("generates no kernel, although torch.compile's backend is inductor");
-      // That is torch.compile's right where it cannot trace, and still leaves the compiler untested.
-      if (const std::int64_t products = matching(seen.nodes, "^(Mm|Addmm|Linear)Backward"))
-        throw CannotJudge(fmt::format("{} ran uncompiled", counted(products, "linear layer")));
-    }
-  }
+  check_each_step(job, trace, Cause::kernel_not_used, findings, [&](const Step& step) -> std::string {
+    const Launches& seen = launches_in(step);
+    if (matching(seen.nodes, "^CompiledFunction") < std::ssize(step.batches))
+      return "runs the model uncompiled, although torch_compile is on";
+    if (job.kernels.compiler == Compiler::inductor && seen.generated == 0)
+      return "generates no kernel, although torch.compile's backend is inductor";
+    // That is torch.compile's right where it cannot trace, and still leaves the compiler untested.
+    if (const std::int64_t products = matching(seen.nodes, "^(Mm|Addmm|Linear)Backward"))
+      throw CannotJudge(fmt::format("{} ran uncompiled", counted(products, "linear layer")));
+    return "";
+  });
 }
 
 std::string launches_in_words(const Job& job, const Trace& trace) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "judge/causes/crashes.h"
 #include "judge/causes/gpu_errors.h"
 #include "judge/checks/checks.h"
 #include "records/refusal.h"

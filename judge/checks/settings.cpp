@@ -14,19 +14,6 @@
 namespace tunefork {
 namespace {
 
-// `ignored` says what a step did instead of following the setting, or gives an empty text.
-void check_each_step(const Job& job, const Trace& trace, Findings& findings,
-                     const std::function<std::string(const Step&)>& ignored) {
-  for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
-    for (const Step* step : steps_of(job, trace.ranks[index])) {
-      const std::string instead = ignored(*step);
-      findings.count(1);
-      if (!instead.empty())
-        findings.fault(fmt::format("Rank {} {}.", index, instead), {Cause::setting_ignored});
-    }
-  }
-}
-
 const std::vector<Projection>& projections_in(const Step& step) {
   if (step.effects.projections.empty() || step.batches.empty())
     throw CannotJudge("no linear layer was seen to run");
@@ -125,8 +112,19 @@ std::vector<const Step*> steps_of(const Job& job, const RankTrace& rank) {
   return steps;
 }
 
+void check_each_step(const Job& job, const Trace& trace, Cause cause, Findings& findings,
+                     const std::function<std::string(const Step&)>& instead) {
+  for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
+    for (const Step* step : steps_of(job, trace.ranks[index])) {
+      const std::string deed = instead(*step);
+      findings.count(1);
+      if (!deed.empty()) return findings.fault(fmt::format("Rank {} {}.", index, deed), {cause});
+    }
+  }
+}
+
 void check_precision(const Job& job, const Trace& trace, Findings& findings) {
-  check_each_step(job, trace, findings, [&](const Step& step) -> std::string {
+  check_each_step(job, trace, Cause::setting_ignored, findings, [&](const Step& step) -> std::string {
     for (const Projection& projection : projections_in(step)) {
       if (projection.dtype != arithmetic_of(job))
         return fmt::format("computes in {}{}, and should in {}", projection.dtype,
@@ -138,14 +136,14 @@ void check_precision(const Job& job, const Trace& trace, Findings& findings) {
 }
 
 void check_tf32(const Job& job, const Trace& trace, Findings& findings) {
-  check_each_step(job, trace, findings, [](const Step& step) -> std::string {
+  check_each_step(job, trace, Cause::setting_ignored, findings, [](const Step& step) -> std::string {
     if (!step.effects.full_mantissa) throw CannotJudge("no product of matrices was tried");
     return *step.effects.full_mantissa ? "multiplies matrices in full fp32, and should in TF32" : "";
   });
 }
 
 void check_attention(const Job& job, const Trace& trace, Findings& findings) {
-  check_each_step(job, trace, findings, [&](const Step& step) -> std::string {
+  check_each_step(job, trace, Cause::setting_ignored, findings, [&](const Step& step) -> std::string {
     const int sdpa = calls_of(step.effects.forward_calls, {"scaled_dot_product_attention"});
     const int flash = calls_of(step.effects.forward_calls, {"flash_attn_func", "flash_attn_varlen_func"});
     const Attention used = flash > 0 ? Attention::flash : sdpa > 0 ? Attention::sdpa : Attention::eager;
@@ -159,7 +157,7 @@ void check_attention(const Job& job, const Trace& trace, Findings& findings) {
 }
 
 void check_checkpointing(const Job& job, const Trace& trace, Findings& findings) {
-  check_each_step(job, trace, findings, [&](const Step& step) {
+  check_each_step(job, trace, Cause::setting_ignored, findings, [&](const Step& step) {
     const std::string missing = not_recomputed(job, step);
     return missing.empty() ? wrong_kind_of_checkpointing(job, step) : missing;
   });
@@ -195,7 +193,7 @@ void check_optimizer_state(const Job& job, const Trace& trace, Findings& finding
       is_fsdp(job.layout) && std::ranges::any_of(trace.ranks, [](const RankTrace& rank) {
         return !rank.steps.empty() && rank.steps.back().effects.state_in_8_bits > 0;
       });
-  check_each_step(job, trace, findings, [&](const Step& step) -> std::string {
+  check_each_step(job, trace, Cause::setting_ignored, findings, [&](const Step& step) -> std::string {
     if (!makes_update(step)) return "";
     if (!step.effects.state_in_8_bits) throw CannotJudge("the optimizer's state was not recorded");
     if (optimizer.is_paged && !step.effects.paged.value()) return "runs an optimizer that is not paged";
@@ -207,7 +205,7 @@ void check_optimizer_state(const Job& job, const Trace& trace, Findings& finding
 }
 
 void check_optimizer_kernel(const Job& job, const Trace& trace, Findings& findings) {
-  check_each_step(job, trace, findings, [](const Step& step) -> std::string {
+  check_each_step(job, trace, Cause::setting_ignored, findings, [](const Step& step) -> std::string {
     if (step.overflowed) return "";
     const std::optional<CallCounts>& calls = step.effects.optimizer_calls;
     if (calls_of(calls, {"_fused_adamw_", "_fused_adam_"}) == 0)

@@ -148,9 +148,33 @@ Causes causes_in_zero(const Job& job, const RankTrace& rank, const std::vector<C
   return found.size() == 1 ? *found.begin() : Causes{};
 }
 
+// ZeRO has each rank update a part of the weights. If the ranks' gradients differ, so do the parts' updates.
+bool follows_a_rank_in_each_weight(const Job& job, const Trace& trace, const RankTrace& rank) {
+  std::vector<Descent> descents(trace.ranks.size(), Descent(job, due_to_decay(job, rank)));
+  for (int step = 0; step < std::ssize(rank.steps); ++step) {
+    const Tensors observed = update_in(rank, step);
+    Tensors nearest;
+    for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
+      const RankTrace& owner = trace.ranks[index];
+      if (step >= std::ssize(owner.steps) || !makes_update(owner.steps[step]) ||
+          !has_usable_gradients(owner, step))
+        return false;
+      for (const auto& [name, own] : next_update(job, owner, step, descents[index])) {
+        Values& best = nearest.try_emplace(name, own).first->second;
+        const std::valarray<bool> nearer =
+            std::abs(own - observed.at(name)) < std::abs(best - observed.at(name));
+        best[nearer] = Values(own[nearer]);
+      }
+    }
+    if (!compare(observed, nearest, fp32_tolerances, storage_slack(rank.steps[step].weights)).agrees())
+      return false;
+  }
+  return true;
+}
+
 // A cause is named only if it accounts for every update of the rank.
-Causes causes_of(const Job& job, const RankTrace& rank, const std::vector<Compared>& updates,
-                 const Compared& miss) {
+Causes causes_of(const Job& job, const Trace& trace, const RankTrace& rank,
+                 const std::vector<Compared>& updates, const Compared& miss) {
   const Descent right(job, due_to_decay(job, rank));
   const auto fits = [&](const Updating& updating) {
     return all_agree(compare_updates(job, rank, right, updating));
@@ -162,14 +186,17 @@ Causes causes_of(const Job& job, const RankTrace& rank, const std::vector<Compar
     return {Cause::weights_do_not_move};
   // Loss scales are powers of two, and far larger than a job's ranks or accumulation steps.
   const double power = std::round(std::log2(miss.comparison.scale));
+  // What is allowed for the weights' rounding makes so small an update look up to twice as large.
   if (job.numerics.precision != Precision::fp32 && std::isfinite(power) && power <= -7 &&
-      fits({.factor = std::exp2(power)}))
+      (fits({.factor = std::exp2(power)}) || fits({.factor = std::exp2(power - 1)})))
     return {Cause::loss_scale_never_applied};
   if (optimizer_of(job.optimizer).rounding == Rounding::state_in_8_bits && fits({.jumps = true}))
     return {Cause::second_moment_rounds_to_zero};
   for (const auto& [cause, descent] : wrong_descents(job)) {
     if (updates_follow(job, rank, descent)) return {cause};
   }
+  if (is_zero(job.layout) && follows_a_rank_in_each_weight(job, trace, rank))
+    return {Cause::ranks_not_synchronised};
   if (is_zero(job.layout) && job.optimizer.algorithm == Algorithm::sgd)
     return job.optimizer.clip > 0 ? causes_in_zero(job, rank, updates) : Causes{};
 
@@ -211,7 +238,7 @@ void check_updates(const Job& job, const Trace& trace, Findings& findings) {
       findings.measure(update.comparison.overall);
       if (!std::exchange(missed, true))
         findings.fault(mismatch("Updates", update.comparison, update.step + 1, index),
-                       causes_of(job, rank, updates, update));
+                       causes_of(job, trace, rank, updates, update));
     }
     if (is_finished(trace) || !rank.final.empty()) check_last_weights(rank, index, findings);
   }

@@ -93,8 +93,8 @@ struct Candidate {
 };
 
 // Of the stored stacks that are free of it in the most cases, the next newer one, or else the next older.
-std::string nearest_free(const std::string& cause, const Ids& cases, const Versions& versions,
-                         const std::vector<SeenStack>& seen) {
+std::vector<FreeRelease> nearest_free(const std::string& cause, const Ids& cases, const Versions& versions,
+                                      const std::vector<SeenStack>& seen) {
   std::vector<Candidate> candidates;
   for (const SeenStack& stack : seen) {
     Candidate candidate{&stack};
@@ -114,7 +114,7 @@ std::string nearest_free(const std::string& cause, const Ids& cases, const Versi
     }
     if (candidate.free > 0 && !candidate.changes.empty()) candidates.push_back(candidate);
   }
-  if (candidates.empty()) return "";
+  if (candidates.empty()) return {};
   const std::string own = version_in(versions, "transformers");
   const Candidate& best = *std::ranges::min_element(candidates, [&](const Candidate& one,
                                                                     const Candidate& other) {
@@ -127,12 +127,21 @@ std::string nearest_free(const std::string& cause, const Ids& cases, const Versi
     if (first == second) return one.changes.size() < other.changes.size();
     return is_older(first, own) ? is_older(second, first) : is_older(first, second);
   });
-  return fmt::format("{}, in {} of these cases{}", fmt::join(best.changes, ", "),
-                     best.free == std::ssize(cases) ? "all" : std::to_string(best.free),
-                     best.still > 0 ? fmt::format("; {} fail there too", best.still) : "");
+  return {
+      {fmt::to_string(fmt::join(best.changes, ", ")),
+       fmt::format("{} of these cases{}", best.free == std::ssize(cases) ? "all" : std::to_string(best.free),
+                   best.still > 0 ? fmt::format("; {} fail there too", best.still) : "")}};
 }
 
 }  // namespace
+
+std::string in_words(const std::vector<FreeRelease>& releases) {
+  std::vector<std::string> each;
+  each.reserve(releases.size());
+  for (const auto& [versions, seen_in] : releases)
+    each.push_back(fmt::format("{}, in {}", versions, seen_in));
+  return fmt::to_string(fmt::join(each, "; also "));
+}
 
 const Knowledge& shipped_knowledge() {
   static const Knowledge knowledge{parse_seen(read_file(resource("reports/known/seen.json"))),
@@ -158,9 +167,9 @@ Advice advice_on(const std::string& cause, const Ids& cases, const Versions& ver
     const int closeness = likeness(defect.case_id, cases);
     if (closeness > 0 && consider(defect.upstream, closeness) && closeness == 2 && !defect.fixed.empty()) {
       const std::string fix = defect.package + " " + defect.fixed;
-      if (!advice.free_of_it.starts_with(fix + ","))
-        advice.free_of_it = fmt::format("{}, in {}{}{}", fix, defect.case_id,
-                                        advice.free_of_it.empty() ? "" : "; also ", advice.free_of_it);
+      std::vector<FreeRelease>& releases = advice.free_of_it;
+      if (releases.empty() || !(releases.front().versions + ",").starts_with(fix + ","))
+        releases.insert(releases.begin(), {fix, defect.case_id});
     }
   }
   int best_workaround = 0;

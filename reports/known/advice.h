@@ -27,11 +27,17 @@ struct Knowledge {
 // What ships with the program.
 const Knowledge& shipped_knowledge();
 
+struct FreeRelease {
+  std::string versions;  // "transformers 4.46.3, accelerate 1.1.1"
+  std::string seen_in;   // "all of these cases"
+};
+std::string in_words(const std::vector<FreeRelease>& releases);
+
 // Each is empty if nothing is known.
 struct Advice {
   std::string link;
-  bool is_only_alike = false;  // the report is of the same cause, in another kind of job
-  std::string free_of_it;      // releases, and what was seen on them
+  bool is_only_alike = false;           // the report is of the same cause, in another kind of job
+  std::vector<FreeRelease> free_of_it;  // the one to try first leads
   std::string workaround;
 };
 

@@ -30,8 +30,8 @@ const Verdict crashes{Outcome::crash, "It raised.", {"out-of-memory"}};
 
 std::string free_of_it(const std::string& own, const std::vector<StackResult>& history) {
   const Knowledge knowledge{parse_seen(to_seen_text({.stacks = history}))};
-  return advice_on("ranks-not-synchronised", {on_two, with_lora}, {{"transformers", own}}, knowledge)
-      .free_of_it;
+  return in_words(advice_on("ranks-not-synchronised", {on_two, with_lora}, {{"transformers", own}}, knowledge)
+                      .free_of_it);
 }
 
 TEST(Advice, NamesTheNextNewerReleaseThatWasSeenToBeFree) {

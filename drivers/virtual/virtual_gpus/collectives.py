@@ -89,6 +89,25 @@ def _with_unequal_parts(gather: Callable[..., Any]) -> Callable[..., Any]:
     return gathered
 
 
+def _after_the_last(gather: Callable[..., Any]) -> Callable[..., Any]:
+    last: list[Any] = [None]
+
+    @functools.wraps(gather)
+    def in_order(*arguments: Any, **options: Any) -> Any:
+        if last[0] is not None:
+            last[0].wait()
+        last[0] = gather(*arguments, **options)
+        return last[0]
+
+    return in_order
+
+
+def keep_gathers_in_order() -> None:
+    """NCCL does, so DeepSpeed 0.18 waits only for the last of several. gloo runs them side by side."""
+    gather = torch.distributed.all_gather_into_tensor
+    rebind(gather, _after_the_last(gather))
+
+
 def patch() -> None:
     rebind(torch.distributed.all_gather, _with_unequal_parts(torch.distributed.all_gather))
     for name in ("all_gather_into_tensor", "all_gather_single"):
