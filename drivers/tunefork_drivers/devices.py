@@ -24,14 +24,19 @@ def set_up(job: Job) -> None:
             from virtual_gpus import collectives
 
             collectives.patch()
-    elif job.layout.strategy.startswith(("fsdp", "zero")):
-        from virtual_gpus import collectives
+    if job.layout.strategy.startswith(("fsdp", "zero")) and (job.devices != "cuda" or job.sharing == "gloo"):
+        _supply_what_nccl_has(job)
 
+
+def _supply_what_nccl_has(job: Job) -> None:
+    from virtual_gpus import collectives
+
+    if job.devices == "cpu":  # the others have it already
         collectives.supply_average()
-    if job.layout.strategy == "zero3" and (job.devices != "cuda" or job.sharing == "gloo"):
-        from virtual_gpus import collectives
-
+    if job.layout.strategy == "zero3":
         collectives.keep_gathers_in_order()
+    if job.layout.division.context > 1:
+        collectives.supply_all_to_all()
 
 
 def own_device(job: Job) -> torch.device:

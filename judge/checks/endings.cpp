@@ -37,6 +37,8 @@ int first_failure_of(const Trace& trace) {
 }
 
 void rule_out_other_faults(const Job& job, const Trace& trace) {
+  const bool shards_without_gpus =
+      job.devices != Devices::cuda && (is_fsdp(job.layout) || is_zero(job.layout));
   for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
     const RankTrace& rank = trace.ranks[index];
     const auto blame = [&](const std::string& what) {
@@ -52,6 +54,8 @@ void rule_out_other_faults(const Job& job, const Trace& trace) {
     if (job.sharing == Sharing::gloo &&
         RE2::PartialMatch(rank.exception, "[Gg]loo does not support|with Gloo|ProcessGroupGloo::"))
       blame("needs what gloo lacks, which stands in for NCCL on the shared GPU");
+    if (shards_without_gpus && RE2::PartialMatch(rank.exception, "Backend gloo does not support"))
+      blame("needs what gloo lacks, which stands in for NCCL without GPUs");
     if (rank.ending == Ending::broken && first_failure_of(trace) == static_cast<int>(index))
       blame(fmt::format("met a fault of tunefork's driver {}", moment_of(rank)));
   }

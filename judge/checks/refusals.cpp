@@ -98,7 +98,9 @@ void check_refused(const Job& job, const Trace& trace, const Job& control, const
                        was_fed(job, refusal.part, trace.ranks.at(first_failure_of(trace)).unstepped);
   findings.count(2);
   if (reached && trains(control, of_control)) return;
-  check_finished(job, trace, findings);
+  // If the job crashes without its bad input too, then that crash is the defect.
+  const bool crashes_anyway = reached && !is_finished(of_control);
+  check_finished(crashes_anyway ? control : job, crashes_anyway ? of_control : trace, findings);
   findings.note(fmt::format(
       "That is no refusal of {}: {}.", refusal.what,
       reached ? "the same job does not train without that either" : "that had not reached the model"));

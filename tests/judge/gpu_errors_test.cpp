@@ -51,6 +51,8 @@ TEST_F(GpuErrors, OfWhatGlooLacksAreNoDefectWhereItStandsInForNccl) {
       raising("RuntimeError: Backend gloo does not support allgather_into_tensor_coalesced");
   const StagedJob shared({.layout = {Strategy::ddp, 2}, .sharing = Sharing::gloo});
   EXPECT_EQ(told(judge(shared.job, {{rank, rank}, 0})), "error");
+  const StagedJob on_cpu_ranks({.layout = {Strategy::zero3, 2}});
+  EXPECT_EQ(told(judge(on_cpu_ranks.job, {{rank, rank}, 0})), "error");
   EXPECT_EQ(told(of_two(rank)), "crash unexplained");
 }
 

@@ -108,6 +108,25 @@ def keep_gathers_in_order() -> None:
     rebind(gather, _after_the_last(gather))
 
 
+def supply_all_to_all() -> None:
+    """Ulysses exchanges lists of tensors, which the gloo of older releases refuses on every rank."""
+    exchange = torch.distributed.all_to_all
+
+    @functools.wraps(exchange)
+    def exchanged(output_tensor_list: list[Any], input_tensor_list: list[Any], group: Any = None) -> None:
+        try:
+            exchange(output_tensor_list, input_tensor_list, group)
+        except RuntimeError as error:
+            if "does not support alltoall" not in str(error):
+                raise
+            sources = torch.distributed.get_process_group_ranks(group or torch.distributed.group.WORLD)
+            for part, source in zip(output_tensor_list, sources):
+                own = input_tensor_list if source == torch.distributed.get_rank() else None
+                torch.distributed.scatter(part, own, source, group)
+
+    rebind(exchange, exchanged)
+
+
 def patch() -> None:
     rebind(torch.distributed.all_gather, _with_unequal_parts(torch.distributed.all_gather))
     for name in ("all_gather_into_tensor", "all_gather_single"):
