@@ -31,11 +31,6 @@ std::vector<Place> places_in(const Job& job, const Trace& trace) {
   return places;
 }
 
-// Once the replicas' adapters have drifted apart, what they do average comes from different weights.
-bool can_replay(const Rules& rules, const Place& place) {
-  return place.step == 0 || !rules.contains(Rule::split_adapter_not_synchronised);
-}
-
 class GradientCheck {
  public:
   GradientCheck(const Job& job, const Trace& trace, const RowLog& row_log, const Oracle& oracle)
@@ -120,6 +115,14 @@ class GradientCheck {
   Tensors weights(const Place& place) const { return weights_before(trace_.ranks[place.rank], place.step); }
   // ZeRO clips inside its step, after the gradients were seen.
   double clip() const { return is_zero(job_.layout) ? 0 : job_.optimizer.clip; }
+
+  // Once the replicas have drifted apart, what they do average comes from different weights.
+  bool can_replay(const Rules& rules, const Place& place) const {
+    if (!rules.contains(Rule::split_adapter_not_synchronised) && !rules.contains(Rule::synchronised_by_fetch))
+      return true;
+    const int last = static_cast<int>(trace_.ranks.size()) - 1;
+    return compare(weights({place.step, last}), weights({place.step, 0}), exactly).agrees();
+  }
 
   std::string sentence(const Comparison& comparison, const Place& place) const {
     return mismatch(row_log_.steps_before > 0 ? "After resuming, the gradients" : "Gradients", comparison,
