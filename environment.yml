@@ -4,10 +4,12 @@ channels:
   - nodefaults
 dependencies:
   - gxx=14.3
+  - sysroot_linux-64=2.28
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
-  - libtorch=2.13.0=cpu_mkl*
+  - libtorch=2.13.0=cpu_generic*
+  - libopenblas=*=*openmp*
   - mpich=4.3
   - gtest=1.17
   - rapidcheck=2023.4.13

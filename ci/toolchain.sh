@@ -40,7 +40,8 @@ toolchain=$(environment "$root/environment.yml") || exit
 # Builds the targets given. In a subshell, so that the toolchain's PATH never reaches a stack.
 build() (
   cd "$root" || exit
-  export PATH=$toolchain/bin:$PATH CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root
+  # ccache would not notice that the same compiler has other system headers.
+  export PATH=$toolchain/bin:$PATH CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NAMESPACE=${toolchain##*/}
   unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LD_LIBRARY_PATH
   mkdir -p build || give_up "cannot write to $root/build"
   exec 9>build/lock

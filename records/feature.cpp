@@ -9,6 +9,8 @@ const char* words_for(Api api) {
     case Api::data_loader_configuration: return "DataLoaderConfiguration";
     case Api::parallelism_config: return "parallelism_config";
     case Api::ulysses: return "Ulysses";
+    case Api::tensor_parallelism_on_dtensors:
+      return "tensor parallelism on DTensors, which tunefork can read";
     case Api::fsdp2: return "FSDP2";
     case Api::fsdp2_by_default: return "FSDP2 by default";
     case Api::fsdp2_consolidated_saving: return "consolidated saving under FSDP2";

@@ -15,6 +15,7 @@ enum class Api {
   data_loader_configuration,
   parallelism_config,
   ulysses,
+  tensor_parallelism_on_dtensors,
   fsdp2,
   fsdp2_by_default,
   fsdp2_consolidated_saving,

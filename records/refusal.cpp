@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 namespace tunefork {
 
 std::optional<Refusal> refusal_of(const Job& job) {
@@ -44,6 +46,20 @@ std::optional<Refusal> refusal_of(const Job& job) {
   if (has_own_oracle(job) && job.sft.packing != Packing::none) {
     control.sft.packing = Packing::none;
     return Refusal{"packed rows", BadPart::setting, {"packed", "packing", "padding.free"}, false, control};
+  }
+  const bool adapts_tables = job.adapter.adapted_tables != Tables::none ||
+                             std::ranges::count(job.adapter.targets, "embed_tokens") > 0;
+  if (job.adapter.method == Method::dora && adapts_tables) {
+    control.adapter.method = Method::lora;
+    return Refusal{"DoRA on an embedding", BadPart::setting, {"does not support DoRA"}, false, control};
+  }
+  if (is_zero(job.layout) && job.driver != Driver::accelerate && job.optimizer.first_layer_factor != 1) {
+    control.optimizer.first_layer_factor = 1;
+    return Refusal{"an optimizer of your own under DeepSpeed",
+                   BadPart::setting,
+                   {"optimizers. is not allowed"},
+                   false,
+                   control};
   }
   return std::nullopt;
 }

@@ -138,6 +138,8 @@ Needs for_strategy(const Job& job) {
   return needs_among(
       {{is_zero(job.layout), Feature::package("deepspeed")},
        {is_sharded_on_loading(job.layout) && mesh_of(job.layout).sharers > 1, size("tp_size")},
+       {is_sharded_on_loading(job.layout) && mesh_of(job.layout).sharers > 1,
+        Api::tensor_parallelism_on_dtensors},
        {division.experts > 1, size("ep_size")},
        {division.shards > 1, size("fsdp_size")},
        {division.replicas > 1, size("dp_replicate_size")},

@@ -64,6 +64,8 @@ Needs alignment_needs(const Job& job) {
   // Before it had these weights, GRPOTrainer counted its batches in prompts.
   Needs needs =
       needs_among({{true, Feature::in_trl(config)},
+                   // Before that name, they also took their data in other forms.
+                   {true, Feature::in_trl("TRL's trainers", "processing_class")},
                    {is_grpo(job), Feature::in_trl(config, "reward_weights")},
                    {job.sft.max_length > 0, Feature::in_trl(config, "one limit for a row's length")},
                    {job.alignment.grpo.kl_by_ratio, Feature::in_trl(config, "use_bias_correction_kl")}});

@@ -21,12 +21,13 @@ requirements:
     - cmake 4.4.*
     - gxx_linux-64 14.3.*
     - ninja 1.13.*
+    - sysroot_linux-64 2.28.*
   host:
     - cli11 2.7.*
     - fmt 12.*
     - gtest 1.17.*
     - inja 3.5.*
-    - libtorch 2.13.0.* cpu_mkl*
+    - libtorch 2.13.0.* cpu_generic*
     - magic_enum 0.9.*
     - mpich 4.3.*
     - nlohmann_json 3.12.*
@@ -38,7 +39,8 @@ requirements:
     - yaml-cpp 0.8.*
   run:
     - gxx 14.3.*
-    - libtorch 2.13.0.* cpu_mkl*
+    - libtorch 2.13.0.* cpu_generic*
+    - libopenblas * *openmp*
     - micromamba
     - mpich 4.3.*
     - uv 0.12.*

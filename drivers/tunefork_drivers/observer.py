@@ -148,8 +148,9 @@ class Observer:
 
     def _on_batch(self, _: Any, positional: tuple[Any, ...], inputs: dict[str, Any]) -> None:
         own_width = (positional[0] if positional else inputs["input_ids"]).shape[1]
-        if self.job.layout.division.context > 1 and "position_ids" in inputs:
-            inputs = whole_rows(inputs, self.job.layout.division.context, self.job.layout.strategy != "fsdp2")
+        context, ulysses = self.job.layout.division.context, self.job.layout.strategy != "fsdp2"
+        if context > 1 and ("position_ids" in inputs or (ulysses and torch.is_grad_enabled())):
+            inputs = whole_rows(inputs, context, in_order=ulysses)
         tokens = positional[0] if positional else inputs["input_ids"]
         fed = unpadded(tokens, inputs.get("attention_mask"))
         if self._is_aside():

@@ -166,6 +166,10 @@ def _apis() -> dict[str, Probe]:
             _find("accelerate.utils", "DeepSpeedSequenceParallelConfig")
             and hasattr(transformers.Trainer, "get_sp_size")
         ),
+        # Other releases keep each rank's part in a plain tensor, which does not say how it was split.
+        "tensor parallelism on DTensors, which tunefork can read": lambda: (
+            not _find("transformers.integrations.tensor_parallel", "gather_full_tensor")
+        ),
         "DataLoaderConfiguration": lambda: _find("accelerate.utils", "DataLoaderConfiguration"),
         "FSDP2": lambda: (
             accepts(fsdp_plugin(), "fsdp_version") and _find("torch.distributed.fsdp", "fully_shard")
@@ -287,6 +291,14 @@ def _try_sft_config() -> dict[str, Any]:
     return found
 
 
+def _try_processing_class() -> dict[str, Any]:
+    try:
+        present = accepts(_find("trl", "SFTTrainer"), "processing_class")
+    except DoesNotImport:  # a job then crashes by itself
+        present = True
+    return {"features": ["processing_class in TRL's trainers"] * present, "broken": {}}
+
+
 def _try_alignment_config(name: str) -> dict[str, Any]:
     """Its fields, and the words that its documentation quotes as their values."""
     options: list[str] = []
@@ -333,7 +345,8 @@ def _try_trl_in_a_child() -> Any:
     if child == 0:
         try:
             with os.fdopen(writing, "w") as pipe:
-                json.dump(_joined([_try_sft_config(), *map(_try_alignment_config, ALIGNMENT_CONFIGS)]), pipe)
+                configs = [_try_sft_config(), *map(_try_alignment_config, ALIGNMENT_CONFIGS)]
+                json.dump(_joined([*configs, _try_processing_class()]), pipe)
         finally:
             os._exit(0)
     os.close(writing)

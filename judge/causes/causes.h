@@ -235,6 +235,7 @@ enum class Cause {
   reference_model_misses_fsdp2,
   reference_model_on_first_gpu,
   layer_class_missing,
+  ulysses_lacks_positions,
   context_parallel_not_prepared,
   ulysses_group_missing,
   sharded_adapter_does_not_load,

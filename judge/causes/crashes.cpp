@@ -175,6 +175,10 @@ Cause cause_of_crash(const Job& job, const RankTrace& rank) {
       {Cause::sharded_adapter_does_not_load, {"in loading state_dict for FSDPPeft"}, {"load_fsdp_model"}},
       {Cause::ulysses_group_missing, {"'NoneType' object"}, {"torch_device_mesh[\"sp\"]"}},
       {Cause::context_parallel_not_prepared, {"no attribute '_cp_context'"}},
+      {Cause::ulysses_lacks_positions,
+       {"Ulysses SP requires `position_ids`"},
+       {""},
+       job.driver == Driver::trl},
       {Cause::device_side_assert, {"device-side assert"}},
       {Cause::out_of_memory, {"out of memory", "can't allocate memory", "MemoryError", "std::bad_alloc"}},
   };

@@ -227,6 +227,7 @@ const char* title_of(Cause cause) {
     case reference_model_misses_fsdp2: return "under FSDP2, TRL wraps the reference model in FSDP1";
     case reference_model_on_first_gpu: return "under FSDP1, every rank loads the reference model onto the first GPU";
     case layer_class_missing: return "under FSDP1, peft looks for a class of layer that only the model with images has";
+    case ulysses_lacks_positions: return "SFTTrainer's batches have no position_ids, so Ulysses refuses them";
     case context_parallel_not_prepared: return "context parallelism crashes, because accelerate takes it for DeepSpeed's and does not set it up";
     case ulysses_group_missing: return "with Ulysses, Trainer crashes as it looks for a device mesh that accelerate has not made";
     case sharded_adapter_does_not_load: return "under FSDP2, a LoRA run cannot resume, because the saved adapter is loaded as if it were the whole model";

@@ -34,6 +34,11 @@ void check_reloaded(const Job& job, const Trace& trained, const Trace& reloaded,
     throw CannotJudge("the reloaded model was not recorded");
   const RankTrace& trainer = trained.ranks.front();
   Tensors weights = trainable_among(trainer, final_weights_of(trainer));
+  // A new head that was wrongly left frozen is in no checkpoint, and must be saved all the same.
+  for (const Parameter& parameter : job_parameters(job)) {
+    if (parameter.trainable && trainer.final.contains(parameter.name))
+      weights.try_emplace(parameter.name, widened(trainer.final.at(parameter.name)));
+  }
   // In mixed precision DeepSpeed saves its short copy of the weights, not the master.
   Arrays as_saved = is_zero(job.layout) && job.numerics.precision != Precision::fp32 ? rank.final : Arrays{};
   for (auto& [name, array] : as_saved) array.dtype = arithmetic_of(job);
@@ -43,7 +48,7 @@ void check_reloaded(const Job& job, const Trace& trained, const Trace& reloaded,
     findings.fault(fmt::format("Saved and loaded again, {} is not what was trained.", saved.tensor),
                    {Cause::saved_weights_wrong});
     if (saved.flaw != Flaw::scale && saved.flaw != Flaw::direction) return;
-    weights = trainable_among(trainer, rank.final);
+    for (auto& [name, values] : weights) values = widened(rank.final.at(name));
   }
 
   const Oracle oracle(job, rank.final);

@@ -219,6 +219,10 @@ std::vector<std::size_t> oldest_first(const Results& results) {
 
 Labelling labels_of(const Results& results) {
   if (results.gate && results.stacks.size() == 2) return {"", {"baseline", "candidate"}};
+  std::set<std::string> releases;
+  for (const StackResult& stack : results.stacks) releases.insert(version_of(stack, "transformers"));
+  const std::optional<Labelling> by_two = labels_by_two_packages(results);
+  if (releases.size() > 1 && by_two) return *by_two;
   std::vector<std::string> labels;
   for (const char* package : {"transformers", "accelerate", "peft", "deepspeed", "trl", "torch"}) {
     labels.clear();
@@ -228,7 +232,7 @@ Labelling labels_of(const Results& results) {
     if (std::set(labels.begin(), labels.end()).size() == results.stacks.size())
       return {package + std::string(" "), labels};
   }
-  if (const std::optional<Labelling> by_two = labels_by_two_packages(results)) return *by_two;
+  if (by_two) return *by_two;
   labels.clear();
   for (const StackResult& stack : results.stacks) labels.push_back(printable(stack.name));
   return {"", labels};

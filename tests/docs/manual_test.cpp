@@ -88,6 +88,9 @@ TEST(Manual, CountsTheOutcomesOfThePublishedHistory) {
                             stack.packages.at("transformers"), count(Outcome::pass), count(Outcome::fail),
                             count(Outcome::crash), count(Outcome::unsupported))));
     EXPECT_EQ(count(Outcome::error) + count(Outcome::hang), 0) << file.path();
+    for (const CaseResult& result : stack.cases)
+      EXPECT_THAT(result.verdict.causes, testing::Not(testing::Contains(unexplained)))
+          << file.path() << result.id;
     ++stacks;
   }
   EXPECT_GT(stacks, 1);

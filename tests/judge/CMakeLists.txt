@@ -1,4 +1,4 @@
-target_sources(unit_test PRIVATE chance_test.cpp gpu_errors_test.cpp judge_test.cpp kernels_test.cpp memo_test.cpp)
+target_sources(unit_test PRIVATE chance_test.cpp crashes_test.cpp gpu_errors_test.cpp judge_test.cpp kernels_test.cpp memo_test.cpp)
 target_sources(stack_test PRIVATE broken_stacks_test.cpp evidence_test.cpp faults_test.cpp kernel_evidence_test.cpp
                                   known_answers_test.cpp seeds_test.cpp)
 tunefork_test(broken_stacks stack stack_test --gtest_filter=BrokenStack.*)

@@ -10,7 +10,7 @@ def whole_rows(inputs: dict[str, Any], context_ranks: int, in_order: bool) -> di
 
     Ulysses deals them `in_order`. torch gives each rank a piece from either end, which their positions tell.
     """
-    names = ("position_ids", "input_ids", "attention_mask")
+    names = [name for name in ("position_ids", "input_ids", "attention_mask") if name in inputs]
     pieces: list[Any] = [None] * torch.distributed.get_world_size()
     torch.distributed.all_gather_object(pieces, [inputs[name].cpu() for name in names])
     first = torch.distributed.get_rank() // context_ranks * context_ranks
