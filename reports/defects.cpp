@@ -63,13 +63,13 @@ Advice advice_for(const Defect& defect, const StackResult& stack) {
 
 std::vector<Defect> defects_among(const Results& results, const StackResult& stack,
                                   const std::vector<const CaseResult*>& cases) {
-  std::map<std::string, Defect> by_cause;
+  std::map<std::pair<std::string, std::string>, Defect> by_cause;  // a plugin's fault is a defect apart
   for (const CaseResult* result : cases) {
     const Verdict& verdict = result->verdict;
     if (!is_failure(verdict.outcome)) continue;
     for (const std::string& cause :
          verdict.causes.empty() ? std::vector<std::string>{unexplained} : verdict.causes) {
-      Defect& defect = by_cause[cause];
+      Defect& defect = by_cause[{cause, verdict.plugin}];
       defect.cause = cause;
       defect.cases.push_back(result);
       defect.waived = defect.waived && result->waived;
@@ -77,14 +77,14 @@ std::vector<Defect> defects_among(const Results& results, const StackResult& sta
     }
   }
   std::vector<Defect> defects;
-  for (auto& [cause, defect] : by_cause) {
+  for (auto& [key, defect] : by_cause) {
     std::ranges::stable_sort(defect.cases, {}, [](const CaseResult* result) {
       return std::pair(result->waived, result->verdict.causes.size());
     });
     defect.headline = printable(headline_of(results, defect));
     defect.affects = printable(affected_by(defect));
     defect.advice = advice_for(defect, stack);
-    defect.cause = printable(cause);
+    defect.cause = printable(defect.cause);
     defects.push_back(std::move(defect));
   }
   put_in_order(defects);

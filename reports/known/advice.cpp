@@ -127,10 +127,12 @@ std::vector<FreeRelease> nearest_free(const std::string& cause, const Ids& cases
     if (first == second) return one.changes.size() < other.changes.size();
     return is_older(first, own) ? is_older(second, first) : is_older(first, second);
   });
-  return {
-      {fmt::to_string(fmt::join(best.changes, ", ")),
-       fmt::format("{} of these cases{}", best.free == std::ssize(cases) ? "all" : std::to_string(best.free),
-                   best.still > 0 ? fmt::format("; {} fail there too", best.still) : "")}};
+  std::string seen_in =
+      (best.free == std::ssize(cases) ? "all" : std::to_string(best.free)) + " of these cases";
+  if (best.still > 0) seen_in += fmt::format("; {} fail there too", best.still);
+  if (is_older(version_in(best.stack->versions, "transformers"), own))
+    seen_in += "; it is older, and may have other defects";
+  return {{fmt::to_string(fmt::join(best.changes, ", ")), seen_in}};
 }
 
 }  // namespace

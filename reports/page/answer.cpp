@@ -41,25 +41,42 @@ struct Entry {
   Defect newest;
   std::size_t stack = 0;
   std::set<std::size_t> stacks;
-  std::set<std::string> cases;
+  std::map<std::string, const CaseResult*> cases;  // by id
+  std::set<std::string> links;
   bool waived = true;
 };
 
+// On older stacks the same cause may befall other jobs.
+void widen_to_all_stacks(Entry& entry, const Results& results) {
+  std::vector<const CaseResult*> cases;
+  cases.reserve(entry.cases.size());
+  for (const auto& [id, result] : entry.cases) cases.push_back(result);
+  for (const Defect& whole : defects_among(results, results.stacks[entry.stack], cases)) {
+    if (whole.cause != entry.newest.cause) continue;
+    entry.newest.headline = whole.headline;
+    entry.newest.affects = whole.affects;
+  }
+}
+
 std::vector<Entry> entries_of(const Results& results) {
-  std::map<std::string, Entry> by_cause;
+  std::map<std::pair<std::string, std::string>, Entry> by_cause;
   const std::vector<std::size_t> order = oldest_first(results);
   for (const std::size_t stack : order) {
     for (Defect& defect : defects_of(results, results.stacks[stack])) {
-      Entry& entry = by_cause[defect.cause];
+      Entry& entry = by_cause[{defect.cause, defect.cases.front()->verdict.plugin}];
       entry.stacks.insert(stack);
-      for (const CaseResult* result : defect.cases) entry.cases.insert(result->id);
+      for (const CaseResult* result : defect.cases) entry.cases[result->id] = result;
+      if (!defect.advice.link.empty() && !defect.advice.is_only_alike) entry.links.insert(defect.advice.link);
       entry.waived = entry.waived && defect.waived;
       entry.newest = std::move(defect);
       entry.stack = stack;
     }
   }
   std::vector<Entry> entries;
-  for (auto& [cause, entry] : by_cause) entries.push_back(std::move(entry));
+  for (auto& [cause, entry] : by_cause) {
+    if (entry.stacks.size() > 1) widen_to_all_stacks(entry, results);
+    entries.push_back(std::move(entry));
+  }
   std::ranges::stable_sort(entries, std::greater(), [&](const Entry& entry) {
     return std::tuple(std::ranges::find(order, entry.stack), !entry.waived, entry.newest.is_silent,
                       entry.cases.size());
@@ -75,6 +92,10 @@ json view_of(const Entry& entry, const Results& results, const Labelling& labell
   for (const DefectLine& line : lines_of(defect))
     lines.push_back(
         {{"label", line.label}, {"text", line.text}, {"is_link", line.text == defect.advice.link}});
+  for (const std::string& link : entry.links) {
+    if (link != defect.advice.link)
+      lines.push_back({{"label", "Upstream, for older releases"}, {"text", link}, {"is_link", true}});
+  }
   return {{"cause", defect.cause},
           {"anchor", "defect=" + percent_encoded(defect.cause)},
           {"headline", defect.headline},

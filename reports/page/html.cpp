@@ -25,7 +25,8 @@ std::string to_html(const Results& results) {
   for (const auto& [id, json] : data_of(results))
     scripts += fmt::format("<script type=\"application/json\" id=\"{}\">{}</script>\n", id, inert(json));
   scripts += "<script type=\"module\">\n";
-  for (const char* file : {"elements.js", "plots.js", "case.js", "choice.js", "releases.js", "matrix.js"})
+  for (const char* file :
+       {"elements.js", "plots.js", "case.js", "choice.js", "versions.js", "releases.js", "matrix.js"})
     scripts += read_file(folder / file);
   scripts += "</script>\n";
 

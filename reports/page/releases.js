@@ -37,11 +37,24 @@ function adviceOn(chosen, rows, best, shown) {
   ];
 }
 
+// The rest of a defect's entry is about the last stack that had it, and all of its cases.
+function forTheReader(stack, columns, shares) {
+  const column = columns.indexOf(stack);
+  const isFree = ({ failing, judged }) => failing === 0 && judged >= shares[column].failing;
+  const newer = shares.findLastIndex((share, other) => other < column && isFree(share));
+  const older = shares.findIndex((share, other) => other > column && isFree(share));
+  const free = newer >= 0 ? `The next tested release that is free of it is ${axis}${stacks[columns[newer]].label}.`
+    : older >= 0 ? `No newer release is free of it. The older ${axis}${stacks[columns[older]].label} is, and may have other defects.`
+    : "No tested release is free of it.";
+  const { failing, judged } = shares[column];
+  return element("b", {}, `For your job, ${failing} of its ${judged} cases fail on ${axis}${stacks[stack].label}. ${free}`);
+}
+
 function showReleases() {
   const chosen = TRAITS.map((name) => choice[name].value);
   const rows = rowsFor(chosen);
-  const [yours, nearness] = choice.freeze.value.trim() ? stacksFor(versionsIn(choice.freeze.value)) : [[], ""];
-  const best = bestStackFor(rows);
+  const { own, near: yours, words: nearness } = choice.freeze.value.trim() ? stacksFor(versionsIn(choice.freeze.value)) : { near: [] };
+  const best = bestStackFor(rows, chosen);
   const columns = order.toReversed();
   const byCause = new Map(entries.map((entry) => [entry.dataset.cause, new Set()]));
   for (const row of rows) for (const stack of order) stateOf(stack, row)?.causes.forEach((cause) => byCause.get(cause)?.add(row));
@@ -52,16 +65,20 @@ function showReleases() {
     const shares = columns.map((stack) => shareOn(stack, cause, [...byCause.get(cause)]));
     entry.hidden = !shares.some(({ failing }, column) => failing > 0 && (yours.length === 0 || yours.includes(columns[column])));
     if (entry.hidden) continue;
+    const theirs = yours.find((stack) => shares[columns.indexOf(stack)].failing > 0);
+    entry.querySelector(".for-you").replaceChildren(theirs === undefined ? "" : forTheReader(theirs, columns, shares));
     const headline = entry.querySelector(".headline").textContent;
     const link = element("a", { href: addressWith({ defect: cause }), title: headline }, headline);
     lines.push(element("tr", {}, element("th", { scope: "row" }, link), columns.map((_, column) => spanCell(shares, column))));
   }
-  const marksOf = (stack) => [yours.includes(stack) && (yours.length > 1 ? "near yours" : "yours"), stack === best?.stack && "best"].filter(Boolean);
+  const marksOf = (stack) => [yours.includes(stack) && (stack === own ? "yours" : "near yours"), stack === best?.stack && "best"].filter(Boolean);
   const heads = [element("th", { scope: "col" }, `Defect, by ${axis}release`), ...columns.map((stack) => releaseHead(stack, marksOf(stack)))];
   document.getElementById("spans").replaceChildren(element("thead", {}, element("tr", {}, heads)), element("tbody", {}, lines));
+  const cannotRun = (stack) => notRunOn(stack, chosen).length > 0 &&
+    `No job with ${notRunOn(stack, chosen).join(" or ")} ran on ${axis}${stacks[stack].label}, which may lack it. Its own defects are not shown.`;
   const advice = document.getElementById("advice");
   advice.replaceChildren();
-  filled(advice, {}, [nearness && element("p", {}, element("b", {}, nearness)), adviceOn(chosen, rows, best, lines.length)]);
+  filled(advice, {}, [[nearness, ...yours.map(cannotRun)].filter(Boolean).map((text) => element("p", {}, element("b", {}, text))), adviceOn(chosen, rows, best, lines.length)]);
 }
 
 function followChoice() {
@@ -84,7 +101,7 @@ if (choice) {
   choice.onsubmit = (event) => event.preventDefault();
   choice.oninput = () => {
     // Only the libraries' versions go into the address, and nothing else that was pasted.
-    const pins = Object.entries(versionsIn(choice.freeze.value)).map((pin) => pin.join("==")).join(" ");
+    const pins = asPins(versionsIn(choice.freeze.value));
     history.replaceState(null, "", addressWith({ ...Object.fromEntries(TRAITS.map((name) => [name, choice[name].value])), pins, defect: "" }));
     showReleases();
   };

@@ -39,7 +39,8 @@ TEST(Advice, NamesTheNextNewerReleaseThatWasSeenToBeFree) {
       stack_at("4.9.0", {passes, passes}), stack_at("4.11.0", {drifts, drifts}),
       stack_at("4.12.0", {passes, passes}), stack_at("5.0.0", {passes, passes})};
   EXPECT_EQ(free_of_it("4.10.0", history), "transformers 4.12.0, in all of these cases");
-  EXPECT_EQ(free_of_it("5.1.0", history), "transformers 5.0.0, in all of these cases");
+  EXPECT_EQ(free_of_it("5.1.0", history),
+            "transformers 5.0.0, in all of these cases; it is older, and may have other defects");
 }
 
 TEST(Advice, TakesNoCrashAndNoAbsenceForACure) {
@@ -80,6 +81,13 @@ TEST(Defects, OfAPluginAreNoReleasesFault) {
   own.plugin = "patch.py";
   EXPECT_THAT(to_terminal(results_of({stack_at("4.46.2", {own})})),
               testing::AllOf(HasSubstr("in your plugin"), Not(HasSubstr("4.46.3"))));
+}
+
+TEST(Defects, OfAPluginAndOfTheStackStayApart) {
+  Verdict own = drifts;
+  own.plugin = "patch.py";
+  EXPECT_THAT(to_terminal(results_of({stack_at("4.46.2", {drifts, own})})),
+              testing::AllOf(HasSubstr("in your plugin"), HasSubstr("Free of it: transformers 4.46.3")));
 }
 
 TEST(Defects, AreOneEntryOfAGatesCommentAfterTheDecision) {

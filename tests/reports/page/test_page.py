@@ -74,6 +74,11 @@ def test_shows_only_what_affects_the_chosen_job(visit, failing_with_lora):
         ),
         ("transformers 4.47.0\ntorch 2.6.0", "not with your torch 2.6.0 (tested: 2.5.1)", 1),
         ("transformers==4.47.1", "4.47.1 was not tested", 1),
+        ("transformers==4.47.0  # try transformers==4.48.0", "tested, with torch 2.5.1 for those", 1),
+        ("transformers==4.48\ntrl @ git+https://secret.example/trl", "not with your trl from source", 0),
+        ("transformers==4.48.0+patched", "4.48.0+patched was not tested", 0),
+        ("transformers==4.48.0rc1", "Shown are those of 4.47.0 and 4.48.0", 1),
+        ("transformers==4.48.*", "no release of transformers", 1),
         ("numpy==2.0", "no release of transformers", 1),
     ],
 )
@@ -83,6 +88,12 @@ def test_reads_pasted_versions(visit, small, pasted, says, defects):
     expect(page.locator("#advice")).to_contain_text(says)
     expect(page.locator("#spans tbody tr")).to_have_count(defects)
     assert "secret" not in page.url
+
+
+def test_a_defect_names_the_next_release_that_is_free_of_it_for_the_reader(visit, small):
+    page = visit(small, "#pins=transformers%3D%3D4.46.3")
+    expect(page.locator(".for-you")).to_contain_text("fail on transformers 4.46.3")
+    expect(page.locator(".for-you")).to_contain_text("free of it is transformers 4.48.0")
 
 
 def test_a_defect_has_a_link_that_the_keyboard_follows(visit, small):
