@@ -295,7 +295,7 @@ TEST(OldBaseline, DoesNotLoseACaseThatTuneforkNoLongerRunsOnCpuRanks) {
 
 TEST(OldBaseline, OfRealReleasesShowsTheOneErrorThatDoubledUnderItsCauses) {
   const auto history = [](const std::string& release) {
-    const std::string file = TUNEFORK_TESTS "/../reports/history/" + release + ".json.xz";
+    const std::string file = TUNEFORK_TESTS "/stored/results-1-of-" + release + ".json.xz";
     return parse_results(run_program({{"xzcat", file}}).output).stacks.at(0);
   };
   const Results results{.gate = true, .stacks = {history("4.46.3"), history("4.47.1")}};
