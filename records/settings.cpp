@@ -134,12 +134,12 @@ Needs for_follow_up(const Job& job) {
 Needs for_strategy(const Job& job) {
   const bool second = job.layout.strategy == Strategy::fsdp2;
   const Division& division = job.layout.division;
+  const bool splits_layers = is_sharded_on_loading(job.layout) && mesh_of(job.layout).sharers > 1;
   const auto size = [](const char* name) { return Feature::parameter(Options::distributed_config, name); };
   return needs_among(
       {{is_zero(job.layout), Feature::package("deepspeed")},
-       {is_sharded_on_loading(job.layout) && mesh_of(job.layout).sharers > 1, size("tp_size")},
-       {is_sharded_on_loading(job.layout) && mesh_of(job.layout).sharers > 1,
-        Api::tensor_parallelism_on_dtensors},
+       {splits_layers, size("tp_size")},
+       {splits_layers, Api::tensor_parallelism_on_dtensors},
        {division.experts > 1, size("ep_size")},
        {division.shards > 1, size("fsdp_size")},
        {division.replicas > 1, size("dp_replicate_size")},

@@ -211,12 +211,11 @@ std::vector<Rules> suspects(const Job& job, int size) {
         sets.emplace_back(smaller).insert(next);
     }
   }
-  // One defect gives both rules of a pair. Without a pair, there are too many sets to try.
-  const auto has_a_pair = [](const Rules& rules) {
-    return (rules.contains(Rule::not_divided) && rules.contains(Rule::times_ranks)) ||
-           (rules.contains(Rule::counted_by_fetch) && rules.contains(Rule::synchronised_by_fetch));
-  };
-  if (size > 3) std::erase_if(sets, std::not_fn(has_a_pair));
+  // One defect gives these two, and without them there are too many sets to try.
+  if (size > 3)
+    std::erase_if(sets, [](const Rules& rules) {
+      return !rules.contains(Rule::not_divided) || !rules.contains(Rule::times_ranks);
+    });
   return sets;
 }
 

@@ -26,14 +26,14 @@ const notRunOn = (stack, chosen) =>
 // Of the stacks that can run the job and ran nearly all of these cases, the newest on which the smallest share goes wrong.
 // A wrong result counts twice as much as a crash, which at least is noticed.
 function bestStackFor(rows, chosen) {
-  const ran = (stack) => rows.map((row) => stateOf(stack, row)).filter(hasRun);
   const causes = (states) => new Set(states.flatMap((state) => state.causes)).size;
-  const able = order.toReversed().filter((stack) => notRunOn(stack, chosen).length === 0);
-  const most = Math.max(...able.map((stack) => ran(stack).length));
-  const scored = able.filter((stack) => most > 0 && ran(stack).length >= 0.8 * most).map((stack) => {
-    const failing = ran(stack).filter(fails);
+  const able = order.toReversed().filter((stack) => notRunOn(stack, chosen).length === 0)
+    .map((stack) => ({ stack, ran: rows.map((row) => stateOf(stack, row)).filter(hasRun) }));
+  const most = Math.max(...able.map(({ ran }) => ran.length));
+  const scored = able.filter(({ ran }) => most > 0 && ran.length >= 0.8 * most).map(({ stack, ran }) => {
+    const failing = ran.filter(fails);
     const silent = failing.filter((state) => state.outcome === "fail");
-    return { stack, harm: (failing.length + silent.length) / ran(stack).length, silent: causes(silent), all: causes(failing) };
+    return { stack, harm: (failing.length + silent.length) / ran.length, silent: causes(silent), all: causes(failing) };
   });
   return scored.sort((one, other) => one.harm - other.harm)[0];
 }

@@ -74,8 +74,10 @@ function showReleases() {
   const marksOf = (stack) => [yours.includes(stack) && (stack === own ? "yours" : "near yours"), stack === best?.stack && "best"].filter(Boolean);
   const heads = [element("th", { scope: "col" }, `Defect, by ${axis}release`), ...columns.map((stack) => releaseHead(stack, marksOf(stack)))];
   document.getElementById("spans").replaceChildren(element("thead", {}, element("tr", {}, heads)), element("tbody", {}, lines));
-  const cannotRun = (stack) => notRunOn(stack, chosen).length > 0 &&
-    `No job with ${notRunOn(stack, chosen).join(" or ")} ran on ${axis}${stacks[stack].label}, which may lack it. Its own defects are not shown.`;
+  const cannotRun = (stack) => {
+    const lacking = notRunOn(stack, chosen).join(" or ");
+    return lacking && `No job with ${lacking} ran on ${axis}${stacks[stack].label}, which may lack it. Its own defects are not shown.`;
+  };
   const advice = document.getElementById("advice");
   advice.replaceChildren();
   filled(advice, {}, [[nearness, ...yours.map(cannotRun)].filter(Boolean).map((text) => element("p", {}, element("b", {}, text))), adviceOn(chosen, rows, best, lines.length)]);
