@@ -2,13 +2,8 @@
 
 import datasets
 import tiny
-import tokenizers
-import transformers
 import trl
 
-words = tokenizers.Tokenizer(tokenizers.models.WordLevel({f"w{own}": own for own in range(50)}, "w3"))
-words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
-tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="w0", eos_token="w2")
 rows = [{"prompt": f"w{5 + own}", "completion": f" w{20 + own}", "label": own % 2 == 0} for own in range(5)]
 arguments = trl.KTOConfig(
     tiny.OUTPUT,
@@ -23,7 +18,7 @@ trainer = trl.KTOTrainer(
     tiny.model(),
     args=arguments,
     train_dataset=datasets.Dataset.from_list(rows),
-    processing_class=tokenizer,
+    processing_class=tiny.tokenizer(),
 )
 gather, heard = trainer.accelerator.gather_for_metrics, {}
 

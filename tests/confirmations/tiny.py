@@ -1,5 +1,6 @@
-"""What the scripts here share. Each shows one defect of the default stack with none of tunefork's code.
+"""What the scripts here share. Each shows one thing that a stack does, with none of tunefork's code.
 
+Those in past/NAME/ are for fixtures/stacks/history/NAME.yml, and the others for the default stack.
 Run one with the stack's python, or under `torchrun --nproc-per-node 2` if it says "two ranks".
 It prints CONFIRMED if the defect is there, and "not seen" if it is not.
 """
@@ -7,6 +8,7 @@ It prints CONFIRMED if the defect is there, and "not seen" if it is not.
 import os
 import tempfile
 
+import tokenizers
 import torch
 import transformers
 
@@ -30,6 +32,13 @@ def model(kind="llama", head=transformers.AutoModelForCausalLM):
 
 def classifier(kind="llama"):
     return model(kind, transformers.AutoModelForSequenceClassification)
+
+
+def tokenizer():
+    """The word `w7` is the token 7."""
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({f"w{own}": own for own in range(50)}, "w3"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="w0", eos_token="w2")
 
 
 def rows(*lengths, label=None):
