@@ -149,9 +149,11 @@ Audited account_of(const Watched& watched, const Reading& reading, const Finding
       {.name = name_of(request), .rehearsal = overview_of(watched, reading, findings, layout, request)}};
   audited.output = watched.output;
   RE2::GlobalReplace(&audited.output, R"(\x1b\[[0-9;]*[A-Za-z]|[^\n]*\r)", "");  // colours, and progress bars
-  // Or a waiver for its crash would make a pass of it.
+  // Or a waiver for that failure would make a pass of it.
   if (reading.steps.empty() && findings.has_failed(Requirement::finishes))
     audited.stack.problem = "the program took no step, so its training was not judged";
+  else if (findings.has_failed(Requirement::copies))
+    audited.stack.problem = "copies between GPUs are corrupted, so the program's training was not judged";
   if (const auto& fault = request.fault)
     audited.stack.machine.injected_fault = fmt::format(
         "copies from cuda:{} to cuda:{} deliver {}", fault->source, fault->target, dashed(fault->corruption));

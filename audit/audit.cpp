@@ -132,7 +132,6 @@ class Audit {
     if (!splits_rows(reading_))
       return findings_.remark(loss +
                               ". A step has one batch on one GPU, so there is no split for it to depend on.");
-    findings_.remark(loss + ", with a second run that grouped the same rows otherwise.");
     // Whatever depends on the padding would differ again.
     if (findings_.has_failed(Requirement::forward))
       throw CannotJudge("the rows cannot be grouped otherwise until the forward pass is right");
@@ -151,6 +150,7 @@ class Audit {
           "the loss is the program's own, and a second run with the rows in other groups took no step\n" +
           of_second.judged[Requirement::finishes].traceback);
     check_regrouped(reading_, lay_out(ranks), findings_);
+    findings_.remark(loss + ", with a second run that grouped the same rows otherwise.");
   }
 
   void add_surroundings(const Stack& stack, StackResult& result) const {

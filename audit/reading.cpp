@@ -52,7 +52,7 @@ RowToRun as_given(const PassReading& reading, int row) {
   return {inputs, reading.pass, row, columns_of(*reading.pass, {0, given.tokens[row].size()})};
 }
 
-// Over the positions that are not padding, or that have a gradient although they are.
+// Over the positions that are not padding.
 double distance_of(const PassReading& reading, const RowToRun& row, const Values& observed,
                    const Stored& answer) {
   const Values expected = answer.read();

@@ -38,17 +38,16 @@ std::vector<Gpu> real_gpus_for(const Request& request) {
 }
 
 Environment python_environment(const fs::path& folder) {
-  return {
-      {"HF_MODULES_CACHE",
-       folder.parent_path() / "modules"},  // where a model's own code goes
-                                           // In the scratch layer, each run would compile the libraries anew.
-      {"PYTHONPYCACHEPREFIX", work_folder() / "bytecode"},
-      {"PYTHONDONTWRITEBYTECODE", ""},
-      {"PYTHONUNBUFFERED", "1"},
-      {"THP_MEM_ALLOC_ENABLE", "1"},  // or half of the time goes to paging in logits
-      {"TORCHDYNAMO_DISABLE", "1"},
-      {"NVIDIA_TF32_OVERRIDE", "0"},
-      {"USE_HUB_KERNELS", "NO"}};
+  return {{"HF_MODULES_CACHE", folder.parent_path() / "modules"},  // for a model's own code
+
+          // In the scratch layer, each run would compile the libraries anew.
+          {"PYTHONPYCACHEPREFIX", work_folder() / "bytecode"},
+          {"PYTHONDONTWRITEBYTECODE", ""},
+          {"PYTHONUNBUFFERED", "1"},
+          {"THP_MEM_ALLOC_ENABLE", "1"},  // or half of the time goes to paging in logits
+          {"TORCHDYNAMO_DISABLE", "1"},
+          {"NVIDIA_TF32_OVERRIDE", "0"},
+          {"USE_HUB_KERNELS", "NO"}};
 }
 
 Command observed_command(const Request& request, const fs::path& folder, const json& regrouping) {

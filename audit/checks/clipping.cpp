@@ -55,6 +55,11 @@ void check_clipping(StepReading& step, const Facts& facts, Findings& findings) {
                       step.number),
           "model.parameters() can be gone through only once. Call it anew for each step, or make a list of "
           "it.");
+  if (const auto calls = std::ranges::count(clips, "norm", &Clip::kind); calls > 1)
+    findings.remark(
+        fmt::format("A step clips by norm {} times, and not the whole gradient once. Unless you mean that, "
+                    "pass all parameters to one clip_grad_norm_().",
+                    calls));
   if (clips.empty() || first.unclipped.empty()) return;
   if (std::ranges::count(clips, "other", &Clip::kind) > 0)
     return findings.leaves_out("clipping", "it is by another norm than the Euclidean");

@@ -143,6 +143,8 @@ std::string when(const Observation& seen) {
 }
 
 std::string without_quoted_text(std::string message) {
+  // Python puts a text that has an apostrophe in double quotes.
+  RE2::GlobalReplace(&message, R"re((^|[\s(\[{=])"[^"\n]*'[^"\n]*")re", R"(\1"...")");
   RE2::GlobalReplace(&message, R"((^|[\s(\[{=])'[^'\n]*\w \w[^'\n]*')", "\\1'...'");
   return message;
 }

@@ -30,10 +30,11 @@ void judge_time_out(const Watched& watched, Findings& findings) {
                     "reduce or save."},
                    Outcome::hang);
   } else {
-    findings.cannot_judge(Requirement::finishes,
-                          fmt::format("the program was still running at the time-out, {}",
-                                      watched.processes.empty() ? "and had not loaded a model"
-                                                                : when(watched.processes.back())));
+    findings.cannot_judge(
+        Requirement::finishes,
+        fmt::format(
+            "the program was still running at the time-out, {}. Allow it longer with --timeout SECONDS",
+            watched.processes.empty() ? "and had not loaded a model" : when(watched.processes.back())));
   }
   findings.judged[Requirement::finishes].traceback = stacks;
 }

@@ -9,7 +9,7 @@
 namespace tunefork::audit {
 namespace {
 
-// Which documents differ from themselves alone.
+// Which documents give another output than when run alone.
 struct Differences {
   int documents = 0;
   int differing = 0;
@@ -48,7 +48,7 @@ Differences differences_in(const StepReading& step) {
 
 Fault forward_fault(const Differences& found, const StepReading& step, const Facts& facts, OwnModel& model) {
   const std::string extent =
-      fmt::format("In step {}, {} of {} documents differ from themselves alone, by up to {:.2g}.",
+      fmt::format("In step {}, {} of {} documents give another output than when run alone, by up to {:.2g}.",
                   step.number, found.differing, found.documents, found.largest);
   if (std::isinf(found.largest))
     return {Cause::not_finite,
@@ -170,7 +170,7 @@ void check_forward(const StepReading& step, const Facts& facts, OwnModel& model,
     if (fault.cause == Cause::unexplained &&
         std::ranges::any_of(step.passes, [](const PassReading& own) { return own.pass->has_own_mask; }))
       throw CannotJudge(
-          "the program passes a mask for each pair of tokens, which is more than one of separate documents");
+          "the program passes a 4D attention_mask that may do more than keep packed documents apart");
     findings.fails(Requirement::forward, fault);
   }
   if (step.loss == Loss::bare_head) {
@@ -208,6 +208,9 @@ void check_targets(const StepReading& step, const Facts& facts, Findings& findin
   if (step.loss == Loss::own && facts.alignment) return;  // check_objective says what it has judged
   if (step.loss == Loss::own)
     return findings.leaves_out("what the loss aims at", "it is not a cross-entropy that tunefork can read");
+  if (facts.head == HeadKind::classifier && step.passes.front().rows.front().labels.empty())
+    return findings.leaves_out("whether each row is trained on its own class",
+                               "no DataLoader gave a dict with its `input_ids` and `labels`");
   findings.holds(Requirement::targets);
   // A token can equal its neighbour, so the commonest reading is the one.
   std::map<Target, std::vector<std::pair<const Trained*, const PassReading*>>> wrong;

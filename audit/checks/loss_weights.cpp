@@ -204,8 +204,8 @@ class Explainer {
             "Count labels[:, 1:].", roles_};
       case Count::without_first_labels:
         return Fault{Cause::first_label_not_counted,
-                     "The loss is divided by a count that leaves out each row's first label, which the "
-                     "prompt predicts.",
+                     "Prompt tuning: gradients are too large, because the loss is divided by too few tokens. "
+                     "Each row's first label is trained on, and not counted.",
                      "Set each row's first label to -100.", roles_};
       case Count::positions:
       case Count::positions_but_last:
@@ -238,6 +238,7 @@ bool check_loss_weights(const Reading& reading, Findings& findings) {
   if (std::ranges::any_of(reading.steps, [](const StepReading& step) { return step.loss == Loss::own; }))
     return false;
   bool has_judged = false;
+  std::optional<int> right_step;  // whose loss has no factor of the program's own
   for (const StepReading& step : reading.steps) {
     if (!step.scale || findings.has_failed(Requirement::targets)) continue;
     has_judged = true;
@@ -246,6 +247,7 @@ bool check_loss_weights(const Reading& reading, Findings& findings) {
     const Explainer explainer(step, reading, *shares);
     if (const auto faults = explainer.faults()) {
       for (const Fault& fault : *faults) findings.fails(Requirement::loss_weights, fault);
+      if (faults->empty()) right_step = step.number;
       continue;
     }
     const std::optional<Pool> pool = explainer.pool();
@@ -254,6 +256,14 @@ bool check_loss_weights(const Reading& reading, Findings& findings) {
       findings.fails(Requirement::loss_weights, *fault);
     } else if (has_round_norm(step)) {
       findings.leaves_out("the size of the gradient", "the program clips it with code of its own");
+    } else if (right_step) {
+      findings.fails(
+          Requirement::loss_weights,
+          {Cause::unexplained,
+           fmt::format("The loss is right in step {}, and {:.3g} times the targets' mean in step {}.",
+                       *right_step, *factor_over(*shares, Count::targets, *pool), step.number),
+           "Divide by the count of each step's own targets, and start that count anew in each step.",
+           {"loss", "backward"}});
     } else if (&step == &reading.steps.front()) {
       findings.remark(
           fmt::format("All targets count alike, but the loss is {:.4g} times their mean in step 1, as a sum "

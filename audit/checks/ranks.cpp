@@ -24,7 +24,8 @@ std::string first_difference(const StepReading& step,
     for (std::size_t rank = 1; rank < step.ranks.size(); ++rank) {
       const StoredTensors& others = tensors_of(*step.ranks[rank]);
       if (!others.contains(name) || others.at(name).size() != first.size()) return name;
-      if (norm(Values(others.at(name).read() - first)) > 1e-6 * norm(first)) return name;
+      const double distance = norm(Values(others.at(name).read() - first));
+      if (distance > 1e-6 * norm(first) || (std::isnan(distance) && std::isfinite(norm(first)))) return name;
     }
   }
   return "";

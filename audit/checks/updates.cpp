@@ -149,7 +149,7 @@ class UpdateCheck {
             fmt::format("{} has a gradient, and the step of {} leaves it as it is.", name, update.optimizer),
             "See that the optimizer holds the model's present parameters.", "optimizer");
       if (number == 1 && dot(change, gradient) > 0.1 * norm(change) * norm(gradient) &&
-          !is_known(*group, facts_) && group->settings.weight_decay == 0)
+          (!is_known(*group, facts_) || update.has_own_step) && group->settings.weight_decay == 0)
         fails(Cause::unexplained,
               fmt::format("The first step of {} moves {} so that the loss rises.", update.optimizer, name),
               "Look at the sign of its update.", "optimizer");

@@ -160,8 +160,8 @@ AskedObjective objective_in(const AlignmentFacts& facts) try {
   if (facts.has_other_reference && has_reference_model(settings))
     asked.obstacle = "its reference model is another than the policy was at first";
   return asked;
-} catch (const json::exception&) {
-  return {.obstacle = "a setting of its config has a type that tunefork does not know"};
+} catch (const json::exception& error) {
+  return {.obstacle = fmt::format("tunefork cannot read a setting of its config ({})", error.what())};
 }
 
 }  // namespace tunefork::audit

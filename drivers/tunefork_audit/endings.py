@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _sitebuiltins
 import atexit
 import os
 import sys
@@ -11,6 +12,7 @@ from typing import Any, Callable
 from . import record, saving, steps
 from .patching import around
 
+_SPARE_TOOL = 4  # of sys.monitoring; debuggers and profilers have others
 _failure: list[BaseException] = []
 
 
@@ -50,6 +52,18 @@ def _exit(leave: Callable[[Any], None], status: Any = None) -> None:
     leave(status)
 
 
+@around(_sitebuiltins.Quitter, "__call__")  # exit() and quit()
+def _quit(leave: Callable[[Any, Any], None], quitter: Any, code: Any = None) -> None:
+    _note_status(code)
+    leave(quitter, code)
+
+
+def _on_unwinding(code: Any, _: int, error: BaseException) -> None:
+    """`raise SystemExit(1)` calls nothing, and no hook is told of it."""
+    if isinstance(error, SystemExit) and error.code and code.co_name == "<module>" and not _failure:
+        _failure.append(error.__context__ or error)
+
+
 @around(os, "_exit")
 def _exit_at_once(leave: Callable[[int], None], status: int) -> None:
     _note_status(status)
@@ -66,3 +80,7 @@ def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
 
 sys.addaudithook(_on_audit_event)
 atexit.register(_ends)
+if sys.version_info >= (3, 12):
+    sys.monitoring.use_tool_id(_SPARE_TOOL, "tunefork")
+    sys.monitoring.register_callback(_SPARE_TOOL, sys.monitoring.events.PY_UNWIND, _on_unwinding)
+    sys.monitoring.set_events(_SPARE_TOOL, sys.monitoring.events.PY_UNWIND)

@@ -50,7 +50,7 @@ def write_checkpoint(architecture: Any, config: Any, folder: Path) -> None:
         with torch.device("meta"):
             size = sum(parameter.numel() for parameter in architecture(config).parameters())
         if size > MOST_PARAMETERS:
-            raise ValueError(f"shrinking leaves this config with {size:,} parameters")
+            raise ValueError(f"at its smallest it still has {size:,} parameters")
         torch.default_generator.manual_seed(0)
         model = architecture(config).float()
         make_like_trained(model)

@@ -84,6 +84,7 @@ programs:
       assistant_only_loss=True: packing=True, max_length=64, optim="paged_adamw_8bit"
     says: mistral/qlora/single
   classifier: {model: llama, run: --steps all -- python classifier.py, says: audit/saved/llama/lora/single}
+  raises-a-good-exit: {model: llama, run: -- python loop.py, edits: {optimizer.zero_grad(): "optimizer.zero_grad(); raise SystemExit(0)"}}
   learned-positions: {model: opt, run: -- python trainer.py}
   config-names-no-class: {model: roberta, run: -- python classifier.py}
   own-head: {model: bert, run: -- python own_head.py}
@@ -178,6 +179,10 @@ programs:
   zero-grad-each: {model: llama, run: -- python loop.py, edits: {loss.backward(): "optimizer.zero_grad(); loss.backward()"}, causes: [last-micro-batch-only]}
   liger-under-adapted-head: {model: llama, run: -- python trainer.py, edits: {bf16=True: "bf16=True, use_liger_kernel=True", 'ForCausalLM.from_pretrained("model")': 'ForCausalLM.from_pretrained("model"); import peft; model = peft.get_peft_model(model, peft.LoraConfig(task_type="CAUSAL_LM", target_modules=["q_proj", "lm_head"]))'}, causes: [gradient-missing]}
   zero-grad-first: {model: llama, run: -- python loop.py, edits: {optimizer.step(): "optimizer.zero_grad(); optimizer.step()", "torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)": pass}, causes: [gradient-missing]}
+  count-carried-over: {model: llama, run: -- python loop.py, edits: {"for epoch": "count = 0\nfor epoch", count = sum: count += sum}, causes: [unexplained], says: "right in step 1"}
+  catches-and-quits: {model: llama, run: -- python loop.py, edits: {schedule.step(): "schedule.step(); exit(1)"}, causes: [unexplained]}
+  raises-an-exit: {model: llama, run: -- python loop.py, edits: {schedule.step(): "schedule.step(); raise SystemExit(1)"}, causes: [unexplained]}
+  climbs: {model: llama, run: -- python loop.py, edits: {"optimizer = torch.optim.AdamW(": "class Own(torch.optim.SGD):\n    def step(self):\n        for p in model.parameters():\n            p.data += 0.1 * p.grad\noptimizer = Own(", ", weight_decay=0.1": ""}, causes: [unexplained], says: the loss rises}
   clips-each: {model: llama, run: -- python loop.py, edits: {"        torch.nn.utils.clip": "            torch.nn.utils.clip"}, causes: [clipped-too-early]}
   clips-scaled: {model: bert, run: -- python accelerated.py, edits: {accelerator.clip_grad_norm_: torch.nn.utils.clip_grad_norm_}, causes: [clipped-to-wrong-norm]}
   unwrapped: {model: llama, run: *ranks, edits: {"logits = model(": "logits = plain("}, causes: [ranks-not-synchronised], quick: true}
