@@ -50,7 +50,7 @@ class Rehearser {
       : input_(input),
         launch_(std::move(launch)),
         engine_(engine),
-        campaign_(run_plan),
+        run_plan_(run_plan),
         result_(result),
         has_data_(has_data(input, launch_.settings)),
         gpus_(engine.runner().stack().cuda_build ? static_cast<int>(engine.runner().settings().gpus.size())
@@ -129,7 +129,7 @@ class Rehearser {
 
   void add(RanCase ran) {
     if (interrupted()) return;
-    campaign_.on_case(ran);
+    run_plan_.on_case(ran);
     result_.cases.push_back(std::move(ran.result));
   }
 
@@ -145,7 +145,8 @@ class Rehearser {
     Launch planned = launch_;
     ScaledDownJob plan = plan_of(planned, model, facts, input_);
     if (!plan.obstacle.empty()) {
-      settings().remark("the job's task", Standing::blocking, "the scaled-down job cannot stand for it");
+      settings().remark("the job's task", Standing::blocking,
+                        "only language models and sequence classifiers are rehearsed");
       return plan.obstacle;
     }
     launch_ = std::move(planned);
@@ -182,9 +183,8 @@ class Rehearser {
                       "them to the command.",
                       launch_.program));
     if (const int fewer = small_cases.front().job.layout.devices; fewer < plan.job.layout.devices)
-      settings().remark(
-          fmt::format("{} ranks", plan.job.layout.devices), Standing::not_tested,
-          fmt::format("the scaled-down job has {}, with remainders of the same classes", fewer));
+      settings().remark(fmt::format("{} ranks", plan.job.layout.devices), Standing::not_tested,
+                        fmt::format("the scaled-down job has {}, and its epoch ends like yours", fewer));
   }
 
   // Ends early, with an obstacle in the plan, if the stack refuses the job.
@@ -218,10 +218,10 @@ class Rehearser {
   }
 
   RanCase run_case(ScaledDownJob& plan, const Take& take) {
-    RanCase ran = engine_.run_case(scaled_down_case(plan, take, gpus_), campaign_.plugin);
+    RanCase ran = engine_.run_case(scaled_down_case(plan, take, gpus_), run_plan_.plugin);
     if (ignores_checkpointing(ran.result.verdict)) {
       plan.job.model.must_recompute = false;
-      ran = engine_.run_case(scaled_down_case(plan, take, gpus_), campaign_.plugin);
+      ran = engine_.run_case(scaled_down_case(plan, take, gpus_), run_plan_.plugin);
     }
     Verdict& verdict = ran.result.verdict;
     if (was_refused(verdict)) {
@@ -250,7 +250,7 @@ class Rehearser {
       tell("Trying it with " + remedy.words);
       const auto verdict_on = [&](Aspect aspect) {
         return engine_.try_job(scaled_down_case(remedy.plan, {aspect, take.iterable}, gpus_).job,
-                               campaign_.plugin);
+                               run_plan_.plugin);
       };
       Verdict changed = verdict_on(take.aspect);
       if (was_refused(changed)) continue;
@@ -269,7 +269,7 @@ class Rehearser {
 
   void conclude(const std::string& obstacle) {
     if (!obstacle.empty()) mark_untrained(settings());
-    Rehearsal& rehearsal = result_.rehearsal.emplace(understood_, settings().row_log());
+    Rehearsal& rehearsal = result_.rehearsal.emplace(understood_, settings().standings());
     std::vector<std::string> blocking;
     for (SettingResult& setting : rehearsal.settings) {
       if (setting.standing != Standing::blocking) continue;
@@ -290,7 +290,7 @@ class Rehearser {
   const RehearsalInput& input_;
   Launch launch_;
   Engine& engine_;
-  const RunPlan& campaign_;
+  const RunPlan& run_plan_;
   StackResult& result_;
   bool has_data_;
   int gpus_;

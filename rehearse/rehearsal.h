@@ -14,7 +14,7 @@ inline constexpr const char* pointer_to_audit =
 // Reads the job and installs nothing, so that bad input is refused at once. Throws BadInput.
 Launch read_job(const RehearsalInput& input);
 
-// `plan.cases` is not used. Throws BadInput for a model or data that cannot be read.
+// `run_plan.cases` is not used. Throws BadInput for a model or data that cannot be read.
 StackResult rehearse(const RehearsalInput& input, const Launch& launch, const StackRequest& request,
                      const EngineSettings& settings, const RunPlan& run_plan);
 

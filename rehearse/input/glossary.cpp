@@ -86,7 +86,7 @@ SettingResult standing_by_name(const std::string& name, const std::string& value
     return {name, value, kind.standing, kind.reason};
   }
   return {name, value, Standing::blocking,
-          "tunefork does not know it; if it leaves the arithmetic alone, say so with --ignore"};
+          "tunefork does not know it; if it does not affect training, name it with --ignore"};
 }
 
 Defaults listed_defaults(const std::string& program) {

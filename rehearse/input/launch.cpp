@@ -148,8 +148,8 @@ void add_flags(Span words, const std::string& prefix, Settings& settings) {
                       unset ? "read as none" : "they could be any settings");
     } else if (!names_config(values[0])) {
       settings.remark(values[0], Standing::blocking,
-                      "tunefork does not know what this argument is; if it leaves the arithmetic alone, say "
-                      "so with --ignore");
+                      "tunefork does not know what this argument is; if it does not affect training, name it "
+                      "with --ignore");
     }
   }
 }

@@ -187,16 +187,16 @@ void Settings::remark(const std::string& subject, Standing standing, const std::
     remarks_.push_back({subject, "", standing, reason});
 }
 
-std::vector<SettingResult> Settings::row_log() const {
+std::vector<SettingResult> Settings::standings() const {
   constexpr std::size_t longest_shown = 80;
-  std::vector<SettingResult> row_log = remarks_;
+  std::vector<SettingResult> standings = remarks_;
   for (const auto& [name, entry] : entries_) {
     const std::string value = shown(joined(entry.values));
     const bool secret =
         RE2::PartialMatch(name, "(hub|auth|hf|access|api)_(token|key)$|^token$|secret|password");
     SettingResult& result =
-        row_log.emplace_back(entry.standing ? SettingResult{"", "", *entry.standing, entry.reason}
-                                            : standing_by_name(name, value));
+        standings.emplace_back(entry.standing ? SettingResult{"", "", *entry.standing, entry.reason}
+                                              : standing_by_name(name, value));
     if (entry.rejected) result = {"", "", Standing::blocking, ""};
     if (!entry.comment.empty()) result.reason += (result.reason.empty() ? "" : "; ") + entry.comment;
     result.name = entry.spelled;
@@ -204,8 +204,8 @@ std::vector<SettingResult> Settings::row_log() const {
                    : value.size() > longest_shown ? value.substr(0, longest_shown) + "..."
                                                   : value;
   }
-  row_log.insert(row_log.end(), assumed_.begin(), assumed_.end());
-  return row_log;
+  standings.insert(standings.end(), assumed_.begin(), assumed_.end());
+  return standings;
 }
 
 std::optional<fs::path> Settings::find(const std::string& path) const {

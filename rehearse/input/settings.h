@@ -65,7 +65,7 @@ class Settings {
   std::vector<std::string> unmarked() const;
 
   // Every setting and assumption. settings.yml gives the standing of those without a mark.
-  std::vector<SettingResult> row_log() const;
+  std::vector<SettingResult> standings() const;
 
   // The whole of a DeepSpeed config, as JSON, before its values are set one by one. It replaces an earlier
   // one.

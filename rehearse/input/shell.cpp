@@ -120,6 +120,8 @@ class Reader {
       throw BadInput(fmt::format("commands nest more than {} deep", deepest_nesting));
     Statements statements(script);
     Runs chained = Runs::surely;
+    Runs succeeded = Runs::surely;  // the list of && and || so far
+    bool after_either = false;
     try {
       while (std::optional<Statement> statement = statements.next()) {
         if (statement->words.empty() && statement->outputs.empty()) continue;
@@ -133,7 +135,9 @@ class Reader {
           blocks_.back().runs =
               both || either || chained != Runs::surely || compound_ ? Runs::perhaps : result;
         compound_ = in_condition_ && (both || either);
-        chained = both ? std::min(chained, result) : either ? opposite(result) : Runs::surely;
+        succeeded = after_either ? std::max(succeeded, result) : std::min(chained, result);
+        after_either = either;
+        chained = both ? succeeded : either ? opposite(succeeded) : Runs::surely;
       }
     } catch (const BadInput& error) {
       throw depth > 0 ? error : BadInput(fmt::format("line {}: {}", statements.line(), error.what()));
@@ -266,7 +270,10 @@ class Reader {
     if (written.empty() || runs == Runs::never) return Runs::surely;
     const bool declares = RE2::FullMatch(written[0], "export|local|declare|readonly|typeset");
     Words words;
+    std::map<std::string, std::optional<Words>> before;  // NAME=value before a command holds only for it
     for (const std::string_view word : written) {
+      if (std::string name; !declares && words.empty() && RE2::PartialMatch(word, R"(^(\w+)\+?=)", &name))
+        before.try_emplace(name, variables_.contains(name) ? std::optional(variables_[name]) : std::nullopt);
       if ((declares || words.empty()) && assign(word, runs)) continue;
       // export $(grep -v '^#' .env | xargs)
       if (std::string file;
@@ -275,7 +282,12 @@ class Reader {
       if (!declares) std::ranges::copy(expand(word, variables_, true), std::back_inserter(words));
     }
     count_size(words);
-    if (!words.empty()) record(words, statement.document, runs, depth);
+    if (words.empty()) return Runs::surely;
+    record(words, statement.document, runs, depth);
+    for (const auto& [name, values] : before) {
+      variables_.erase(name);
+      if (values) variables_[name] = *values;
+    }
     return result_of(words, !in_condition_);
   }
 

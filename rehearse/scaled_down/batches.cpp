@@ -27,7 +27,8 @@ void plan_rows(Settings& settings, const DataFacts& data, ScaledDownJob& plan) {
                            .value_or(settings.number("validation_split_percentage").value_or(0) / 100);
   *plan.rows -=
       static_cast<std::int64_t>(share < 1 ? std::ceil(share * static_cast<double>(*plan.rows)) : share);
-  if (plan.rows < 1) throw BadInput("the validation share leaves no row to train on");
+  if (plan.rows < 1)
+    throw BadInput(fmt::format("a validation set of {} leaves no row to train on; make it smaller", share));
 }
 
 void plan_checkpoints(Settings& settings, ScaledDownJob& plan) {

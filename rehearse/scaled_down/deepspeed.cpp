@@ -120,7 +120,7 @@ void plan_own_optimizer(Settings& settings, Job& job, DeepSpeedConfig& config) {
     config.erase("optimizer");
     settings.mark(
         "deepspeed.optimizer.type", Standing::blocking,
-        "the reference has SGD and AdamW, so the scaled-down job runs Trainer's AdamW in its place");
+        "of DeepSpeed's optimizers only AdamW and Adam with adam_w_mode are tested, so Trainer's AdamW ran");
     return settings.mark_under(parameters, Standing::not_tested, "their optimizer did not run");
   }
   job.sharding.own_optimizer = true;

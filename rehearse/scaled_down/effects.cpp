@@ -40,7 +40,7 @@ struct Seen {
 };
 
 constexpr const char* unseen_masks =
-    "its masks cannot be seen under DataParallel or among FSDP1's flat parameters";
+    "dropout cannot be checked under DataParallel, or under FSDP1 with use_orig_params off";
 
 // What a setting is if it acts in none of the cases.
 struct Idle {

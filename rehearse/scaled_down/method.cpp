@@ -19,8 +19,12 @@ void plan_head(Launch& launch, const UserModel& model, const DataFacts& data, Sc
   const std::string task = settings.word("task_type").value_or("");
   const std::optional<std::int64_t> classes = settings.integer("num_labels", 1);
   const std::string problem = settings.word("problem_type").value_or(model.problem_type);
-  const bool classifies = task == "seq_cls" || classes || !problem.empty() || model.classifies ||
-                          data.kind == Kind::labelled || RE2::PartialMatch(launch.program, "glue|classif");
+  // A language model's data may have a column of labels too.
+  const bool says_causal = task == "causal_lm" || front_end_of(launch) != FrontEnd::none;
+  const bool hinted = data.kind == Kind::labelled ||
+                      RE2::PartialMatch(fs::path(launch.program).filename().string(), "glue|classif");
+  const bool classifies =
+      task == "seq_cls" || classes || !problem.empty() || model.classifies || (hinted && !says_causal);
   if (!RE2::FullMatch(task, "|causal_lm|seq_cls")) {
     settings.mark("task_type", Standing::blocking,
                   "the scaled-down job has a causal or a classification head");
@@ -103,7 +107,8 @@ void plan_lora(Launch& launch, ScaledDownJob& plan) {
   adapter.also_train = settings.list("lora_modules_to_save");
   if (settings.is_on("lora_dropout")) adapter.dropout = settings.number("lora_dropout").value_or(0);
   if (adapter.dropout >= 1)
-    throw BadInput(fmt::format("{} drops everything", settings.quoted("lora_dropout")));
+    throw BadInput(fmt::format("{} would drop every input of the adapter; give a rate below 1",
+                               settings.quoted("lora_dropout")));
 }
 
 void plan_virtual_tokens(Settings& settings, Method method, AdapterSettings& adapter) {

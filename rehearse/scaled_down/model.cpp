@@ -108,8 +108,14 @@ void remark_on_layers(const json& config, const Shape& shape, Settings& settings
   }
   if (small.contains("norm_topk_prob") && !value_of(config, "norm_topk_prob", false))
     lacks("norm_topk_prob=false", settings);
-  if (value_of(config, "quantization_config", json::object()).value("quant_method", "") == "mxfp4")
+  const std::string format =
+      value_of(config, "quantization_config", json::object()).value("quant_method", "");
+  if (format == "mxfp4") {
     lacks("MXFP4 quantisation", settings);
+  } else if (!format.empty()) {
+    settings.remark(fmt::format("the model's {} quantisation", format), Standing::not_tested,
+                    "the tiny model is not stored in that format");
+  }
   if (shape.architecture == Architecture::gpt_bigcode && !value_of(config, "multi_query", true))
     lacks("multi_query=false", settings);
 }

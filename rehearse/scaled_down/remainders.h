@@ -21,13 +21,13 @@ struct Epoch {
   std::int64_t steps() const { return whole_groups() + (batches_over() > 0 ? 1 : 0); }
 };
 
-// An epoch on `ranks` ranks with at most `accumulation groups` whole accumulation groups, and at least
+// An epoch on `ranks` ranks with at most `groups` whole accumulation groups, and at least
 // `least_over` rows in a short last batch. Where a small epoch can have the same batch, accumulation and
 // remainders, it has. Otherwise it has remainders of the same classes: none or some, fewer rows than ranks,
 // even over the ranks, whole batches.
 Epoch shrunk(const Epoch& real, int ranks, int groups, int least_over = 1);
 
-// "1000 rows make 125 batches of 8 with 0 rows over, and 31 accumulation groups of 4 with 1 batch over".
+// "1000 rows make 125 batches of 8 with no row over, and 31 accumulation groups of 4 with 1 batch over".
 std::string words_of(const Epoch& epoch);
 
 }  // namespace tunefork

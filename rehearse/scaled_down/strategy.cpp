@@ -68,7 +68,9 @@ void plan_fsdp(Settings& settings, const UserModel& model, bool by_launcher, Sca
   for (const std::string& option : options) {
     if (!RE2::FullMatch(
             option, "true|1|false|full_shard|shard_grad_op|no_shard|hybrid_shard(_zero2)?|offload|auto_wrap"))
-      throw BadInput(fmt::format("fsdp has '{}', which is none of its options", option));
+      throw BadInput(fmt::format(
+          "fsdp has '{}'; use full_shard, shard_grad_op, no_shard, hybrid_shard, offload or auto_wrap",
+          option));
   }
   if (!plan_fsdp_mode(settings, options, sharding)) {
     plan.job.layout.strategy = Strategy::ddp;
@@ -81,6 +83,9 @@ void plan_fsdp(Settings& settings, const UserModel& model, bool by_launcher, Sca
 
   const auto has = [&](const char* option) { return std::ranges::count(options, option) > 0; };
   const std::string policy = settings.word("fsdp_auto_wrap_policy").value_or("");
+  if (!RE2::FullMatch(policy, "|no_wrap|(size|transformer)_based_wrap"))
+    settings.mark("fsdp_auto_wrap_policy", Standing::blocking,
+                  "the scaled-down job has TRANSFORMER_BASED_WRAP, SIZE_BASED_WRAP and NO_WRAP");
   const bool by_size = settings.number("fsdp_min_num_params").value_or(0) > 0 && policy.empty();
   const bool wraps = policy.empty() ? has("auto_wrap") || has("true") : policy != "no_wrap";
   sharding.wrap = !wraps                                   ? Wrap::whole_model
@@ -97,8 +102,11 @@ void plan_fsdp(Settings& settings, const UserModel& model, bool by_launcher, Sca
     settings.mark("fsdp_sync_module_states",
                   sharding.load_on_first_rank && version != 2 ? Standing::blocking : Standing::not_tested,
                   "the scaled-down job's ranks always start from the same weights");
-  sharding.sharded_checkpoint = RE2::FullMatch(
-      settings.word("fsdp_state_dict_type").value_or(version == 2 ? "3" : "1"), "sharded_state_dict|3");
+  const std::string saved_as = settings.word("fsdp_state_dict_type").value_or(version == 2 ? "3" : "1");
+  sharding.sharded_checkpoint = RE2::FullMatch(saved_as, "sharded_state_dict|3");
+  if (!sharding.sharded_checkpoint && !RE2::FullMatch(saved_as, "full_state_dict|1"))
+    settings.mark("fsdp_state_dict_type", Standing::blocking,
+                  "the scaled-down job saves a FULL_STATE_DICT or a SHARDED_STATE_DICT");
   sharding.by_launcher = by_launcher;
   plan.saves_model = !sharding.sharded_checkpoint;
 }

@@ -38,14 +38,14 @@ class Planned : public testing::Test {
 
   std::vector<std::string> settings_that_are(Standing standing) const {
     std::vector<std::string> names;
-    for (const SettingResult& setting : launch.settings.row_log()) {
+    for (const SettingResult& setting : launch.settings.standings()) {
       if (setting.standing == standing) names.push_back(setting.name);
     }
     return names;
   }
 
   SettingResult setting(const std::string& name) const {
-    for (const SettingResult& result : launch.settings.row_log()) {
+    for (const SettingResult& result : launch.settings.standings()) {
       if (result.name == name) return result;
     }
     throw std::out_of_range(name + " is not listed");

@@ -65,6 +65,27 @@ TEST_F(ScaledDown, TryBothKindsOfDataSetUnlessTheJobTells) {
   EXPECT_EQ(kinds("--num_train_epochs 1"), std::set{false});
 }
 
+TEST_F(ScaledDown, TakeALanguageModelForOneWhateverItsDataAndFolderSuggest) {
+  const auto head = [&](const std::string& command, Kind kind) {
+    launch = read_launch(file("job", command + " --learning_rate 1e-4"), {});
+    return plan_of(launch, *catalogued_model("llama-2-7b"), {.kind = kind, .rows = 100}, {})
+        .job.objective.head;
+  };
+  EXPECT_EQ(head("python t.py", Kind::labelled), Head::single_label);
+  EXPECT_EQ(head("python run_glue.py", Kind::text), Head::single_label);
+  EXPECT_EQ(head("trl sft", Kind::labelled), Head::causal);
+  EXPECT_EQ(head("python t.py --use_peft --lora_task_type CAUSAL_LM", Kind::labelled), Head::causal);
+  EXPECT_EQ(head("python classifier/sft.py", Kind::text), Head::causal);
+}
+
+TEST_F(ScaledDown, DoNotCallAValueOfFsdpTestedThatTheyReplace) {
+  judged(
+      "torchrun --nproc-per-node 2 t.py --fsdp full_shard --fsdp_state_dict_type LOCAL_STATE_DICT "
+      "--fsdp_auto_wrap_policy TRANSFORMER_WRAP");
+  EXPECT_EQ(setting("fsdp_state_dict_type").standing, Standing::blocking);
+  EXPECT_EQ(setting("fsdp_auto_wrap_policy").standing, Standing::blocking);
+}
+
 TEST_F(ScaledDown, KeepTheModelsTraitsAndNameThoseThatTheyLack) {
   const UserModel model = read_model(
       file(

@@ -99,6 +99,19 @@ TEST(Shell, FollowsConditionsThatItCanDecide) {
               ElementsAre("train", "y", "1", "1e-4", "8"));
 }
 
+TEST(Shell, FollowsAListOfAndAndOr) {
+  EXPECT_THAT(last_command("G=v100; P=none; [ $G = a100 ] && P=bf16 || P=fp16\n"
+                           "[ $G = v100 ] && Q=1 || Q=2; [ $G = v100 ] || R=1 && R=2; train $P $Q $R"),
+              ElementsAre("train", "fp16", "1", "2"));
+}
+
+TEST(Shell, KeepsAValueBeforeACommandForThatCommandAlone) {
+  const auto commands = read_commands("A=1; A=2 CUDA_VISIBLE_DEVICES=0 python prepare.py\ntrain $A");
+  EXPECT_EQ(commands.front().visible_gpus, "0");
+  EXPECT_EQ(commands.back().visible_gpus, read_commands("train").back().visible_gpus);
+  EXPECT_THAT(commands.back().words, ElementsAre("train", "1"));
+}
+
 TEST(Shell, RefusesWhatIsBrokenOrBeyondItsLimits) {
   std::string doubling = "A=xx\n";
   for (int i = 0; i < 60; ++i) doubling += "A=$A$A\n";
