@@ -47,7 +47,9 @@ class JobsFolder {
     const fs::path all = work_folder() / "jobs";
     std::error_code ignored;
     for (const fs::directory_entry& entry : fs::directory_iterator(all, ignored)) {
-      if (entry.is_directory(ignored) && remove_unless_in_use(entry)) fs::remove(lock_of(entry), ignored);
+      // One without a lock is somebody else's.
+      const bool is_ours = entry.is_directory(ignored) && fs::exists(lock_of(entry), ignored);
+      if (is_ours && remove_unless_in_use(entry)) fs::remove(lock_of(entry), ignored);
     }
     // The lock comes before the folder, so no other run finds the folder unlocked.
     path = all / fmt::format("{:08x}-{}", std::random_device()(), getpid());

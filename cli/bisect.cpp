@@ -63,7 +63,8 @@ int bisect_verb(const std::string& named, const std::string& from, const std::st
   check_version(from);
   check_version(to);
   const bool forwards = is_older(from, to);
-  if (!forwards && !is_older(to, from)) throw BadInput("FROM and TO are the same release");
+  if (!forwards && !is_older(to, from))
+    throw BadInput(fmt::format("{} and {} are the same release; give two that differ", from, to));
   const std::vector<Case> cases = cases_of(options.selection);
   const std::vector<StackRequest> bases =
       bases_of(options, package, forwards ? std::vector{to, from} : std::vector{from, to});

@@ -19,7 +19,7 @@ int cache_verb(bool prunes, int days) {
                entry.path.lexically_relative(cache_folder()).string(),
                without_secrets(printable(entry.holds)),
                gone  ? ": removed"
-               : due ? ": in use or read-only, so kept"
+               : due ? ": in use, read-only or perhaps not tunefork's, so kept"
                      : "");
     total += gone ? 0 : entry.bytes;
     removed += gone ? 1 : 0;

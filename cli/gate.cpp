@@ -84,6 +84,19 @@ Discovery discovered_in(const StackResult& stored) {
   return [ids](const ModelTypes& offered) { return select_new_cases(Profile::full, ids, offered); };
 }
 
+// A shard is one of a profile's cases, so the stored ones beyond the default profile would be dropped.
+void refuse_bare_shard(const Selection& selection, const StackResult& stored) {
+  if (selection.shard.empty() || selection.profile || !selection.cases.empty()) return;
+  const std::vector<Case> smoke = all_cases_of(selection);
+  for (const CaseResult& result : stored.cases) {
+    if (std::ranges::count(smoke, result.id, &Case::id) == 0)
+      throw BadInput(
+          fmt::format("--shard {} alone would compare only smoke cases, and the stored results have others, "
+                      "such as {}; add their --profile or --case",
+                      selection.shard, result.id));
+  }
+}
+
 }  // namespace
 
 int gate_verb(const std::string& baseline_argument, const std::string& candidate_argument,
@@ -98,6 +111,7 @@ int gate_verb(const std::string& baseline_argument, const std::string& candidate
   const bool chosen =
       options.selection.profile || !options.selection.cases.empty() || !options.selection.shard.empty();
   const std::optional<Results>& stored = baseline.stored ? baseline.stored : candidate.stored;
+  if (stored) refuse_bare_shard(options.selection, stored->stacks[0]);
   std::vector<Case> cases = chosen || !stored ? cases_of(options.selection) : cases_in(stored->stacks[0]);
   if (stored) cases = placed_like(stored->stacks[0], cases);
   for (const char* flag : {"--baseline", "--candidate"}) {

@@ -10,8 +10,8 @@ namespace tunefork {
 int pack_verb(const RunOptions& options) {
   const Selection& selection = options.selection;
   const std::vector<Case> cases = cases_of(selection);
-  const KitRequest request{selection.profile.value_or("smoke"), selection.cases,
-                           devices_named(options.devices), options.seed};
+  const KitRequest request{profile_of(selection), selection.cases, devices_named(options.devices),
+                           options.seed};
   const auto bytes = static_cast<double>(pack_kit(cases, request, options.out, tell));
   fmt::print(
       "Packed {} into {} ({:.1f} MiB). Copy that folder to the machine to test, and run there, with the "

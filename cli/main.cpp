@@ -21,7 +21,7 @@ void add_repeatable(CLI::App& verb, const char* flag, std::vector<std::string>& 
 void add_selection(CLI::App& verb, Selection& selection) {
   verb.add_option("--profile", selection.profile,
                   "smoke (the default) is a quick sample; standard lacks the suites architectures and trl, "
-                  "and full sizes; full has every case")
+                  "full sizes, and most of pairs and kernels; full has every case")
       ->type_name("P");
   add_repeatable(verb, "--case", selection.cases, "GLOB",
                  "Cases from any profile; * stays inside a segment, ** crosses them");
@@ -288,8 +288,7 @@ class Verbs {
         ->check(CLI::Range(1, most));
     rehearse.add_option("--dataset", input_.dataset, "Whether its data set is map-style or iterable")
         ->check(CLI::IsMember({"map", "iterable"}));
-    add_repeatable(rehearse, "--ignore", input_.ignored, "NAME",
-                   "A setting that leaves the arithmetic alone");
+    add_repeatable(rehearse, "--ignore", input_.ignored, "NAME", "A setting that does not affect training");
     add_job_options(rehearse, options_);
     add_waivers(rehearse, options_);
     add_write_waivers(rehearse, options_);
@@ -368,7 +367,7 @@ int dispatch(int count, char** arguments) {
     app.parse(static_cast<int>(dashes - arguments), arguments);
   } catch (const CLI::ParseError& error) {
     if (app.get_subcommands().empty() && count > 1 && arguments[1][0] != '-')
-      throw BadInput("'" + std::string(arguments[1]) + "' is no verb; 'tunefork --help' lists them");
+      throw BadInput("'" + std::string(arguments[1]) + "' is not a command; 'tunefork --help' lists them");
     return app.exit(error) == 0 ? 0 : 2;
   }
   return verbs.status;

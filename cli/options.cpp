@@ -62,7 +62,7 @@ std::vector<Case> cases_of(const Selection& selection) {
 }
 
 std::vector<Case> all_cases_of(const Selection& selection) {
-  return select_cases(profile_named(selection.profile.value_or("smoke")), selection.cases);
+  return select_cases(profile_named(profile_of(selection)), selection.cases);
 }
 
 void refuse_empty(const std::string& flag, const std::string& argument) {

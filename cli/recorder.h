@@ -24,12 +24,12 @@ class Recorder {
   void record(RanCase& ran, const std::string& count);
   // Reads those cases back. Throws CannotJudge if any could not be stored.
   std::vector<CaseResult> recorded() const;
-  // Both of those for every case. Leaves the result to be added.
+  // Begins the stack and records every case. Leaves the result to be added.
   StackResult try_stack(const StackRequest& request, const std::vector<Case>& cases,
                         const Discovery& discover = {});
   // Holds the stack to --require.
   StackResult& add(StackResult stack);
-  // Both of those, for a search.
+  // Tries a stack and adds it, for a search.
   Trial trial_of(const std::vector<Case>& cases);
 
   // Writes the last reports. Throws CannotJudge if it cannot.

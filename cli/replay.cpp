@@ -15,7 +15,8 @@ std::vector<KnownDefect> defects_named(const std::vector<std::string>& ids) {
   std::vector<KnownDefect> defects = read_defects(resource("fixtures/defects.yml"));
   for (const std::string& id : ids) {
     if (std::ranges::count(defects, id, &KnownDefect::id) == 0)
-      throw BadInput(fmt::format("'{}' is no defect of fixtures/defects.yml", id));
+      throw BadInput(fmt::format("'{}' is not a known defect; {} lists their ids", id,
+                                 resource("fixtures/defects.yml").string()));
   }
   std::erase_if(defects, [&](const KnownDefect& defect) {
     return !ids.empty() && std::ranges::count(ids, defect.id) == 0;

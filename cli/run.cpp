@@ -47,8 +47,8 @@ int run_cases(const std::vector<Case>& cases, const RunOptions& options, const D
 int run_verb(const RunOptions& options) {
   const Selection& selection = options.selection;
   return run_cases(cases_of(selection), options, [&](const ModelTypes& offered) {
-    return cases_in(shards_of(selection), select_new_cases(profile_named(selection.profile.value_or("smoke")),
-                                                           selection.cases, offered));
+    return cases_in(shards_of(selection),
+                    select_new_cases(profile_named(profile_of(selection)), selection.cases, offered));
   });
 }
 

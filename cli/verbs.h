@@ -15,6 +15,8 @@ struct Selection {
   std::string shard;
 };
 
+inline std::string profile_of(const Selection& selection) { return selection.profile.value_or("smoke"); }
+
 struct RunOptions {
   std::vector<std::string> stacks;
   Selection selection;

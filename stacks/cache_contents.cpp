@@ -78,6 +78,14 @@ bool has_unfinished(const fs::path& parent) {
   });
 }
 
+// Then a conda/ or a triton/ in it may be its user's own. ci/gate-change makes trees/, and jobs home/.
+bool has_other_uses(const fs::path& cache) {
+  return std::ranges::any_of(fs::directory_iterator(cache), [](const fs::path& entry) {
+    return entry.stem() != "trees" && entry.stem() != "home" &&
+           std::ranges::none_of(places, [&](const Place& place) { return entry.stem() == place.path; });
+  });
+}
+
 }  // namespace
 
 std::vector<CacheEntry> cache_contents() {
@@ -101,6 +109,7 @@ bool prune(const CacheEntry& entry) {
   const bool shared = entry.path.parent_path() == (cache_folder() / "").parent_path();
   if (shared && (has_unfinished(cache_folder() / "stacks") || has_unfinished(cache_folder() / "jobs")))
     return false;
+  if (shared && has_other_uses(cache_folder())) return false;
   return entry.prunable && remove_unless_in_use(entry.path);
 }
 

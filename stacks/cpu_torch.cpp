@@ -36,7 +36,7 @@ const Releases& known_releases(const Recipe& recipe, const Resolution& resolutio
 
 std::map<std::string, std::string> libraries_in(const Resolution& resolution) {
   std::map<std::string, std::string> versions;
-  for (const auto& [package, release] : resolution.all.empty() ? resolution.wanted : resolution.all) {
+  for (const auto& [package, release] : releases_of(resolution)) {
     if (is_under_test(package)) versions[package] = release.version;
   }
   return versions;

@@ -99,9 +99,7 @@ class Installation {
   std::vector<std::string> left_out(const std::string& conda_torch) {
     if (for_gpus_) return {};
     std::vector<std::string> packages = cuda_source_packages();
-    if (!conda_torch.empty())
-      packages =
-          packages + tied_to_index_torch(resolution_.all.empty() ? resolution_.wanted : resolution_.all);
+    if (!conda_torch.empty()) packages = packages + tied_to_index_torch(releases_of(resolution_));
     if (has_triton_kernels(recipe_)) std::erase(packages, "triton");  // whose interpreter runs them
     std::vector<std::string> named = named_among(packages, recipe_);
     // A freeze names a dozen parts of the CUDA runtime.
@@ -118,7 +116,7 @@ class Installation {
     Arguments command{"install", "--python", prefix_, "--compile-bytecode", "-r", recipe_.companions};
     for (const std::string& file : recipe_.wanted) command = command + Arguments{"-r", file};
     // In place, so that the stack never holds an outdated copy of a checkout.
-    for (const auto& [package, release] : resolution_.all.empty() ? resolution_.wanted : resolution_.all) {
+    for (const auto& [package, release] : releases_of(resolution_)) {
       if (!release.folder.empty()) command = command + Arguments{"--editable", file_url(release.folder)};
     }
     const Arguments plain = with_plain_builds(recipe_, conda_torch);
@@ -187,7 +185,7 @@ bool is_exact(const std::string& pin) { return RE2::FullMatch(pin, R"([\w.-]+(\[
 std::string identity_of(const Recipe& recipe, const Resolution& resolution) {
   std::string identity =
       fmt::format("{}{}python {}\n", recipe.text, resolution.conda_plan, resolution.python);
-  for (const auto& [package, release] : resolution.all.empty() ? resolution.wanted : resolution.all) {
+  for (const auto& [package, release] : releases_of(resolution)) {
     identity += fmt::format("{}=={} {}{}", package, release.version, release.origin, release.folder.string());
     // A checkout's code is used in place, but its version and dependencies were read at the install.
     for (const char* file : {"setup.py", "setup.cfg", "pyproject.toml", "version.txt"}) {

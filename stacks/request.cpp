@@ -160,6 +160,8 @@ StackRequest parse_stack_argument(const std::string& argument) {
   std::error_code ignored;
   if (const auto [path, extras] = with_extras(argument); fs::exists(path, ignored))
     return from_path(path, argument, extras);
+  if (argument.starts_with("~/"))
+    throw BadInput(fmt::format("the shell did not expand '{}'; write $HOME in place of ~", argument));
   const std::vector<std::string> pins = split_pins(argument);
   if (argument.find_first_of(comparisons) == std::string::npos && std::ranges::none_of(pins, is_address)) {
     const auto python = argument.starts_with("python") ? find_on_path(argument) : std::nullopt;

@@ -24,7 +24,7 @@ struct Requirements {
   Lines overrides;     // replace all that is said of a package elsewhere
   std::string python;  // a range, for admits_python
   std::string choice;  // a sentence on the extras and groups that were read and left; empty if it has none
-  bool leaves_pins = false;  // tunefork chose to install no extra of some that have pins
+  bool leaves_pins = false;  // tunefork left out an extra or a group that has pins
   std::vector<std::string> notes;
 };
 

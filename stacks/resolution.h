@@ -17,6 +17,11 @@ struct Resolution {
   std::vector<std::string> late;  // for GPUs: left out of the above, to be built once torch is installed
 };
 
+// With the dependencies, if they were resolved.
+inline const Releases& releases_of(const Resolution& resolution) {
+  return resolution.all.empty() ? resolution.wanted : resolution.all;
+}
+
 // `whole` also resolves the dependencies. Throws as `resolve` does.
 Resolution resolve_recipe(const Recipe& recipe, bool whole, bool for_gpus);
 

@@ -20,6 +20,9 @@ void take_origins(const nlohmann::json& origins, Stack& stack) {
       const std::string commit = origin["vcs_info"].value("commit_id", "");
       stack.sources[package] = "git " + commit.substr(0, 12);
       stack.origins[package] = fmt::format("{} @ git+{}@{}", package, url, commit);
+    } else if (origin.contains("archive_info") && !url.starts_with("file:")) {
+      stack.sources[package] = "from a URL";
+      stack.origins[package] = fmt::format("{} @ {}", package, url);
     } else if (origin.value("/dir_info/editable"_json_pointer, false)) {
       stack.sources[package] = "checkout";
       if (stack.folders.contains(package))

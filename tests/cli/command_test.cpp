@@ -165,6 +165,21 @@ TEST(Command, PrunesOnlyWhatIsOldAndNotInUse) {
     EXPECT_TRUE(fs::exists(cache.path() / entry)) << entry;
 }
 
+TEST(Command, LeavesTheFoldersOfACacheThatHasOtherUses) {
+  const ScratchFolder cache;
+  for (const char* file : {"conda/envs/mine", "jobs/run-42/log", "thesis.tex"})
+    write_file(cache.path() / file, "");
+  const auto in_it = [&](std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), own_program("tunefork"));
+    return run_program({arguments, {{"TUNEFORK_CACHE", cache.path()}}}).output;
+  };
+  in_it({"pack", "--case", "loss/first-label/gpt2/full/single", "--out", cache.path() / "kit"});
+  EXPECT_TRUE(fs::exists(cache.path() / "jobs/run-42/log"));
+  fs::remove_all(cache.path() / "jobs");
+  EXPECT_THAT(in_it({"cache", "--prune", "--older-than", "0"}), HasSubstr("so kept"));
+  EXPECT_TRUE(fs::exists(cache.path() / "conda/envs/mine"));
+}
+
 TEST(Command, CompletesVerbsFlagsAndIdsInBash) {
   const auto offers = [](const std::string& typed) {
     return run_program({{"bash", "-c", R"sh(eval "$("$0" completion bash)"; COMP_WORDS=("$0" $1)

@@ -84,6 +84,18 @@ TEST_F(StoredResults, PassNoGateThatAsksForMoreThanTheyHold) {
   EXPECT_THAT(gate_with("--devices", "cuda"), HasSubstr("--devices is cuda"));
 }
 
+TEST_F(StoredResults, AreNotCutDownToSmokeByAShard) {
+  Results results = read_results(TUNEFORK_TESTS "/stored/results-1.json");
+  results.stacks.resize(1);
+  results.stacks[0].cases[0].id = "trl/completion-only/llama-2-7b/prompt/single";
+  const std::string stored = folder.path() / "stored.json";
+  write_file(stored, to_json_text(results));
+  const Finished gated =
+      tunefork_command({"gate", "--baseline", stored, "--candidate", stored, "--out", out, "--shard", "1/2"});
+  EXPECT_EQ(gated.status, 2);
+  EXPECT_THAT(gated.output, HasSubstr("would compare only smoke cases"));
+}
+
 TEST_F(StoredResults, StayAsTheyAreWhileAnotherProcessHasTheirFolder) {
   const std::string stored = TUNEFORK_TESTS "/stored/results-1.json";
   write_file(out / "results.json", "the other's");
