@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/enums.h"
 #include "base/host.h"
 #include "base/random.h"
 #include "engine/devices.h"
@@ -49,9 +50,13 @@ Runner runner_for(const StackRequest& request, const EngineSettings& settings) {
         "--devices virtual runs the multi-GPU paths without one");
   }
   Stack stack = prepare_stack(request, gpus > 0, runner.progress);
-  if (stack.torch.empty()) throw CannotJudge(fmt::format("{} has no torch", stack.python.string()));
+  if (stack.torch.empty())
+    throw CannotJudge(
+        fmt::format("{} has no torch; give --stack the Python that you train with", stack.python.string()));
   if (!stack.cuda_build && (settings.devices == Devices::cuda || settings.expected_gpus > 0)) {
-    throw DemandNotMet("the run asks for GPUs, and the stack's torch is not a CUDA build");
+    throw DemandNotMet(
+        "the run asks for GPUs, and the stack's torch is not a CUDA build; install one, or leave out "
+        "--devices cuda and --expect-gpus");
   }
   return {std::move(stack), std::move(runner)};
 }
@@ -71,7 +76,7 @@ std::set<fs::path> with_its_neighbours(const fs::path& plugin) {
 }  // namespace
 
 std::optional<Devices> devices_named(const std::string& text) {
-  for (const Devices devices : {Devices::cpu, Devices::virtual_gpus, Devices::cuda}) {
+  for (const Devices devices : every<Devices>()) {
     if (text == name(devices)) return devices;
   }
   if (text != "auto")
@@ -333,6 +338,9 @@ RanCase Engine::run_case(const Case& entry, const fs::path& plugin, Inquiry inqu
     } else if (verdict.outcome == Outcome::error && !plugin.empty()) {
       verdict.plugin = fs::proximate(plugin);
     }
+    if (!plugin.empty() && job.driver == Driver::trl)
+      verdict.notes.emplace_back(
+          "TRL has its own trainer and collator, so those of a plugin were not tested.");
   } catch (const DoesNotImport&) {
     throw;
   } catch (const BrokenGpus&) {

@@ -35,6 +35,7 @@ void KeptBaseline::keep(const Results& results) const try {
   const StackResult& stack = results.stacks.at(0);
   const bool doubtful = std::ranges::any_of(stack.cases, [](const CaseResult& result) {
     return result.verdict.outcome == Outcome::hang ||
+           result.verdict.summary.starts_with("Not run: too little ") ||
            std::ranges::count(result.verdict.causes, unexplained) > 0 ||
            std::ranges::count(result.verdict.causes, name(Cause::out_of_memory)) > 0;
   });

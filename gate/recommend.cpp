@@ -92,7 +92,9 @@ class Search {
   std::vector<CaseResult> failing(const StackResult& result) const {
     std::vector<CaseResult> cases;
     std::ranges::copy_if(result.cases, std::back_inserter(cases), [&](const CaseResult& entry) {
-      return entry.verdict.outcome != Outcome::pass && !entry.waived && supported_.contains(entry.id);
+      // Where no set has run any case, none has passed.
+      return entry.verdict.outcome != Outcome::pass && !entry.waived &&
+             (supported_.empty() || supported_.contains(entry.id));
     });
     return cases;
   }

@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <csignal>
+
 #include <nlohmann/json.hpp>
 
 #include "base/errors.h"
@@ -53,7 +55,9 @@ Trace run_natively(const Job& job, const Stack& stack, Command launcher, std::ch
 
   RankTrace all{.ending = Ending::finished, .phase = "collecting", .log = program.output()};
   if (status != 0) {
-    all.ending = status == timed_out ? Ending::hung : Ending::raised;
+    // A launcher reports a rank's signal with or without 128.
+    const bool killed = status % 128 == SIGKILL || status % 128 == SIGTERM;
+    all.ending = status == timed_out ? Ending::hung : killed ? Ending::killed : Ending::raised;
     // The launcher may add lines of its own.
     if (!RE2::PartialMatch(all.log, R"((?m)^(rank \w+: .*))", &all.exception))
       all.exception = last_lines(all.log, 1);

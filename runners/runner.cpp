@@ -106,8 +106,9 @@ void Runner::reserve(Devices devices, int slots) {
 }
 
 void Runner::reserve_sharing(int slots) {
-  const std::scoped_lock lock(pools_.at({Devices::cuda, true}).starting);
-  pools_.at({Devices::cuda, true}).slots = std::max({pools_.at({Devices::cuda, true}).slots, slots, 2});
+  LazyPool& lazy = pools_.at({Devices::cuda, true});
+  const std::scoped_lock lock(lazy.starting);
+  lazy.slots = std::max({lazy.slots, slots, 2});
 }
 
 void Runner::release() {

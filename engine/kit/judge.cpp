@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/enums.h"
 #include "base/host.h"
 #include "base/interruption.h"
 #include "engine/kit/traces.h"
@@ -16,8 +17,6 @@
 
 namespace tunefork {
 namespace {
-
-constexpr std::array kinds_of_device{Devices::cpu, Devices::virtual_gpus, Devices::cuda};
 
 class KitJudge {
  public:
@@ -115,7 +114,7 @@ void require_gpus(const Kit& kit, const RecordedMachine& machine, int expected) 
 // Throws DoesNotImport.
 void take_greetings(const Kit& kit, const Traces& traces, StackResult& stack) {
   std::set<std::string> notes;
-  for (const Devices devices : kinds_of_device) {
+  for (const Devices devices : every<Devices>()) {
     if (!traces.has_greeting(devices)) continue;
     const std::string greeting = traces.greeting(devices);
     std::ranges::copy(notes_on_forking(greeting), std::inserter(notes, notes.end()));

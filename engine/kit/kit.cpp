@@ -17,7 +17,7 @@ constexpr std::uintmax_t largest_copy = 1 << 26;
 
 // A kit may come from anywhere, and its names become those of files here.
 std::string plain_name(const std::string& name) {
-  static const RE2 plain(R"([\w@+-][\w@+.-]*(/[\w@+-][\w@+.-]*)*)");
+  static const RE2 plain(R"([\w@+-][\w@+.=-]*(/[\w@+-][\w@+.=-]*)*)");
   if (!RE2::FullMatch(name, plain))
     throw BadInput(fmt::format("the kit holds the name '{}', which pack never writes", name));
   return name;

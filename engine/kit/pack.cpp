@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/enums.h"
 #include "base/sha256.h"
 #include "engine/features.h"
 #include "engine/kit/kit.h"
@@ -181,7 +182,7 @@ json common_contents(const KitRequest& request) {
       {"launcher_variables", launcher_variables},
       {"nvidia_smi",
        {{"lost", words_for_a_lost_gpu}, {"none", words_for_no_gpu}, {"fine", {0, corrupt_inforom}}}}};
-  for (const Devices devices : {Devices::cpu, Devices::virtual_gpus, Devices::cuda})
+  for (const Devices devices : every<Devices>())
     contents["environments"][name(devices)] = driver_environment(devices);
   for (int gpus = 1; gpus <= most_gpus_checked; ++gpus)
     contents["gpu_checks"].push_back(written_check(gpu_check(gpus)));

@@ -122,7 +122,8 @@ class Explorer {
         "Explored {} with seed {} in {:.1f} minutes, {} of them on several ranks.", counted(ended_, "job"),
         search_.seed, std::chrono::duration<double>(Clock::now() - start_).count() / 60, on_several_ranks_);
     if (search_.given.empty() && search_.globs.empty() && !interrupted())
-      searched.summary += fmt::format(" In them, {} of settings met.", counted(draws_.triples(), "triple"));
+      searched.summary +=
+          fmt::format(" They tried {} of three settings.", counted(draws_.triples(), "combination"));
     if (failed_ > 0) {
       searched.summary += fmt::format(" {} did not pass, and the report has the {} that they came down to.",
                                       failed_, counted(std::ssize(entries), "smallest job"));

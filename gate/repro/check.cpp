@@ -36,7 +36,12 @@ std::string disagreement(const Verdict& verdict, const Finished& ran) {
   // A script that dies of something else is no evidence.
   std::string exception;
   const bool raised = RE2::PartialMatch(verdict.summary, R"(raised [^:]*: (\w+: [A-Za-z ]*))", &exception);
-  const std::string sign = raised ? exception : verdict.outcome == Outcome::fail ? "DEFECT:" : "";
+  if (RE2::PartialMatch(ran.output, "(?m)^(Cannot tell: |Too few GPUs to tell)"))
+    return "it cannot tell on this machine";
+  const std::string sign = raised                             ? exception
+                           : verdict.outcome == Outcome::fail ? "DEFECT:"
+                           : verdict.outcome == Outcome::hang ? "Timeout ("  // as faulthandler writes it
+                                                              : "";
   return ran.output.find(sign) == std::string::npos ? "it fails in another way than the case" : "";
 }
 

@@ -152,7 +152,9 @@ std::vector<int> Pool::take_slots(const Job& job, std::unique_lock<std::mutex>& 
   if (!fault_.empty()) throw CannotJudge(fault_);
   if (chosen.empty())
     throw CannotJudge(
-        fmt::format("the launcher gave no {} ranks that fit {}", slots_needed(job), name(job.layout)));
+        fmt::format("{} needs {} processes or GPUs, and the launcher started too few on the right nodes; "
+                    "check --launcher and --nodes",
+                    name(job.layout), slots_needed(job)));
   for (const int slot : chosen) slots_[slot].taken = true;
   return chosen;
 }

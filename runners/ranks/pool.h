@@ -41,7 +41,7 @@ class Pool {
   Trace run_on_their_gpus(const Job& job, const std::function<Trace(const std::string&)>& program);
 
   int size() const { return static_cast<int>(slots_.size()); }
-  // What the first worker said of the stack, as JSON.
+  // What a worker said of the stack, as JSON.
   const std::string& greeting() const { return greeting_; }
   std::set<std::string> hosts() const;
   // A broken pool runs no more jobs.

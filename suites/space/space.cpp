@@ -101,7 +101,8 @@ std::vector<std::string> layout_choices(const std::string& layout) {
     if (strategy != Strategy::single && RE2::FullMatch(layout, prefix + R"((\d+))", &devices))
       return {"strategy=" + dashed(strategy), "devices=" + devices};
   }
-  if (layout != "single") throw BadInput(fmt::format("'{}' is no layout", layout));
+  if (layout != "single")
+    throw BadInput(fmt::format("'{}' is no layout such as single, ddp2, fsdp2x2 or zero3x2", layout));
   return {};
 }
 

@@ -1,5 +1,5 @@
 // The space of jobs: each declared setting is an axis, and so is the model. `pairs` and `explore` are made
-// from it, so a new setting joins them by being declared. rules.cpp says what cannot be combined.
+// from it, so a new setting joins them by being declared. rule_table.cpp says what cannot be combined.
 #pragma once
 
 #include <cstdint>

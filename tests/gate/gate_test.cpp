@@ -238,5 +238,15 @@ TEST(Recommend, NeverTakesAReleaseThatLacksTheCaseForOneThatPassesIt) {
   EXPECT_FALSE(recommended([](int, int) { return "error"; }).best);
 }
 
+TEST(Recommend, PassesNoSetIfNoCaseCanRun) {
+  const Choices choices{{"a"}, [](const std::string&, const std::string& below, const std::string&) {
+                          return below.empty() ? std::optional(Release{"1"}) : std::nullopt;
+                        }};
+  const auto trial = [](const StackRequest&) {
+    return StackResult{.cases = {{.id = "s/case", .verdict = {unsupported}}}};
+  };
+  EXPECT_EQ(recommend({}, choices, trial, 2).failing.size(), 1);
+}
+
 }  // namespace
 }  // namespace tunefork

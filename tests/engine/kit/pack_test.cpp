@@ -22,6 +22,15 @@ TEST(Pack, GivesTheSameKitEveryTimeAndAnotherForAnotherSeed) {
   EXPECT_NE(open_kit(first.kit).id, open_kit(second.kit).id);
 }
 
+TEST(Pack, GivesAKitOfSmokeWhoseEveryCaseOpens) {
+  const PackedKit packed;
+  ASSERT_EQ(packed.pack({}).status, 0);
+  const Kit kit = open_kit(packed.kit);
+  std::size_t cases = 0;
+  for (const KitGroup& group : kit.groups) cases += lay_out(kit, group, ScratchFolder().path()).size();
+  EXPECT_EQ(cases, kit.cases.size());
+}
+
 TEST(Pack, NamesNoFolderOfThisMachine) {
   const PackedKit packed;
   packed.pack({a_case[0], "architectures/causal-adapter/gemma2/lora/single"});
