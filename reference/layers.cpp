@@ -89,7 +89,7 @@ Tensor rms_norm(const Pass& pass, const std::string& module, const Tensor& x) {
 }
 
 Tensor offset_norm(const Pass& pass, const std::string& module, const Tensor& x) {
-  return normalised(pass, x) * (1 + pass[module + ".weight"]);
+  return noted(pass, module, normalised(pass, x) * (1 + pass[module + ".weight"]));
 }
 
 Tensor layer_norm(const Pass& pass, const std::string& module, const Tensor& x) {

@@ -30,7 +30,7 @@ struct Pass {
 
 struct RowLoss {
   Tensor sum;
-  double labels = 0;
+  double labels = 0;  // what the mean divides by: tokens, rows, pairs or completions
 };
 
 // Both add the module's bias and the job's adapter, where it has them.

@@ -14,7 +14,7 @@ namespace tunefork {
 enum class Pooling { last_token, before_first_pad, last_position };
 enum class RouterOutput { logits, probabilities, shares_of_chosen };
 
-// Known wrong ways to read a row. The default is the right way, on which padding has no effect.
+// Known wrong ways to compute a loss. The default is the right way, on which padding has no effect.
 struct Misreading {
   Pooling pooling = Pooling::last_token;
   bool documents_attend = false;          // to earlier ones in a packed row
@@ -33,8 +33,8 @@ struct Misreading {
   bool unties = false;             // the head keeps the pretrained table, while a copy of that trains
   bool ties = false;               // the head follows that copy, although nobody asked it to
   bool recomputed = false;         // the stack's own model runs with the job's gradient checkpointing
-  bool bypasses_adapter =
-      false;  // LoRA does nothing on a layer whose weight the model reads without calling it
+  // LoRA does nothing on a layer whose weight the model reads without calling it.
+  bool bypasses_adapter = false;
   bool adapts_after_embedding = false;  // LoRA's rows miss what an embedding does to those it looks up
   bool cached = false;                  // the stack's own model runs with its cache on
   bool evaluation_drops_ranks = false;  // of the last batch, only the first rank's rows are scored
@@ -44,12 +44,12 @@ struct Misreading {
   bool ignores_temperature = false;
   bool sampler_is_policy = false;   // completions from an earlier step are taken for the policy's own
   bool last_ranks_dropped = false;  // from KTO's estimate, in an epoch's short last batch
-  bool tail_counted_from_prompt =
-      false;                       // ld_alpha takes a token's place in the row for that in the completion
+  // ld_alpha takes a token's place in the row for that in the completion.
+  bool tail_counted_from_prompt = false;
   bool weight_misses_end = false;  // of a pair in WPO, which is also capped at 1
   bool margins_mixed = false;      // each pair meets every margin of its micro-batch
-  bool gathered_reference_stays =
-      false;  // what FSDP1 keeps gathered of the reference model misses the policy's moves
+  // What FSDP1 keeps gathered of the reference model misses the policy's moves.
+  bool gathered_reference_stays = false;
 
   auto operator<=>(const Misreading&) const = default;
 };

@@ -1,4 +1,4 @@
-// The parts of libtorch that the reference uses. The whole of ATen takes three times as long to compile.
+// libtorch's tensors and operators, and their conversion from and to Values.
 #pragma once
 
 #include <ATen/TensorOperators.h>

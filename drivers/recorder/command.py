@@ -150,7 +150,10 @@ def _record(kit: Kit, options: argparse.Namespace, work: Path) -> None:
     if facts["gpu_fault"]:
         raise BrokenGpus(facts["gpu_fault"])
     if kit.contents["devices"] == "cuda" and not facts["gpus"]:
-        raise CannotRecord("the kit was packed with --devices cuda, and this torch sees no GPU")
+        raise CannotRecord(
+            "the kit was packed with --devices cuda, and this torch sees no GPU; "
+            "check CUDA_VISIBLE_DEVICES, or pack it again without that option"
+        )
 
     groups = [one for one in kit.contents["groups"] if not traces.is_done(one["name"], options.timeout)]
     most = options.parallel or max(1, min(machine.cores(), facts["memory"] // MEMORY_A_RANK, MOST_RANKS))

@@ -50,7 +50,9 @@ def base_environment(kit: Kit, work: Path) -> dict[str, str]:
 def describe_stack(kit: Kit, environment: dict[str, str]) -> dict[str, Any]:
     script = kit.folder / "stacks/describe.py"
     answer = _output([sys.executable, script, *kit.contents["libraries"]], environment)
-    stack: dict[str, Any] = json.loads(answer.splitlines()[-1]) if answer else {}
+    if not answer:
+        raise CannotRecord(f"listing the packages failed or hung; to see why, run: {sys.executable} {script}")
+    stack: dict[str, Any] = json.loads(answer.splitlines()[-1])
     if not stack.get("torch"):
         raise CannotRecord(
             f"{sys.executable} has no torch; run record.py with the Python that you train with"
@@ -66,6 +68,8 @@ def identity(stack: dict[str, Any], plugin: Path | None) -> dict[str, Any]:
     for package, origin in stack["origins"].items():
         if "vcs_info" in origin:
             sources[package] = "git " + origin["vcs_info"].get("commit_id", "")[:12]
+        elif "archive_info" in origin and not origin.get("url", "").startswith("file:"):
+            sources[package] = "from a URL"
         elif origin.get("dir_info", {}).get("editable"):
             sources[package] = f"checkout {code.get(package, '')}".strip()
     return {

@@ -75,7 +75,9 @@ def run_ranks(
                 deadline, has_failed = min(deadline, time.monotonic() + GRACE), True
         if running and time.monotonic() > deadline:
             if stopped_as:
-                raise CannotRecord("a rank cannot be ended")
+                raise CannotRecord(
+                    f"a rank still runs {TIME_TO_STOP} s after it was killed; check nvidia-smi"
+                )
             deadline, stopped_as = time.monotonic() + TIME_TO_STOP, "stopped" if has_failed else "hung"
             for worker in running:
                 worker.send({})

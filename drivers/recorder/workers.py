@@ -66,7 +66,7 @@ class Worker:
         try:
             answer: dict[str, Any] = json.loads(self.connection.recv_bytes())
         except (EOFError, ConnectionError) as error:
-            raise CannotRecord("a process that had imported the stack died") from error
+            raise CannotRecord("a Python process died, perhaps out of memory; try --parallel 1") from error
         return answer
 
     def end(self) -> None:

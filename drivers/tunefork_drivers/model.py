@@ -34,9 +34,8 @@ def inputs_of(job: Job, calls: Calls, rows: list[Any]) -> dict[str, Any]:
 
 def write_logits(job: Job, calls: Calls, model: Any, trace: Trace) -> None:
     """Of all the job's rows, as one batch."""
-    device = next(
-        model.parameters()
-    ).device  # a quantised model loads onto the GPU, and any other onto the host
+    # A quantised model loads onto the GPU, and any other onto the host.
+    device = next(model.parameters()).device
     batch = {name: values.to(device) for name, values in inputs_of(job, calls, calls["rows"]).items()}
     with torch.no_grad():
         trace.write("outputs", {"logits": array(model.eval()(**batch).logits)})

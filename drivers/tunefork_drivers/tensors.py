@@ -112,10 +112,10 @@ class Tensors:
 
             if (master := safe_get_full_fp32_param(parameter)) is not None:
                 return array(master)
-            # Without ZeRO, the optimizer pairs each short tensor with its master.
+            # Without ZeRO, the optimizer pairs each half-precision tensor with its master.
             groups = (getattr(self.wrapped.optimizer, name, []) for name in ("fp16_groups", "fp32_groups"))
-            for short, master in zip(*map(itertools.chain.from_iterable, groups)):
-                if short is parameter:
+            for half, master in zip(*map(itertools.chain.from_iterable, groups)):
+                if half is parameter:
                     return array(master)
         with _gathered_by_zero(parameter):
             return array(_whole(parameter), sampled)

@@ -46,8 +46,8 @@ def instantiate(job: Job, calls: Calls, trace: Trace) -> None:
         )
     roles = layer_roles.roles_of(model)
     base = model.base_model_prefix
-    has_own_head = job.head not in ("single_label", "token")
-    tables = layer_roles.tables_of(model, roles, has_own_head) if job.adapter.every_layer else []
+    has_lm_head = job.head not in ("single_label", "token")
+    tables = layer_roles.tables_of(model, roles, has_lm_head) if job.adapter.every_layer else []
     facts = {
         "config": tiny_config,
         "roles": roles,
@@ -120,7 +120,7 @@ def _build_and_save(job: Job, calls: Calls, trace: Trace) -> Any:
     trace.phase("being built")
     config = _config_in(job.paths.checkpoint)
     if (count := sum(p.numel() for p in _without_memory(calls, config).parameters())) > MOST_PARAMETERS:
-        raise ValueError(f"tunefork's shrinking leaves this config with {count:,} parameters")
+        raise ValueError(f"tunefork cannot make this model tiny: it still has {count:,} parameters")
     transformers.set_seed(job.seed)
     model = calls["Model"].from_config(config).float()
     calls["make_like_trained"](model)

@@ -69,8 +69,8 @@ double entropy_threshold(const GrpoSettings& settings, const std::vector<ScoredB
       std::ranges::copy(example.completions.at(0).policy.entropies, std::back_inserter(all));
   }
   if (settings.entropy_share >= 1 || all.empty()) return -INFINITY;
-  constexpr double rounding =
-      2e-6;  // the first tokens of a group have one entropy, and all or none of them train
+  // The first tokens of a group have one entropy, and all or none of them train.
+  constexpr double rounding = 2e-6;
   return at::tensor(all, at::kDouble).quantile(1 - settings.entropy_share).item<double>() - rounding;
 }
 

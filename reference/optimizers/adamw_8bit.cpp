@@ -11,7 +11,7 @@ namespace {
 Values left_to_8_bits(const OptimizerState& state, const Values& error) {
   const Values& square = state.moments.at("square");
   Values part = error;
-  part[square >= 1e-4 * square.max() || std::abs(error) > 2.0] = 0;
+  part[square == 0.0 || square >= 1e-4 * square.max() || std::abs(error) > 2.0] = 0;
   return part;
 }
 

@@ -113,16 +113,19 @@ def supply_all_to_all() -> None:
     exchange = torch.distributed.all_to_all
 
     @functools.wraps(exchange)
-    def exchanged(output_tensor_list: list[Any], input_tensor_list: list[Any], group: Any = None) -> None:
+    def exchanged(
+        output_tensor_list: list[Any], input_tensor_list: list[Any], group: Any = None, async_op: bool = False
+    ) -> Any:
         try:
-            exchange(output_tensor_list, input_tensor_list, group)
+            return exchange(output_tensor_list, input_tensor_list, group, async_op)
         except RuntimeError as error:
-            if "does not support alltoall" not in str(error):
+            if async_op or "does not support alltoall" not in str(error):
                 raise
             sources = torch.distributed.get_process_group_ranks(group or torch.distributed.group.WORLD)
             for part, source in zip(output_tensor_list, sources):
                 own = input_tensor_list if source == torch.distributed.get_rank() else None
                 torch.distributed.scatter(part, own, source, group)
+            return None
 
     rebind(exchange, exchanged)
 

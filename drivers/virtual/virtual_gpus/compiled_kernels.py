@@ -69,11 +69,12 @@ class _OptimizersOnTheCpu(SourceFileLoader):
 
 def hide_gpus_from_deepspeed_survey() -> None:
     """Also for real GPUs, where the survey would start CUDA, and most machines have no nvcc."""
-    sys.meta_path.insert(0, _Finder(_LoaderWithoutGpus, _DEEPSPEED_SURVEY, _BITSANDBYTES_SURVEY))
+    sys.meta_path.insert(0, _Finder(_LoaderWithoutGpus, _DEEPSPEED_SURVEY))
 
 
 def patch() -> None:
     # On finding a GPU, recent transformers downloads kernels from the Hub by default.
     os.environ["USE_HUB_KERNELS"] = "NO"
     hide_gpus_from_deepspeed_survey()
+    sys.meta_path.insert(0, _Finder(_LoaderWithoutGpus, _BITSANDBYTES_SURVEY))
     sys.meta_path.insert(0, _Finder(_OptimizersOnTheCpu, _BITSANDBYTES_OPTIMIZERS))
