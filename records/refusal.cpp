@@ -12,7 +12,7 @@ std::optional<Refusal> refusal_of(const Job& job) {
   if (job.rows.edge_case == RowEdgeCase::token_beyond_table ||
       job.rows.edge_case == RowEdgeCase::label_beyond_table) {
     control.rows.edge_case = RowEdgeCase::none;
-    return Refusal{"an id beyond the table",
+    return Refusal{"a token id beyond the vocabulary",
                    job.rows.edge_case == RowEdgeCase::token_beyond_table ? BadPart::token : BadPart::label,
                    {"out of range", "out of bounds", "device-side assert"},
                    true,

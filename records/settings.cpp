@@ -113,9 +113,7 @@ Needs for_packing(const Job& job) {
 
 Needs for_end_token(const Job&) { return {in_sft_config("eos_token")}; }
 
-Needs for_sft_loss(const Job& job) {
-  return {Feature::sft_loss(std::string(magic_enum::enum_name(job.sft.loss)))};
-}
+Needs for_sft_loss(const Job& job) { return {Feature::sft_loss(stored_name(job.sft.loss))}; }
 
 Needs for_schedule(const Job& job) {
   if (job.optimizer.schedule <= Schedule::cosine) return {};

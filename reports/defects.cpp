@@ -14,20 +14,28 @@
 namespace tunefork {
 namespace {
 
-std::vector<std::string> values_of(const Defect& defect, std::string JobTraits::* trait) {
+using Cases = std::vector<const CaseResult*>;
+
+void put_plainest_first(Cases& cases) {
+  std::ranges::stable_sort(cases, {}, [](const CaseResult* result) {
+    return std::pair(result->waived, result->verdict.causes.size());
+  });
+}
+
+std::vector<std::string> values_of(const Cases& cases, std::string JobTraits::* trait) {
   std::vector<std::string> values;
-  for (const CaseResult* result : defect.cases) {
+  for (const CaseResult* result : cases) {
     const std::string value = traits_of(result->id).*trait;
     if (!value.empty() && std::ranges::count(values, value) == 0) values.push_back(value);
   }
   return values;
 }
 
-std::string headline_of(const Results& results, const Defect& defect) {
-  if (defect.cause == unexplained)
-    return "A job fails for a cause that tunefork cannot name: " + defect.cases.front()->verdict.summary;
-  std::string words = results.causes.contains(defect.cause) ? results.causes.at(defect.cause) : defect.cause;
-  if (const auto strategies = values_of(defect, &JobTraits::strategy);
+std::string headline_of(const Results& results, const std::string& cause, const Cases& cases) {
+  if (cause == unexplained)
+    return "A job fails for a cause that tunefork cannot name: " + cases.front()->verdict.summary;
+  std::string words = results.causes.contains(cause) ? results.causes.at(cause) : cause;
+  if (const auto strategies = values_of(cases, &JobTraits::strategy);
       words.starts_with("ranks ") && !strategies.empty())
     words.insert(0, strategies.size() == 1 ? strategies.front() + " " : "");
   static const RE2 a_name(R"(^(peft|accelerate|transformers|torch|bitsandbytes|\w*_))");
@@ -36,13 +44,13 @@ std::string headline_of(const Results& results, const Defect& defect) {
   return words + ".";
 }
 
-std::string affected_by(const Defect& defect) {
+std::string affected_by(const Cases& cases) {
   std::vector<std::string> parts;
   for (const auto trait : all_traits) {
-    if (const auto values = values_of(defect, trait); !values.empty()) parts.push_back(a_few_of(values, 4));
+    if (const auto values = values_of(cases, trait); !values.empty()) parts.push_back(a_few_of(values, 4));
   }
   return fmt::format("{}{}seen in {}", fmt::join(parts, "; "), parts.empty() ? "" : "; ",
-                     counted(std::ssize(defect.cases), "case"));
+                     counted(std::ssize(cases), "case"));
 }
 
 Advice advice_for(const Defect& defect, const StackResult& stack) {
@@ -61,6 +69,12 @@ Advice advice_for(const Defect& defect, const StackResult& stack) {
 
 }  // namespace
 
+void describe(Defect& defect, const Results& results, Cases cases) {
+  put_plainest_first(cases);
+  defect.headline = printable(headline_of(results, defect.cause, cases));
+  defect.affects = printable(affected_by(cases));
+}
+
 std::vector<Defect> defects_among(const Results& results, const StackResult& stack,
                                   const std::vector<const CaseResult*>& cases) {
   std::map<std::pair<std::string, std::string>, Defect> by_cause;  // a plugin's fault is a defect apart
@@ -78,11 +92,8 @@ std::vector<Defect> defects_among(const Results& results, const StackResult& sta
   }
   std::vector<Defect> defects;
   for (auto& [key, defect] : by_cause) {
-    std::ranges::stable_sort(defect.cases, {}, [](const CaseResult* result) {
-      return std::pair(result->waived, result->verdict.causes.size());
-    });
-    defect.headline = printable(headline_of(results, defect));
-    defect.affects = printable(affected_by(defect));
+    put_plainest_first(defect.cases);
+    describe(defect, results, defect.cases);
     defect.advice = advice_for(defect, stack);
     defect.cause = printable(defect.cause);
     defects.push_back(std::move(defect));

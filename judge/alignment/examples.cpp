@@ -69,11 +69,13 @@ std::vector<Batch> examples_in(const Job& job, const Step& step, int rank) {
   std::vector<Batch> batches;
   for (const MicroBatch& seen : step.batches) {
     Batch& batch = batches.emplace_back(Batch{.width = seen.width, .seen = &seen});
-    for (const Tokens& tokens : seen.rows) {
-      const int row = batch.rows.emplace_back(completion_with(job, tokens, rank));
-      if (has_mismatched_rows(job.alignment))
-        batch.mismatched.push_back(mismatched_row(job, step, job.materials.data[row]));
-    }
+    for (const Tokens& tokens : seen.rows) batch.rows.push_back(completion_with(job, tokens, rank));
+  }
+  if (!has_mismatched_rows(job.alignment)) return batches;
+  // Only now, since a row that is altered shows a wrong completion more plainly.
+  for (Batch& batch : batches) {
+    for (const int row : batch.rows)
+      batch.mismatched.push_back(mismatched_row(job, step, job.materials.data[row]));
   }
   return batches;
 }

@@ -17,6 +17,15 @@ std::string moment_of(const RankTrace& rank) {
   return "while " + (rank.phase.empty() ? "starting" : rank.phase);
 }
 
+// On a real GPU gloo refuses much. On a CPU its other errors come from wrong calls, which NCCL would not take
+// either.
+bool needs_nccl(const Job& job, const RankTrace& rank) {
+  if (job.sharing == Sharing::gloo)
+    return RE2::PartialMatch(rank.exception, "[Gg]loo does not support|with Gloo|ProcessGroupGloo::");
+  return job.devices != Devices::cuda && (is_fsdp(job.layout) || is_zero(job.layout)) &&
+         RE2::PartialMatch(rank.exception, "Backend gloo does not support");
+}
+
 }  // namespace
 
 std::string first_line(const std::string& text) {
@@ -37,8 +46,6 @@ int first_failure_of(const Trace& trace) {
 }
 
 void rule_out_other_faults(const Job& job, const Trace& trace) {
-  const bool shards_without_gpus =
-      job.devices != Devices::cuda && (is_fsdp(job.layout) || is_zero(job.layout));
   for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
     const RankTrace& rank = trace.ranks[index];
     const auto blame = [&](const std::string& what) {
@@ -51,11 +58,7 @@ void rule_out_other_faults(const Job& job, const Trace& trace) {
     if (is_about_a_full_disk(rank.exception)) blame("found the disk full");
     if (rank.exception.find("virtual GPUs lack") != std::string::npos)
       blame("needs what only a real GPU has");
-    if (job.sharing == Sharing::gloo &&
-        RE2::PartialMatch(rank.exception, "[Gg]loo does not support|with Gloo|ProcessGroupGloo::"))
-      blame("needs what gloo lacks, which stands in for NCCL on the shared GPU");
-    if (shards_without_gpus && RE2::PartialMatch(rank.exception, "Backend gloo does not support"))
-      blame("needs what gloo lacks, which stands in for NCCL without GPUs");
+    if (needs_nccl(job, rank)) blame("needs what gloo lacks, which stands in for NCCL here");
     if (rank.ending == Ending::broken && first_failure_of(trace) == static_cast<int>(index))
       blame(fmt::format("met a fault of tunefork's driver {}", moment_of(rank)));
   }

@@ -115,10 +115,13 @@ std::vector<const Step*> steps_of(const Job& job, const RankTrace& rank) {
 void check_each_step(const Job& job, const Trace& trace, Cause cause, Findings& findings,
                      const std::function<std::string(const Step&)>& instead) {
   for (std::size_t index = 0; index < trace.ranks.size(); ++index) {
-    for (const Step* step : steps_of(job, trace.ranks[index])) {
-      const std::string deed = instead(*step);
+    const std::vector<const Step*> steps = steps_of(job, trace.ranks[index]);
+    for (std::size_t step = 0; step < steps.size(); ++step) {
+      const std::string deed = instead(*steps[step]);
       findings.count(1);
-      if (!deed.empty()) return findings.fault(fmt::format("Rank {} {}.", index, deed), {cause});
+      if (deed.empty()) continue;
+      const std::string rank = step == 0 ? "Rank" : fmt::format("In step {}, rank", step + 1);
+      return findings.fault(fmt::format("{} {} {}.", rank, index, deed), {cause});
     }
   }
 }

@@ -165,6 +165,7 @@ findings:
     tried_as: explore/evaluation-step=1+no-dispatch+split-batches/llama-2-7b/full/ddp2
   - case: explore/epochs=2+group-by-length+lora-dropout=0.02/llama-2-7b/lora/ddp2
     causes: [rows-repeated]
+    alike: huggingface/transformers#9574
     workaround: "Do not group"
     tried_as: explore/epochs=2+lora-dropout=0.02/llama-2-7b/lora/ddp2
   - case: explore/follow-up=resume+lora-dropout=0.02/llama-2-7b/lora/split2
@@ -199,6 +200,7 @@ findings:
     tried_as: explore/accumulation=2+driver=trl+drop-last+objective=dpo+rows=3/llama-2-7b/full/single
   - case: objectives/orpo-accumulation/llama-2-7b/full/single
     causes: [added-loss-mean-of-means]
+    alike: huggingface/trl#6648
     workaround: "Do not accumulate"
     tried_as: objectives/orpo-loss/llama-2-7b/full/single
   - case: objectives/orpo-last-batch/llama-2-7b/full/ddp2
@@ -246,6 +248,7 @@ findings:
     tried_as: parallelism/plain/qwen3/full/tp2
   - case: parallelism/steps/llama/lora/tp2+fsdp2x2
     causes: [split-adapter-not-synchronised, ranks-drift-apart]
+    alike: huggingface/transformers#48873
     workaround: "Either kind of parallelism alone"
     tried_as: parallelism/steps/llama/lora/tp2
   - case: parallelism/accumulation/apertus/full/tp2
@@ -283,6 +286,7 @@ findings:
     tried_as: explore/precision=bf16-autocast/llama-2-7b/full/tp2
   - case: kernels/flash-packed-rows/llama-3.1-8b/full/single
     causes: [packed-rows-leak]
+    alike: huggingface/transformers#33268
     workaround: "Flatten the batch into one row"
     tried_as: kernels/flash-flattened/llama-3.1-8b/full/single
   - case: kernels/flash-flattened/granite-20b/full/single
@@ -291,6 +295,7 @@ findings:
     tried_as: kernels/flash-padded/granite-20b/full/single
   - case: explore/adapted-tables=head+liger=all/llama-2-7b/lora/single
     causes: [gradient-missing, kernel-changes-gradients]
+    alike: huggingface/trl#4612
     workaround: "modules_to_save for the head"
     tried_as: kernels/liger-saved-head/llama-2-7b/lora/single
   - case: kernels/liger-rms-norm/glm4v/full/single
@@ -303,20 +308,24 @@ findings:
     tried_as: kernels/liger/qwen3_vl/full/single
   - case: kernels/liger-cross-entropy/mistral-7b/full/single
     causes: [kernel-not-used]
+    alike: linkedin/Liger-Kernel#920
     workaround: "fused_linear_cross_entropy=True"
     tried_as: kernels/liger-fused-linear-cross-entropy/mistral-7b/full/single
   - case: kernels/liger-rope/qwen2_vl/full/single
     causes: [kernel-not-used]
+    alike: linkedin/Liger-Kernel#1175
   - case: kernels/liger-fused-linear-cross-entropy/gemma3/full/single
     causes: [kernel-patch-misfits-model]
     workaround: "fused_linear_cross_entropy=False"
     tried_as: kernels/liger-rms-norm/gemma3/full/single
   - case: kernels/liger-steps/llama-2-7b/lora/fsdp2x2
     causes: [sharded-meets-whole]
+    alike: huggingface/trl#6065
     workaround: "ZeRO 3"
     tried_as: kernels/liger-steps/llama-2-7b/lora/zero3x2
   - case: explore/liger=all/llama-2-7b/full/split2
     causes: [count-on-another-device]
+    alike: huggingface/transformers#37886
   - case: explore/driver=trl+liger=all+objective=reward/llama-2-7b/full/single
     causes: [kernel-patch-misfits-model]
     workaround: "No Liger"
@@ -394,6 +403,7 @@ findings:
     plugin: smaller_balance
   - case: architectures/balance/llama4_text/full/single
     causes: [balance-dropped]
+    alike: huggingface/transformers#46642
   - case: architectures/causal-loss/bart/full/single
     causes: [labels-not-shifted]
     upstream: huggingface/transformers#27517

@@ -51,11 +51,7 @@ void widen_to_all_stacks(Entry& entry, const Results& results) {
   std::vector<const CaseResult*> cases;
   cases.reserve(entry.cases.size());
   for (const auto& [id, result] : entry.cases) cases.push_back(result);
-  for (const Defect& whole : defects_among(results, results.stacks[entry.stack], cases)) {
-    if (whole.cause != entry.newest.cause) continue;
-    entry.newest.headline = whole.headline;
-    entry.newest.affects = whole.affects;
-  }
+  describe(entry.newest, results, cases);
 }
 
 std::vector<Entry> entries_of(const Results& results) {

@@ -12,9 +12,10 @@ function compareReleases(one, other) {
   return key(one).localeCompare(key(other), "en", { numeric: true });
 }
 
-// From the output of pip freeze, pip list or conda list, or from pins.
+// From the output of pip freeze, pip list or conda list, from pins, or from the lock file of uv or Poetry.
 function versionsIn(pasted) {
-  const text = pasted.toLowerCase().replaceAll("_", "-").replace(/(^|\s)#.*/g, "$1");
+  const text = pasted.toLowerCase().replaceAll("_", "-").replace(/(^|\s)#.*/g, "$1")
+    .replace(/name = "([\w.-]+)"\s+version = "([^"]+)"/g, "$1==$2");
   const pins = [...text.matchAll(/([a-z][\w.-]*)(?:\[[^\]]*\])?(?:\s*={1,3}\s*|[ \t]+)(\d[\w.+*-]*)/g)].filter(([, , version]) => !version.includes("*"));
   const built = [...text.matchAll(/([a-z][\w.-]*)(?:\[[^\]]*\])? @|#egg=([a-z][\w-]*)/g)];
   const named = [

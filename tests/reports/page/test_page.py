@@ -73,6 +73,7 @@ def test_shows_only_what_affects_the_chosen_job(visit, failing_with_lora):
             0,
         ),
         ("transformers 4.47.0\ntorch 2.6.0", "not with your torch 2.6.0 (tested: 2.5.1)", 1),
+        ('[[package]]\nname = "transformers"\nversion = "4.47.0"\n', "Your versions were tested", 1),
         ("transformers==4.47.1", "4.47.1 was not tested", 1),
         ("transformers==4.47.0  # try transformers==4.48.0", "tested, with torch 2.5.1 for those", 1),
         ("transformers==4.48\ntrl @ git+https://secret.example/trl", "not with your trl from source", 0),
