@@ -8,8 +8,8 @@
 
 namespace tunefork {
 
-// Whether all that nothing explains is a gradient in half precision. A defect does
-// that with other rows and weights too, and chance does not.
+// Whether all that nothing explains is a gradient in half precision, or one of a faster kernel that is held
+// to the stack's own model. A defect does that with other rows and weights too, and chance does not.
 bool could_be_chance(const Job& job, const Verdict& verdict);
 
 // The same rows and weights with no rounding to speak of. Nothing if the job is in fp32, or cannot be.

@@ -137,9 +137,11 @@ std::optional<Rules> explain_by(int size, const Job& job, const std::string& sen
   if (fitting.empty()) return std::nullopt;
   findings.explained(sentence, causes_of(fitting.front()));
   for (const Rules& other : fitting) {
-    if (causes_of(other) != causes_of(fitting.front()))
-      findings.note(
-          fmt::format("This case cannot tell that from: {}.", fmt::join(names(causes_of(other)), " with ")));
+    if (causes_of(other) == causes_of(fitting.front())) continue;
+    std::vector<std::string> titles;
+    for (const Cause cause : causes_of(other))
+      titles.push_back(fmt::format("{} ({})", title_of(cause), name(cause)));
+    findings.note(fmt::format("The same numbers would also result if {}.", fmt::join(titles, ", and ")));
   }
   return fitting.front();
 }

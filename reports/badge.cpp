@@ -30,7 +30,8 @@ std::string to_badge(const Results& results) {
       message = status == 0 ? "no regression"
                             : fmt::format("regressions: {}", changes.of(Change::regression).size());
       if (changes.likeness != Likeness::different) message += ", same packages";
-      whole = changes.likeness == Likeness::different && changes.of(Change::not_compared).empty();
+      whole = changes.likeness == Likeness::different && changes.of(Change::not_compared).empty() &&
+              changes.of(Change::waived_regression).empty();
     }
     if (std::ranges::count(cases, "cuda", &CaseResult::devices) == 0) message += ", no GPU";
     if (skipped > 0) message += fmt::format(", {} not run", skipped);

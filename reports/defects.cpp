@@ -36,8 +36,8 @@ std::string headline_of(const Results& results, const std::string& cause, const 
     return "A job fails for a cause that tunefork cannot name: " + cases.front()->verdict.summary;
   std::string words = results.causes.contains(cause) ? results.causes.at(cause) : cause;
   if (const auto strategies = values_of(cases, &JobTraits::strategy);
-      words.starts_with("ranks ") && !strategies.empty())
-    words.insert(0, strategies.size() == 1 ? strategies.front() + " " : "");
+      words.starts_with("ranks ") && strategies.size() == 1)
+    words.insert(0, strategies.front() + " ");
   static const RE2 a_name(R"(^(peft|accelerate|transformers|torch|bitsandbytes|\w*_))");
   if (!words.empty() && !RE2::PartialMatch(words, a_name))
     words[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(words[0])));

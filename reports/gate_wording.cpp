@@ -33,7 +33,8 @@ std::string outcome_of(const Changes& changes) {
   });
   const std::string regressions = count(Change::regression, "regression", "regressions");
   return (regressions.empty() ? "No regression." : regressions.substr(1)) +
-         count(Change::waived_regression, "is waived", "are waived") + count(Change::fix, "fix", "fixes") +
+         count(Change::waived_regression, "new failure is waived", "new failures are waived") +
+         count(Change::fix, "fix", "fixes") +
          count(Change::unchanged_failure, "failure is unchanged", "failures are unchanged") +
          count(Change::not_compared, "case was not compared", "cases were not compared") +
          (skipped == 0 ? "" : fmt::format(" {} did not run.", counted(skipped, "case")));
@@ -74,7 +75,9 @@ std::string words_of(const PackageChange& package) {
 std::string decision_of(const Changes& changes) {
   const int status = gate_status(changes);
   if (status == 125) return "Not decided.";
-  return status == 0 ? "Nothing that was tested got worse." : "Do not take this change as it is.";
+  if (status != 0) return "Do not take this change as it is.";
+  return changes.of(Change::waived_regression).empty() ? "Nothing that was tested got worse."
+                                                       : "Only what you have waived got worse.";
 }
 
 std::string moved_pins(const Changes& changes) {

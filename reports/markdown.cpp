@@ -172,8 +172,11 @@ std::string to_markdown(const Results& results) {
   std::string text = fmt::format("# tunefork: {}\n", escaped(conclusion_of(results))) +
                      (results.gate ? gate_markdown(results) : run_markdown(results));
   if (text.size() <= longest) return text;
-  return text.substr(0, text.rfind('\n', longest)) +
-         "\n\n**Cut short here to fit a comment. report.html has the rest.**\n";
+  text.resize(text.rfind('\n', longest));
+  const std::size_t fold = text.rfind("\n<details>");
+  if (fold != std::string::npos && text.find("\n</details>", fold) == std::string::npos)
+    text += "\n\n</details>";  // or the notice would be folded away
+  return text + "\n\n**Cut short here to fit a comment. report.html has the rest.**\n";
 }
 
 }  // namespace tunefork

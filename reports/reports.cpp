@@ -14,13 +14,13 @@ bool continues(const StackResult& part, const StackResult& stack) {
   std::set<std::string_view> ids;
   for (const CaseResult& result : stack.cases) ids.insert(result.id);
   const auto shared = [&](const CaseResult& result) { return ids.contains(result.id); };
-  const auto is_whole = [](const StackResult& any) {
+  const auto is_sound = [](const StackResult& any) {
     return any.state == StackState::ready && any.problem.empty();
   };
   const bool same_split = part.shards.of == stack.shards.of && part.shards.cases == stack.shards.cases;
   return part.name == stack.name && part.packages == stack.packages && part.sources == stack.sources &&
          part.devices == stack.devices && same_split &&
-         (part.shards.of > 1 || part.machine == stack.machine) && is_whole(part) && is_whole(stack) &&
+         (part.shards.of > 1 || part.machine == stack.machine) && is_sound(part) && is_sound(stack) &&
          std::ranges::none_of(part.cases, shared);
 }
 
@@ -49,7 +49,11 @@ Results merge(const std::vector<Results>& parts) {
   if (parts.size() == 1 && parts[0].gate) return parts[0];
   Results merged{.tunefork = parts.at(0).tunefork, .started = parts[0].started, .seed = parts[0].seed};
   for (const Results& part : parts) {
-    if (part.seed != merged.seed) throw BadInput("results of different seeds cannot be merged");
+    if (part.seed != merged.seed)
+      throw BadInput(
+          fmt::format("results of seed {} and of seed {} cannot be merged; report them apart, or run both "
+                      "with one --seed",
+                      merged.seed, part.seed));
     merged.started = std::min(merged.started, part.started);
     merged.complete = merged.complete && part.complete;
     merged.causes.insert(part.causes.begin(), part.causes.end());

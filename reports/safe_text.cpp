@@ -232,6 +232,7 @@ Rules place_rules() {
   rules.emplace_back(R"((://(?:\[secret\]@|git@)?)\w[\w.-]*)", R"(\1[host])");
   rules.emplace_back(":\x01", "://");
   rules.emplace_back(R"(\b(\d{1,3}\.){3}\d{1,3}(\]?:\d|\]|<\d))", R"([address]\2)");
+  rules.emplace_back(R"(\[[[:xdigit:]]*:[[:xdigit:]:]*:[[:xdigit:]]+(?:%\w+)?\](:\d))", R"([address]\1)");
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   const std::string host = std::string(name.data()).substr(0, std::string_view(name.data()).find('.'));

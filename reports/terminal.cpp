@@ -97,7 +97,7 @@ std::string run_text(const Results& results) {
     // An audit's own cases say it better, with the line and the fix.
     if (!stack.cases.empty() && !stack.cases.front().id.starts_with("audit/"))
       text += defects_text(results, stack, defects_of(results, stack));
-    for (const Group& group : groups_of(results, stack)) {
+    for (const Group& group : groups_of(stack)) {
       for (std::size_t i = 0; i < group.cases.size(); ++i) {
         const CaseResult& result = *group.cases[i];
         const bool in_full = stack.rehearsal || i == 0;

@@ -205,11 +205,12 @@ std::string devices_of(const StackResult& stack) {
         "between GPUs.",
         shared, transport_of(*std::ranges::find_if(stack.cases, has_shared_gpu)));
   }
-  if (machine.nodes > 1) text += fmt::format(" Ranks lay on {} nodes.", machine.nodes);
+  if (machine.nodes > 1) text += fmt::format(" The ranks ran on {} nodes.", machine.nodes);
   if (on("cuda") == 0)
     return text + " No real GPU was used, so this says nothing about CUDA kernels, streams or NCCL.";
-  return printable(
-      parts.size() > 1 ? text + " Only the first say anything about CUDA kernels, streams or NCCL." : text);
+  return printable(parts.size() > 1
+                       ? text + " Only those on real GPUs say anything about CUDA kernels, streams or NCCL."
+                       : text);
 }
 
 std::string conclusion_of(const Results& results) {
@@ -232,20 +233,16 @@ std::string conclusion_of(const Results& results) {
          (skipped == 0 ? "" : fmt::format(" {} of {} cases did not run.", skipped, all));
 }
 
-std::vector<Group> groups_of(const Results& results, const StackResult& stack) {
+std::vector<Group> groups_of(const StackResult& stack) {
   std::vector<Group> groups;
   for (const bool waived : {false, true}) {
     for (const CaseResult& result : stack.cases) {
       if (result.waived != waived ||
           (!is_failure(result.verdict.outcome) && result.verdict.outcome != Outcome::error))
         continue;
-      std::vector<std::string> causes;
-      for (const std::string& cause : result.verdict.causes) causes.push_back(words_of(results, cause));
-      const std::string title = printable(
-          causes.empty() ? "Could not be judged"
-                         : fmt::format("{}: {}", waived ? "Waived" : "Defect", fmt::join(causes, "; ")));
-      auto group = std::ranges::find(groups, title, &Group::title);
-      if (group == groups.end()) group = groups.insert(group, {title});
+      const std::pair key(waived, result.verdict.causes);
+      auto group = std::ranges::find(groups, key, &Group::key);
+      if (group == groups.end()) group = groups.insert(group, {key});
       group->cases.push_back(&result);
     }
   }

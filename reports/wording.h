@@ -56,11 +56,11 @@ std::string devices_of(const StackResult& stack);
 // The whole run in a sentence, which agrees with its exit status.
 std::string conclusion_of(const Results& results);
 
-// The failures and errors of a stack, under the words of their causes. Unwaived ones come first.
+// The failures and errors of a stack, grouped by their causes. Unwaived ones come first.
 struct Group {
-  std::string title;
+  std::pair<bool, std::vector<std::string>> key;  // whether they are waived, and their causes
   std::vector<const CaseResult*> cases;
 };
-std::vector<Group> groups_of(const Results& results, const StackResult& stack);
+std::vector<Group> groups_of(const StackResult& stack);
 
 }  // namespace tunefork

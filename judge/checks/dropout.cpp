@@ -57,10 +57,11 @@ class RankMasks {
 
   std::string fault_in_rates() const {
     for (const auto& [name, rate] : rates_) {
-      for (const Tally& tally : {by_name_.at(name), by_rate_.at(rate)}) {
+      for (const auto& [place, tally] :
+           {std::pair{name, by_name_.at(name)}, {"all modules with that rate", by_rate_.at(rate)}}) {
         if (tally.surprise(rate) > beyond_chance)
           return fmt::format("drops {:.1f}% of the elements in {}, and should drop {:.1f}%",
-                             100 * tally.dropped / tally.elements, name, 100 * rate);
+                             100 * tally.dropped / tally.elements, place, 100 * rate);
       }
     }
     return "";

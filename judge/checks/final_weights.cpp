@@ -60,7 +60,7 @@ class FreeReplay {
       history.push_back(weights);
       if (rank.steps[step].updates == 0) continue;
       if (!rules.contains(Rule::stale_gradients)) gradients.clear();
-      add_scaled(gradients, replay_.at(step, before, rules, index).gradients, 1);
+      add_scaled(gradients, replay_.at(step, before, rules, data_rank_of(job_.layout, index)).gradients, 1);
       gradients = clipped(gradients, job_.optimizer.clip);
       if (skips_idle) std::erase_if(gradients, [](const auto& entry) { return norm(entry.second) == 0; });
       const double rate = rank.steps[step].rate;

@@ -19,12 +19,17 @@ void check_reshuffled(const Job& job, const Trace& first, const Trace& second, F
   const std::vector<int> order = order_in(first);
   const std::vector<int> other = order_in(second);
   if (order.empty() || other.empty()) throw CannotJudge("it is not known which rows each step trained on");
-  if (std::ssize(order) != std::int64_t{2} * row_count(job) || other.size() != order.size())
-    return findings.fault(fmt::format("Two epochs of {} rows fed {}.", row_count(job), order.size()), {});
+  const int rows = row_count(job);
+  for (const std::int64_t fed : {std::ssize(order), std::ssize(other)}) {
+    if (fed != std::int64_t{2} * rows)
+      return findings.fault(fmt::format("Two epochs of {} rows fed {}.", rows, fed), {});
+  }
   findings.count(2);
-  if (order == other)
-    findings.fault("Another seed gives the same order of rows.", {Cause::shuffle_ignores_seed});
-  if (std::equal(order.begin() + row_count(job), order.end(), order.begin()))
+  if (std::equal(order.begin(), order.begin() + rows, other.begin()) ||
+      std::equal(order.begin() + rows, order.end(), other.begin() + rows))
+    findings.fault("Another seed gives an epoch the same order of rows.", {Cause::shuffle_ignores_seed});
+  if (std::equal(order.begin() + rows, order.end(), order.begin()) ||
+      std::equal(other.begin() + rows, other.end(), other.begin()))
     findings.fault("The second epoch has the order of the first.", {Cause::shuffle_ignores_epoch});
 }
 
@@ -39,7 +44,7 @@ void check_reloaded(const Job& job, const Trace& trained, const Trace& reloaded,
     if (parameter.trainable && trainer.final.contains(parameter.name))
       weights.try_emplace(parameter.name, widened(trainer.final.at(parameter.name)));
   }
-  // In mixed precision DeepSpeed saves its short copy of the weights, not the master.
+  // In mixed precision DeepSpeed saves its half-precision copy of the weights, not the master.
   Arrays as_saved = is_zero(job.layout) && job.numerics.precision != Precision::fp32 ? rank.final : Arrays{};
   for (auto& [name, array] : as_saved) array.dtype = arithmetic_of(job);
   const Comparison saved = compare(widened(rank.final), weights, exactly, storage_slack(as_saved));

@@ -62,7 +62,7 @@ void check_update_counts(const Job& job, const RankTrace& rank, Findings& findin
     findings.fault("Every step was skipped as an overflow.", {Cause::weights_do_not_move});
 }
 
-// Over all ranks, since one that overflows makes all skip. NaN if any is not finite.
+// The sum of the ranks' peaks, which bounds their summed gradient. Not finite if any rank's is not.
 double peak_gradient(const Trace& trace, std::size_t step) {
   double peak = 0;
   for (const RankTrace& rank : trace.ranks) {

@@ -154,7 +154,8 @@ void check_attention(const Job& job, const Trace& trace, Findings& findings) {
       return fmt::format("uses {} attention, and should use {}", kernel_name(used),
                          kernel_name(job.model.attention));
     const std::int64_t due = attention_layers(job.shape) * std::ssize(step.batches);
-    if (used == Attention::eager || std::max(sdpa, flash) >= due) return "";
+    // The stand-in for FlashAttention calls SDPA, so only the kernel that is asked for counts.
+    if (used == Attention::eager || (used == Attention::flash ? flash : sdpa) >= due) return "";
     return fmt::format("uses {} attention in only some of its layers", kernel_name(used));
   });
 }

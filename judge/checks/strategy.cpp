@@ -164,8 +164,9 @@ void check_strategy(const Job& job, const Trace& trace, Findings& findings) {
     if (!complaint) complaint = not_divided(job, rank.engagement);
     if (!complaint) complaint = rows_not_divided(job, rank);
     if (complaint) {
-      findings.fault(fmt::format("{} did not engage on rank {}: {}.", name(job.layout), index, *complaint),
-                     {Cause::strategy_not_engaged});
+      findings.fault(
+          fmt::format("Rank {1} does not run {0} as asked: {2}.", name(job.layout), index, *complaint),
+          {Cause::strategy_not_engaged});
     } else if (const Complaint mode = other_mode(job, rank)) {
       findings.fault(fmt::format("Rank {} {}.", index, *mode), {Cause::sharding_mode_ignored});
     }
@@ -181,7 +182,7 @@ void check_offload(const Job& job, const Trace& trace, Findings& findings) {
       findings.count(1);
       if (*seen.optimized_on_host && seen.projections.front().device >= 0) continue;
       findings.fault(
-          fmt::format("{} did not engage on rank {}: {}.", name(job.layout), index,
+          fmt::format("Rank {1} does not run {0} as asked: {2}.", name(job.layout), index,
                       *seen.optimized_on_host ? "the layers run on the host" : "nothing is offloaded"),
           {Cause::strategy_not_engaged});
     }

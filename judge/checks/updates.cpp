@@ -72,7 +72,7 @@ void take_over_jumps(const Tensors& observed, double rate, Tensors& expected) {
 // reported once.
 std::vector<Compared> compare_updates(const Job& job, const RankTrace& rank, Descent descent,
                                       const Updating& updating = {}) {
-  // ZeRO takes the norm for clipping from gradients in their short dtype.
+  // ZeRO takes the norm for clipping from gradients in half precision.
   const bool half_state = job.numerics.precision == Precision::bf16 || updating.factor != 1 ||
                           (is_zero(job.layout) && job.optimizer.clip > 0);
   std::vector<Compared> all;

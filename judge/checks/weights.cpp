@@ -58,7 +58,7 @@ Comparison against_fixture(const Job& job, const Parameter& parameter, const Arr
 }
 
 std::string changed(const Comparison& comparison) {
-  if (comparison.flaw == Flaw::absent) return comparison.tensor + " is missing or empty";
+  if (comparison.flaw == Flaw::absent) return comparison.tensor + " is missing or all zeros";
   return comparison.tensor +
          (comparison.flaw == Flaw::wrong_size ? " has the wrong size" : " has other values");
 }

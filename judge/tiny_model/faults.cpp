@@ -23,11 +23,11 @@ std::string origin_of(const RankTrace& rank) {
 
 }  // namespace
 
-Verdict failed_claim(const std::string& claim, Cause cause, const std::string& summary) {
+Verdict failed_claim(Claim claim, Cause cause, const std::string& summary) {
   return {.outcome = Outcome::fail,
           .summary = summary,
           .causes = {name(cause)},
-          .claims = {{claim, Outcome::fail, summary, {name(cause)}}}};
+          .claims = {{name(claim), Outcome::fail, summary, {name(cause)}}}};
 }
 
 std::optional<Verdict> tiny_model_failure(const Job& job, const RankTrace& rank) {
@@ -35,19 +35,19 @@ std::optional<Verdict> tiny_model_failure(const Job& job, const RankTrace& rank)
   if (rank.ending != Ending::finished) {
     verdict = judge(job, {{rank}, 0});
     RE2::Replace(&verdict->summary, "^Rank 0", "The model");
-    verdict->claims = {{"finishes", verdict->outcome, verdict->summary, verdict->causes}};
+    verdict->claims = {{name(Claim::finishes), verdict->outcome, verdict->summary, verdict->causes}};
   } else if (!is_finite(rank.outputs.at("logits/0"))) {
-    verdict = failed_claim("logits", Cause::not_finite,
+    verdict = failed_claim(Claim::logits, Cause::not_finite,
                            "The model's logits are NaN or infinite, so it cannot be trained.");
   } else if (rank.outputs.at("logits/0").values.read() != rank.outputs.at("logits/1").values.read()) {
     verdict =
-        failed_claim("logits", Cause::random_without_dropout,
+        failed_claim(Claim::logits, Cause::random_without_dropout,
                      "The model gives the same row different logits each time, although dropout is off.");
   } else if (rank.outputs.contains("balance/0") && !is_finite(rank.outputs.at("balance/0"))) {
-    verdict =
-        failed_claim("gradients", Cause::not_finite, "The model's load-balancing loss is NaN or infinite.");
+    verdict = failed_claim(Claim::gradients, Cause::not_finite,
+                           "The model's load-balancing loss is NaN or infinite.");
   } else if (!is_finite(rank.outputs.at("largest_gradient"))) {
-    verdict = failed_claim("gradients", Cause::not_finite,
+    verdict = failed_claim(Claim::gradients, Cause::not_finite,
                            "The model's gradients are NaN or infinite, so it cannot be trained.");
   }
   if (verdict) verdict->notes.emplace_back("This is the tiny model alone, on a CPU, before any training.");

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "judge/causes/causes.h"
+#include "judge/claims.h"
 #include "records/job.h"
 #include "records/trace.h"
 #include "records/verdict.h"
@@ -14,7 +15,7 @@ namespace tunefork {
 // For an `instantiate` job. Nothing if the model ran, and its numbers are finite and repeat.
 std::optional<Verdict> tiny_model_failure(const Job& job, const RankTrace& rank);
 
-Verdict failed_claim(const std::string& claim, Cause cause, const std::string& summary);
+Verdict failed_claim(Claim claim, Cause cause, const std::string& summary);
 
 // The failure as an `error`, with the reason why it may not be the stack's.
 Verdict in_doubt(const Verdict& failure, const std::string& reason);

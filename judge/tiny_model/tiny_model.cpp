@@ -194,7 +194,7 @@ std::optional<Verdict> TinyModel::verdict_before() const {
   if (failure_) return failure_;
   if (const Reason reason = lacks(job)) return not_run(*reason);
   if (job.objective.load_balancing > 0 && !gives_load_balancing_) {
-    return failed_claim("gradients", Cause::balance_dropped,
+    return failed_claim(Claim::gradients, Cause::balance_dropped,
                         "The model takes router_aux_loss_coef and returns no load-balancing loss, so nothing "
                         "keeps its experts in use.");
   }

@@ -45,7 +45,7 @@ std::vector<Finding> read_findings(const fs::path& path) {
 }
 
 // 2 if it is one of the cases, 1 if it has the suite, the trainer and the strategy of one, and otherwise 0.
-int likeness(const std::string& id, const Ids& cases) {
+int closeness_of(const std::string& id, const Ids& cases) {
   const auto kind = [](const std::string& own) {
     const JobTraits traits = traits_of(own);
     return std::tuple(own.substr(0, own.find('/')), traits.trainer, traits.strategy);
@@ -88,7 +88,7 @@ Ids libraries_of(const Ids& cases) {
 struct Candidate {
   const SeenStack* stack = nullptr;
   std::ptrdiff_t free = 0;   // cases
-  std::ptrdiff_t still = 0;  // that have the defect there too
+  std::ptrdiff_t still = 0;  // that fail there too, for this cause or one that may hide it
   Ids changes = {};          // "transformers 4.46.3"
 };
 
@@ -166,7 +166,7 @@ Advice advice_on(const std::string& cause, const Ids& cases, const Versions& ver
   };
   for (const KnownDefect& defect : knowledge.public_defects) {
     if (defect.cause != cause || !may_have(defect, versions, knowledge.seen)) continue;
-    const int closeness = likeness(defect.case_id, cases);
+    const int closeness = closeness_of(defect.case_id, cases);
     if (closeness > 0 && consider(defect.upstream, closeness) && closeness == 2 && !defect.fixed.empty()) {
       const std::string fix = defect.package + " " + defect.fixed;
       std::vector<FreeRelease>& releases = advice.free_of_it;
@@ -176,7 +176,7 @@ Advice advice_on(const std::string& cause, const Ids& cases, const Versions& ver
   }
   int best_workaround = 0;
   for (const Finding& finding : knowledge.findings) {
-    const int closeness = has(finding.causes, cause) ? likeness(finding.case_id, cases) : 0;
+    const int closeness = has(finding.causes, cause) ? closeness_of(finding.case_id, cases) : 0;
     if (closeness == 0) continue;
     consider(finding.upstream, finding.is_only_alike ? 1 : closeness);
     if (finding.workaround.empty() || closeness <= best_workaround) continue;

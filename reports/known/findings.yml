@@ -37,7 +37,7 @@ findings:
   - case: evaluation/loss-ragged-rows/llama-2-7b/full/single
     causes: [evaluation-mean-of-means]
     upstream: huggingface/transformers#39241
-    workaround: "Compute it in compute_metrics"
+    workaround: "Compute the evaluation loss in compute_metrics"
     tried_as: evaluation/predict/llama-2-7b/full/ddp2
   - case: precision/bf16-autocast/llama-2-7b/full/dp2
     causes: [setting-ignored]
@@ -50,11 +50,11 @@ findings:
     plugin: own_generator
   - case: sharding/resume/llama-2-7b/full/fsdp1x2
     causes: [resume-loses-optimizer-state]
-    workaround: "FULL_STATE_DICT"
+    workaround: "Use FULL_STATE_DICT"
     tried_as: explore/follow-up=resume+optimizer=adamw/llama-2-7b/full/fsdp1x2
   - case: sharding/resume/llama-2-7b/lora/fsdp1x2
     causes: [resume-loses-weights, resume-loses-optimizer-state]
-    workaround: "FSDP2"
+    workaround: "Use FSDP2"
     tried_as: sharding/resume/llama-2-7b/lora/fsdp2x2
   - case: sharding/gradients-only/llama-2-7b/full/fsdp1x2
     causes: [sharding-mode-ignored]
@@ -62,12 +62,12 @@ findings:
     tried_as: explore/by-launcher+shard=gradients-only/llama-2-7b/full/fsdp1x2
   - case: loss/label-smoothing-one-batch/llama-2-7b/prompt/single
     causes: [smoothing-ignores-prompt]
-    workaround: "No smoothing"
+    workaround: "No label smoothing"
     tried_as: explore/plain/llama-2-7b/prompt/single
   - case: prompt_tuning/checkpointing/llama-2-7b/prefix/single
     causes: [checkpointing-drops-prefix]
     upstream: huggingface/peft#2191
-    workaround: "No checkpointing"
+    workaround: "No gradient checkpointing"
     tried_as: explore/plain/llama-2-7b/prefix/single
   - case: incidents/5a-last-batch-of-stream/granite-20b/full/ddp2
     causes: [dispatch-joins-unequal-batches]
@@ -82,7 +82,7 @@ findings:
   - case: placement/parameter-key/llama-2-7b/full/split4
     causes: [tensors-on-two-devices]
     alike: huggingface/accelerate#3127
-    workaround: "Name the module"
+    workaround: "In device_map, name the module and not its parameter"
     tried_as: placement/in-order/llama-2-7b/full/split2
   - case: sharding/wrap-by-size/llama-2-7b/full/fsdp2x2
     causes: [wraps-a-container]
@@ -91,15 +91,15 @@ findings:
   - case: sharding/reload/llama-2-7b/prompt/fsdp1x2
     causes: [prompt-saved-on-one-rank]
     upstream: huggingface/transformers#29980
-    workaround: "DDP, or ZeRO 1 or 2"
+    workaround: "Use DDP, or ZeRO 1 or 2"
     tried_as: explore/follow-up=reload/llama-2-7b/prompt/zero2x2
   - case: explore/label-smoothing=0.1/llama-2-7b/full/fsdp2x2
     causes: [labels-not-shifted]
-    workaround: "No smoothing, or FSDP1"
+    workaround: "No label smoothing, or FSDP1"
     tried_as: explore/label-smoothing=0.1/llama-2-7b/full/fsdp1x2
   - case: explore/label-smoothing=0.1/llama-2-7b/prefix/single
     causes: [labels-not-shifted]
-    workaround: "No smoothing"
+    workaround: "No label smoothing"
     tried_as: explore/plain/llama-2-7b/prefix/single
   - case: explore/label-smoothing=0.1/llama-2-7b/full/dp2
     causes: [times-ranks]
@@ -131,7 +131,7 @@ findings:
   - case: explore/adapted-tables=embedding+follow-up=merge/qwen3-4b/lora/single
     causes: [merge-wrong]
     upstream: huggingface/peft#2018
-    workaround: "Untie first"
+    workaround: "Untie the embedding and the head before you merge"
     tried_as: explore/adapted-tables=embedding+follow-up=merge+no-tied/qwen3-4b/lora/single
   - case: explore/first-layer-rate=0.25/llama-2-7b/full/zero0x2
     causes: [optimizer-replaced]
@@ -141,11 +141,11 @@ findings:
   - case: explore/precision=fp16-autocast/llama-2-7b/full/zero0x2
     causes: [loss-scale-never-applied]
     upstream: deepspeedai/DeepSpeed#8393
-    workaround: "ZeRO 1"
+    workaround: "Use ZeRO 1"
     tried_as: explore/precision=fp16-autocast/llama-2-7b/full/zero1x2
   - case: explore/optimizer=adamw+precision=bf16-autocast/llama-2-7b/full/zero0x2
     causes: [optimizer-a-step-ahead]
-    workaround: "ZeRO 1"
+    workaround: "Use ZeRO 1"
     tried_as: explore/optimizer=adamw+precision=bf16-autocast/llama-2-7b/full/zero1x2
   - case: explore/no-original-parameters+watch=final-weights+weight-decay=0.3/llama-2-7b/full/fsdp1x2
     causes: [norms-decayed]
@@ -153,7 +153,7 @@ findings:
     tried_as: explore/watch=final-weights+weight-decay=0.3/llama-2-7b/full/fsdp1x2
   - case: explore/accumulation=2+fp32-accumulation+no-average-tokens+no-ragged+precision=bf16-autocast/llama-2-7b/lora/zero1x2
     causes: [divided-twice]
-    workaround: "ZeRO 2"
+    workaround: "Use ZeRO 2"
     tried_as: explore/accumulation=2+fp32-accumulation+no-average-tokens+no-ragged+precision=bf16-autocast/llama-2-7b/lora/zero2x2
   - case: explore/dispatch+follow-up=resume+no-ragged/llama-2-7b/full/ddp2
     causes: [resume-changes-rows]
@@ -166,7 +166,7 @@ findings:
   - case: explore/epochs=2+group-by-length+lora-dropout=0.02/llama-2-7b/lora/ddp2
     causes: [rows-repeated]
     alike: huggingface/transformers#9574
-    workaround: "Do not group"
+    workaround: "Do not group by length"
     tried_as: explore/epochs=2+lora-dropout=0.02/llama-2-7b/lora/ddp2
   - case: explore/follow-up=resume+lora-dropout=0.02/llama-2-7b/lora/split2
     causes: [resume-loses-random-state]
@@ -182,7 +182,7 @@ findings:
   - case: explore/plain/llama-2-7b/dora/fsdp1x2
     causes: [dora-reads-sharded-weight]
     upstream: hiyouga/LlamaFactory#3550
-    workaround: "FSDP2"
+    workaround: "Use FSDP2"
     tried_as: explore/plain/llama-2-7b/dora/fsdp2x2
   - case: explore/follow-up=resume/llama-2-7b/full/fsdp2x2
     causes: [empty-state-does-not-load]
@@ -192,7 +192,7 @@ findings:
   - case: explore/driver=accelerate+follow-up=resume/llama-2-7b/qlora/single
     causes: [four-bit-state-does-not-load]
     upstream: bitsandbytes-foundation/bitsandbytes#1958
-    workaround: "strict=False"
+    workaround: "load_state(..., strict=False)"
     plugin: lenient_loading
   - case: objectives/dpo-short-last-batch/llama-2-7b/full/single
     causes: [mean-of-means]
@@ -214,13 +214,13 @@ findings:
     tried_as: objectives/grpo-accumulation/llama-2-7b/full/single
   - case: objectives/dpo-alpha-divergence/llama-2-7b/full/single
     causes: [divergence-alpha-flipped]
-    workaround: "Pass 1 minus it"
+    workaround: "Set f_alpha_divergence_coef to 1 minus the alpha that you want"
     plugin: other_alpha
   - case: objectives/dpo-synchronised-resumed/llama-2-7b/full/single
     causes: [resume-loses-reference-model]
   - case: objectives/dpo-synchronised-reference/llama-2-7b/full/fsdp1x2
     causes: [reference-model-not-updated]
-    workaround: "FSDP2"
+    workaround: "Use FSDP2"
     tried_as: explore/driver=trl+objective=dpo+sync-steps=1/llama-2-7b/full/fsdp2x2
   - case: objectives/dpo-precomputed-reference/llama-2-7b/lora/ddp2
     causes: [precomputed-on-one-rank]
@@ -253,19 +253,19 @@ findings:
     tried_as: parallelism/steps/llama/lora/tp2
   - case: parallelism/accumulation/apertus/full/tp2
     causes: [norm-gradients-summed-again, gradient-parts-not-summed]
-    workaround: "FSDP"
+    workaround: "Use FSDP"
     tried_as: architectures/causal-sharding/apertus/full/fsdp2x2
   - case: parallelism/accumulation/youtu/full/tp2
     causes: [wrong-initial-weights]
-    workaround: "FSDP"
+    workaround: "Use FSDP"
     tried_as: architectures/causal-sharding/youtu/full/fsdp2x2
   - case: parallelism/accumulation/gemma3n_text/full/tp2
     causes: [splitting-changes-gradients]
-    workaround: "FSDP"
+    workaround: "Use FSDP"
     tried_as: architectures/causal-sharding/gemma3n_text/full/fsdp2x2
   - case: parallelism/accumulation/llama4_text/full/tp2
     causes: [tensor-plan-misfits-model]
-    workaround: "FSDP"
+    workaround: "Use FSDP"
     tried_as: architectures/causal-sharding/llama4_text/full/fsdp2x2
   - case: parallelism/resume/llama/full/tp2
     causes: [sharded-model-cannot-checkpoint]
@@ -278,11 +278,11 @@ findings:
     tried_as: parallelism/clipped-steps/llama/full/sp2
   - case: parallelism/clipped-steps/llama/full/sp2+zero2x2
     causes: [rank-mean]
-    workaround: "One group"
+    workaround: "Put all GPUs in one sequence-parallel group"
     tried_as: parallelism/clipped-steps/llama/full/sp2
   - case: pairs/overflow+precision=fp16-autocast/llama-2-7b/full/tp2
     causes: [sharded-meets-whole]
-    workaround: "bf16"
+    workaround: "Use bf16"
     tried_as: explore/precision=bf16-autocast/llama-2-7b/full/tp2
   - case: kernels/flash-packed-rows/llama-3.1-8b/full/single
     causes: [packed-rows-leak]
@@ -321,7 +321,7 @@ findings:
   - case: kernels/liger-steps/llama-2-7b/lora/fsdp2x2
     causes: [sharded-meets-whole]
     alike: huggingface/trl#6065
-    workaround: "ZeRO 3"
+    workaround: "Use ZeRO 3"
     tried_as: kernels/liger-steps/llama-2-7b/lora/zero3x2
   - case: explore/liger=all/llama-2-7b/full/split2
     causes: [count-on-another-device]
@@ -370,11 +370,11 @@ findings:
   - case: architectures/causal-every-layer/mamba/lora/single
     causes: [gradient-missing, adapter-bypassed, merge-wrong]
     alike: huggingface/peft#2274
-    workaround: "Leave them out"
+    workaround: "Leave such layers, as Mamba's dt_proj, out of target_modules"
     tried_as: architectures/causal-adapter/mamba/lora/single
   - case: architectures/causal-every-layer/inkling_text/lora/single
     causes: [adapter-after-embedding, merge-wrong]
-    workaround: "Leave it out"
+    workaround: "Leave the embedding out of target_modules"
     tried_as: architectures/causal-adapter/inkling_text/lora/single
   - case: architectures/causal-every-layer/deepseek_v3/lora/single
     causes: [adapter-does-not-load]
@@ -384,7 +384,7 @@ findings:
   - case: architectures/causal-sharding/bert/full/fsdp2x2
     causes: [sharded-twice]
     alike: huggingface/accelerate#4171
-    workaround: "DDP"
+    workaround: "Use DDP"
     tried_as: architectures/causal-ranks/bert/full/ddp2
   - case: architectures/classifier-accumulation/gemma2/full/single
     causes: [not-divided]
@@ -394,12 +394,12 @@ findings:
   - case: architectures/balance-accumulation/qwen3_moe/full/single
     causes: [balance-not-divided]
     upstream: huggingface/transformers#48690
-    workaround: "Divide router_aux_loss_coef by them"
+    workaround: "Divide router_aux_loss_coef by gradient_accumulation_steps"
     plugin: smaller_balance
   - case: architectures/balance/qwen3_moe/full/ddp3
     causes: [balance-times-ranks]
     upstream: huggingface/transformers#48690
-    workaround: "Divide router_aux_loss_coef by them"
+    workaround: "Divide router_aux_loss_coef by the number of GPUs"
     plugin: smaller_balance
   - case: architectures/balance/llama4_text/full/single
     causes: [balance-dropped]

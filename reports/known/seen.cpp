@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "records/waiver_coverage.h"
 #include "reports/wording.h"
 
 namespace tunefork {
@@ -18,7 +19,9 @@ std::string to_seen_text(const Results& results) {
     for (const CaseResult& result : stack.cases) {
       const Verdict& verdict = result.verdict;
       if (verdict.outcome != Outcome::pass && !is_failure(verdict.outcome)) continue;
-      const json state{verdict.outcome == Outcome::crash || verdict.outcome == Outcome::hang, verdict.causes};
+      const bool may_hide =
+          verdict.outcome == Outcome::crash || verdict.outcome == Outcome::hang || lacks_evidence(verdict);
+      const json state{may_hide, verdict.causes};
       if (std::ranges::count(states, state) == 0) states.push_back(state);
       cells.try_emplace(result.id, results.stacks.size()).first->second[stacks.size()] =
           std::ranges::find(states, state) - states.begin();

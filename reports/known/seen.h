@@ -14,7 +14,8 @@ using Versions = std::map<std::string, std::string>;
 struct SeenStack {
   Versions versions;
   // For each case that was judged to its end, its causes: none if it passed. A crash shows nothing of what
-  // would have followed, so it has only its own causes, under `crashes`.
+  // would have followed, so it has only its own causes, under `crashes`. So has a failure with a check that
+  // could not be judged.
   std::map<std::string, std::vector<std::string>> finished;
   std::map<std::string, std::vector<std::string>> crashes;
 };

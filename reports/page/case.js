@@ -26,7 +26,7 @@ function accountOf(stack, row) {
   const { lines, checks, traceback, steps = [], tensors = [], compared } = data(`stack-${stack}`)[row];
   const sentences = lines.map((line) => texts[line]);
   const command = sentences.length > 1 && sentences.at(-1).startsWith("Reproduce: ") ? sentences.pop().slice("Reproduce: ".length) : "";
-  const again = /^(rehearsal|audit)\//.test(ids[row]) ? "" : `tunefork run --case ${ids[row]}${stacks[stack].options}`;
+  const again = /^(rehearsal|audit)\//.test(ids[row]) ? "" : `tunefork run --case ${ids[row]}${stacks[stack].options}${["virtual", "cuda"].includes(state.devices) ? ` --devices ${state.devices}` : ""}`;
   const [sign, kind] = markOf(state);
   const place = { cpu: " on CPU ranks", virtual: " on virtual GPUs", cuda: " on real GPUs" }[state.devices] ?? "";
   const named = tensors.map(([name, ...figures]) => [texts[name], ...figures]);

@@ -7,8 +7,9 @@ const entries = [...document.querySelectorAll(".defect")];
 function shareOn(stack, cause, rows) {
   const results = rows.map((row) => stateOf(stack, row)).filter(hasRun);
   const failing = results.filter((state) => fails(state) && state.causes.includes(cause)).length;
-  const finished = results.filter((state) => ["pass", "fail"].includes(state.outcome) && !state.causes.includes(cause)).length;
-  return { failing, judged: failing + finished, ran: results.length };
+  const isWhollyJudged = (state) => ["pass", "fail"].includes(state.outcome) && !state.may_hide && !state.causes.includes("unexplained");
+  const free = results.filter((state) => isWhollyJudged(state) && !state.causes.includes(cause)).length;
+  return { failing, judged: failing + free, ran: results.length };
 }
 
 function spanCell(shares, column) {

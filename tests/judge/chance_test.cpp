@@ -41,6 +41,7 @@ TEST(Chance, IsNotWhatTheSameRowsShowInFullPrecision) {
   EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.05), failing("gradients", 0.05), passing));
   EXPECT_TRUE(may_replace(in_bf16, failing("gradients", 0.05), passing, passing));
   EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.15), passing, passing));
+  EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.05), Verdict{Outcome::error}, passing));
 }
 
 }  // namespace

@@ -49,6 +49,13 @@ TEST(Advice, TakesNoCrashAndNoAbsenceForACure) {
             "transformers 4.11.0, in 1 of these cases; 1 fail there too");
 }
 
+TEST(Advice, TakesNoFailureForACureWhoseGradientsWereNotJudged) {
+  const Verdict other_rows{.outcome = Outcome::fail,
+                           .causes = {"rows-altered"},
+                           .claims = {{"rows", Outcome::fail}, {"gradients", Outcome::error}}};
+  EXPECT_EQ(free_of_it("4.10.0", {stack_at("4.11.0", {other_rows, other_rows})}), "");
+}
+
 TEST(Advice, DoesNotRecommendTheReleasesThatFail) {
   EXPECT_EQ(free_of_it("4.11.0", {stack_at("4.11.0", {passes, passes})}), "");
 }

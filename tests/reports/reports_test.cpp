@@ -97,15 +97,15 @@ TEST(Reports, ArePublishedWithoutHomePathsHostNamesOrTokens) {
   const std::string token = "hf_" + std::string(34, 'x');
   const std::string text =
       "File \"/data/alice/env/lib/python3.11/site-packages/peft/a.py\" /mnt/home/alice/run " + token +
-      " https://alice:hunter2@index.corp.example/simple [10.1.2.3]:29500 on " + host.data() +
-      " https://github.com/huggingface/peft/issues/764";
+      " https://alice:hunter2@index.corp.example/simple [10.1.2.3]:29500 [2001:db8::5]:29500 on " +
+      host.data() + " https://github.com/huggingface/peft/issues/764";
   Results results = sample();
   results.stacks[0].argument = results.stacks[0].problem = results.stacks[0].cases[1].verdict.traceback =
       text;
   const ScratchFolder folder;
   write_reports(results, folder.path());
   for (const fs::path& file : fs::directory_iterator(folder.path())) {
-    for (const std::string secret : {"alice", "hunter2", token.c_str(), "corp.example", "10.1.2.3"})
+    for (const std::string secret : {"alice", "hunter2", token.c_str(), "corp.example", "10.1.2.3", "db8::5"})
       EXPECT_THAT(read_file(file), Not(HasSubstr(secret))) << file;
   }
   const std::string clean = redacted(text);

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/engine.h"
+#include "records/waiver_coverage.h"
 #include "reports/known/advice.h"
 
 namespace tunefork {
@@ -24,6 +25,7 @@ TEST(Workarounds, EachRidsItsJobOfTheDefect) {
     EXPECT_THAT(name(verdict.outcome), testing::AnyOf("pass", "fail"));
     EXPECT_THAT(verdict.causes, testing::Each(testing::Not(testing::AnyOfArray(finding.causes))));
     EXPECT_THAT(verdict.causes, testing::Not(testing::Contains(unexplained)));
+    EXPECT_FALSE(lacks_evidence(verdict));
   }
 }
 
