@@ -167,7 +167,8 @@ std::vector<std::string> account_of(const StackRequest& request, const Recipe& r
   return notes + recipe.notes;
 }
 
-void require_pins_installed(const Recipe& recipe, const Resolution& resolution, const fs::path& prefix) {
+void require_pins_installed(const Recipe& recipe, const Resolution& resolution, const fs::path& prefix,
+                            const std::vector<std::string>& left_out) {
   const fs::path file = recipe.folder / "pin.txt";
   for (const std::string library : libraries_under_test) {
     for (const Line& line : lines_on(library, recipe, resolution)) {
@@ -175,6 +176,7 @@ void require_pins_installed(const Recipe& recipe, const Resolution& resolution, 
       write_file(file, as_installed(line));
       if (has_installed(prefix, file)) continue;
       const std::string version = installed_version(prefix, library);
+      if (version.empty() && std::ranges::count(left_out, library) > 0) continue;
       throw CannotJudge(fmt::format(
           "{} is asked for in {}, but {} was installed, so the results would be about another stack. Look "
           "for a second pin of it, such as one for conda and one for pip, or for an override in uv's "

@@ -10,8 +10,10 @@ namespace tunefork {
 std::vector<std::string> account_of(const StackRequest& request, const Recipe& recipe,
                                     const Resolution& resolution);
 
-// Throws CannotJudge unless each library under test is installed at a version that its pins allow.
-void require_pins_installed(const Recipe& recipe, const Resolution& resolution, const fs::path& prefix);
+// Throws CannotJudge unless each library under test is installed at a version that its pins allow. One that
+// is `left_out` may be absent.
+void require_pins_installed(const Recipe& recipe, const Resolution& resolution, const fs::path& prefix,
+                            const std::vector<std::string>& left_out);
 
 // Inside a handler: throws the exception again, with the user's file and line where uv named the recipe's.
 [[noreturn]] void rethrow_naming_sources(const Recipe& recipe);

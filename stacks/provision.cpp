@@ -74,7 +74,7 @@ class Installation {
       throw CannotJudge("the stack's Python does not install: " + last_lines(made.output, 12));
     progress("Installing the libraries");
     install_libraries();
-    require_pins_installed(recipe_, resolution_, prefix_);
+    require_pins_installed(recipe_, resolution_, prefix_, for_gpus_ ? Arguments{} : cuda_source_packages());
     write_file(prefix_ / notes_file, fmt::to_string(fmt::join(notes_, "\n")));
   }
 

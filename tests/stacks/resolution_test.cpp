@@ -132,9 +132,12 @@ TEST_F(PinsOnAnIndex, ThatAreWrongAreNamedByTheirOwnFileAndLine) {
 
 TEST_F(PinsOfAStack, MustBeWhatIsInstalled) {
   const Stack stack = installed("");
-  const auto check = [&](const std::string& text) {
-    require_pins_installed(recipe_of(file("pins.txt", text)), {}, stack.python.parent_path().parent_path());
+  const auto check = [&](const std::string& text, const std::vector<std::string>& left_out = {}) {
+    require_pins_installed(recipe_of(file("pins.txt", text)), {}, stack.python.parent_path().parent_path(),
+                           left_out);
   };
+  EXPECT_NO_THROW(check("flash-attn==2.7.0", {"flash-attn"}));
+  EXPECT_THROW(check("flash-attn==2.7.0"), CannotJudge);
   EXPECT_NO_THROW(
       check("torch==" + stack.packages.at("torch") + "+cu126\npeft>0.1\ntrl==0.1; os_name == 'nt'"));
   const std::string message = "pins.txt:1, but peft " + stack.packages.at("peft") + " was installed";
