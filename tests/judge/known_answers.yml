@@ -119,7 +119,7 @@
   cases:
     placement/head/falcon-7b/lora/split4: crash labels-on-another-device
     placement/head/llama-2-7b/lora/split4: pass
-    incidents/3-split-classifier/falcon-7b/lora/split4: crash labels-on-another-device
+    incidents/3-split-classifier/falcon-7b/lora/split4: crash labels-on-another-device wrong-tensors-train
     incidents/5a-last-batch-of-stream/granite-20b/full/ddp2: crash dispatch-joins-unequal-batches
     incidents/5a-control-22-rows/granite-20b/full/ddp2: pass
     incidents/5a-control-24-rows/granite-20b/full/ddp2: pass

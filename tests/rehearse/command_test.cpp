@@ -193,7 +193,7 @@ TEST_F(Rehearsals, OfSoundJobsPass) {
       R"(python t.py --lr 1e-4 --bf16 --load_in_4bit --lora_r 64 --lora_target all --gradient_checkpointing
 python t.py --lr 1e-4 --num_labels 5 --torch_dtype bfloat16 --use_peft --padding_side left
 python t.py --optim paged_adamw_8bit --lora_r 16 --lora_dropout 0.05 --load_in_4bit --packing --lr_scheduler_type polynomial
-torchrun --nproc_per_node 2 t.py --bf16 --optim adamw_8bit --padding_free --lr_scheduler_type warmup_stable_decay --lr_scheduler_kwargs '{"num_decay_steps":9}'
+torchrun --nproc_per_node 2 t.py --bf16 --optim adamw_8bit --padding_free --lr_scheduler_type warmup_stable_decay --lr_scheduler_kwargs {"num_decay_steps":9}
 CUDA_VISIBLE_DEVICES=0,1 python t.py --lr 1e-4
 CUDA_VISIBLE_DEVICES=0,1,2 python t.py --lr 1e-4 --device_map auto --peft_method pt
 torchrun --nproc_per_node 3 t.py --gradient_accumulation_steps 16 --resume_from_checkpoint true --save_steps 7
