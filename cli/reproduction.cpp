@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/options.h"
 #include "gate/repro/repro.h"
 #include "judge/causes/causes.h"
+#include "judge/claims.h"
 #include "reports/wording.h"
 
 namespace tunefork {
@@ -16,6 +19,9 @@ Sighting sighting_of(const Stack& stack, const Verdict& verdict) {
   for (const std::string& cause : verdict.causes)
     sighting.lines.push_back(fmt::format("Cause: {}.", title_of(find_cause(cause).value())));
   if (!verdict.passes_with.empty()) sighting.lines.push_back("Passes with: " + verdict.passes_with);
+  sighting.has_wrong_rows = std::ranges::any_of(verdict.claims, [](const JudgedClaim& claim) {
+    return claim.id == name(Claim::rows) && claim.outcome == Outcome::fail;
+  });
   return sighting;
 }
 

@@ -12,6 +12,7 @@ namespace tunefork {
 struct Sighting {
   std::string versions;
   std::vector<std::string> lines;  // the verdict, in words
+  bool has_wrong_rows = false;     // the steps trained on other rows than they should
 };
 
 // For a case whose seed and devices are set. Virtual GPUs become real ones. The script exits 1 if it sees a

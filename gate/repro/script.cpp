@@ -192,9 +192,11 @@ std::string variables_of(const Job& job, const Calls& calls) {
   return variables.tree().empty() ? "" : python_statement("", call("os.environ.update", {}, variables));
 }
 
-json values_for(Job job) {
+json values_for(Job job, const Sighting& sighting) {
   const bool has_model = !job.shape.id.empty();
-  const bool without_dropout = has_dropout(job) && !resumes(job);
+  // Dropout draws from the generator that may shuffle the rows, and plain torch cannot draw its masks.
+  const bool only_rows = has_dropout(job) && !resumes(job) && sighting.has_wrong_rows;
+  const bool without_dropout = has_dropout(job) && !resumes(job) && !only_rows;
   if (without_dropout) job.model.dropout = job.adapter.dropout = 0;
   if (has_model) job = with_rows(job);
   if (resumes(job)) job.paths.restore = "restore";  // the script passes None the first time
@@ -209,6 +211,7 @@ json values_for(Job job) {
                  {"chat_template", chat_template(job)},
                  {"asks_for_kernel", asks_for_sdpa_kernel(job)},
                  {"without_dropout", without_dropout},
+                 {"only_rows", only_rows},
                  {"launched", is_launched(job.layout)},
                  {"sharers", mesh_of(job.layout).sharers},
                  {"fsdp", is_fsdp(job.layout)},
@@ -229,7 +232,7 @@ std::string launch_line(const Job& job, const std::string& file_name) {
 
 std::string reproducer(const Case& entry, const Sighting& sighting, const std::string& file_name) {
   const fs::path file = resource("gate/repro/templates/script.py.in");
-  json values = values_for(entry.job);
+  json values = values_for(entry.job, sighting);
   for (const char* later :
        {"id", "verdict", "versions", "launch", "standard_imports", "library_imports", "definitions"})
     values[later] = "";
