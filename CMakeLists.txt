@@ -39,8 +39,10 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 option(TUNEFORK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 if(TUNEFORK_SANITIZE)
-  # Not the worker, whose process the stack shares.
-  set(sanitized "$<NOT:$<IN_LIST:$<TARGET_PROPERTY:NAME>,tunefork-worker$<SEMICOLON>tunefork_standalone>>")
+  # Not what shares a process with a stack or a user's program, nor what runs in namespaces of its own,
+  # where LeakSanitizer does not work.
+  string(JOIN "$<SEMICOLON>" spared tunefork-worker tunefork_standalone tunefork-preload tunefork-confine)
+  set(sanitized "$<NOT:$<IN_LIST:$<TARGET_PROPERTY:NAME>,${spared}>>")
   add_compile_options(-g1 "$<${sanitized}:-fsanitize=address,undefined>" -fno-sanitize-recover=all)
   add_link_options("$<${sanitized}:-fsanitize=address,undefined>")
 endif()
