@@ -5,10 +5,10 @@
 namespace tunefork {
 namespace {
 
-std::vector<Example> as_tensors(const ScoredBatch& batch) {
-  std::vector<Example> examples;
+std::vector<TensorExample> as_tensors(const ScoredBatch& batch) {
+  std::vector<TensorExample> examples;
   for (const ScoredExample& scored : batch) {
-    Example& example = examples.emplace_back(Example{.target = scored.target});
+    TensorExample& example = examples.emplace_back(TensorExample{.target = scored.target});
     for (const auto& [policy, reference, sampler] : scored.completions) {
       example.completions.push_back(
           {tensor_of(policy.values).requires_grad_(), tensor_of(policy.entropies).requires_grad_(),
@@ -27,12 +27,12 @@ Values take_gradient(const Tensor& leaf) {
 
 std::vector<Term> terms_of(const AlignmentSettings& settings, const ScoredBatch& own,
                            const std::vector<ScoredBatch>& round) {
-  const std::vector<Example> examples = as_tensors(own);
+  const std::vector<TensorExample> examples = as_tensors(own);
   std::vector<Term> terms;
   for (const RowLoss& loss : alignment_of(settings.objective).losses(settings, examples, round)) {
     if (loss.sum.requires_grad()) loss.sum.backward({}, true);
     Term& term = terms.emplace_back(Term{loss.sum.item<double>(), loss.labels});
-    for (const Example& example : examples) {
+    for (const TensorExample& example : examples) {
       std::vector<TokenScores>& slopes = term.slopes.emplace_back();
       for (const Completion& completion : example.completions)
         slopes.push_back({take_gradient(completion.policy), take_gradient(completion.entropies)});

@@ -59,14 +59,14 @@ std::vector<double> advantages_of(const GrpoSettings& settings, const std::vecto
 // Those that a job passes.
 std::vector<double> reward_weights(const GrpoSettings& settings);
 
-struct Example;  // objectives/examples.h
+struct TensorExample;  // objectives/examples.h
 struct RowLoss;
 
 struct AlignmentObjective {
   std::string name;  // TRL's classes are called this, and "Trainer" or "Config"
   // The config's own. A stack must have each.
   Keywords (*arguments)(const Job&) = nullptr;
-  std::vector<RowLoss> (*losses)(const AlignmentSettings&, const std::vector<Example>& own,
+  std::vector<RowLoss> (*losses)(const AlignmentSettings&, const std::vector<TensorExample>& own,
                                  const std::vector<ScoredBatch>& round) = nullptr;
 };
 

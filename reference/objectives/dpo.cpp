@@ -6,7 +6,7 @@ namespace {
 
 // Liu et al., "Length Desensitization in Direct Preference Optimization": the tokens beyond the shorter
 // completion's length count less.
-Tensor log_ratio(const DpoSettings& settings, const Example& pair, const Completion& own) {
+Tensor log_ratio(const DpoSettings& settings, const TensorExample& pair, const Completion& own) {
   const std::int64_t shared = std::min(pair.chosen().policy.size(0), pair.rejected().policy.size(0));
   const Tensor ratios = own.policy - own.reference;
   return ratios.slice(0, 0, shared).sum() + settings.tail_weight * ratios.slice(0, shared).sum();
@@ -24,7 +24,7 @@ Tensor implicit_reward(const DpoSettings& settings, const Tensor& logarithm) {
   return logarithm;
 }
 
-Tensor pair_loss(const DpoSettings& settings, double beta, const Example& pair) {
+Tensor pair_loss(const DpoSettings& settings, double beta, const TensorExample& pair) {
   const Tensor won = implicit_reward(settings, log_ratio(settings, pair, pair.chosen()));
   const Tensor lost = implicit_reward(settings, log_ratio(settings, pair, pair.rejected()));
   const Tensor margin = beta * (won - lost);
@@ -65,10 +65,10 @@ Tensor on_policy_weight(const Completion& own) {
   return (own.policy - own.log_squares).mean().exp().detach();
 }
 
-std::vector<RowLoss> dpo_losses(const AlignmentSettings& settings, const std::vector<Example>& pairs,
+std::vector<RowLoss> dpo_losses(const AlignmentSettings& settings, const std::vector<TensorExample>& pairs,
                                 const std::vector<ScoredBatch>&) {
   const DpoSettings& dpo = settings.dpo;
-  std::vector<RowLoss> losses{mean_over(pairs, [&](const Example& pair) {
+  std::vector<RowLoss> losses{mean_over(pairs, [&](const TensorExample& pair) {
     const Tensor loss = pair_loss(dpo, settings.beta, pair);
     return dpo.weighted ? loss * on_policy_weight(pair.chosen()) * on_policy_weight(pair.rejected()) : loss;
   })};

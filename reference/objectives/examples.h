@@ -18,7 +18,7 @@ struct Completion {
   double length() const { return static_cast<double>(policy.size(0)); }
 };
 
-struct Example {
+struct TensorExample {
   std::vector<Completion> completions;
   double target = 0;
 
@@ -28,16 +28,16 @@ struct Example {
 
 // One for each example.
 template <class LossOf>
-RowLoss mean_over(const std::vector<Example>& examples, const LossOf& loss_of) {
+RowLoss mean_over(const std::vector<TensorExample>& examples, const LossOf& loss_of) {
   RowLoss loss{at::zeros({}, at::kDouble), static_cast<double>(examples.size())};
-  for (const Example& example : examples) loss.sum = loss.sum + loss_of(example);
+  for (const TensorExample& example : examples) loss.sum = loss.sum + loss_of(example);
   return loss;
 }
 
 // The loss of supervised fine-tuning on the chosen completions, in which every token counts alike.
-inline RowLoss supervised_loss(const std::vector<Example>& examples, double weight) {
+inline RowLoss supervised_loss(const std::vector<TensorExample>& examples, double weight) {
   RowLoss loss{at::zeros({}, at::kDouble)};
-  for (const Example& example : examples) {
+  for (const TensorExample& example : examples) {
     const Completion& taught = example.completions.size() > 2 ? example.completions[2] : example.chosen();
     loss.sum = loss.sum - weight * taught.policy.sum();
     loss.labels += taught.length();

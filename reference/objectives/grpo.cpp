@@ -74,7 +74,7 @@ double entropy_threshold(const GrpoSettings& settings, const std::vector<ScoredB
   return at::tensor(all, at::kDouble).quantile(1 - settings.entropy_share).item<double>() - rounding;
 }
 
-Tensor token_losses(const GrpoSettings& settings, const Example& example, const Tensor& trains) {
+Tensor token_losses(const GrpoSettings& settings, const TensorExample& example, const Tensor& trains) {
   const Completion& own = example.chosen();
   // DeepSeek-V3.2, equation 9: a bad completion from which the policy has moved far teaches nothing more.
   const bool is_stale = settings.off_policy_threshold > 0 && example.target < 0 &&
@@ -101,13 +101,13 @@ std::pair<double, double> share_of(const GrpoSettings& settings, double length) 
   return {1, length};
 }
 
-std::vector<RowLoss> grpo_losses(const AlignmentSettings& all, const std::vector<Example>& examples,
+std::vector<RowLoss> grpo_losses(const AlignmentSettings& all, const std::vector<TensorExample>& examples,
                                  const std::vector<ScoredBatch>& round) {
   const GrpoSettings& settings = all.grpo;
   const double threshold = entropy_threshold(settings, round);
   RowLoss policy{at::zeros({}, at::kDouble)};
   RowLoss bonus = policy;
-  for (const Example& example : examples) {
+  for (const TensorExample& example : examples) {
     const Completion& own = example.chosen();
     const auto [factor, count] = share_of(settings, own.length());
     policy.labels += count;

@@ -19,11 +19,11 @@ double reference_point(const std::vector<ScoredBatch>& round) {
   return std::max(0.0, sum / count);
 }
 
-std::vector<RowLoss> kto_losses(const AlignmentSettings& settings, const std::vector<Example>& examples,
+std::vector<RowLoss> kto_losses(const AlignmentSettings& settings, const std::vector<TensorExample>& examples,
                                 const std::vector<ScoredBatch>& round) {
   // The unpaired APO-zero of D'Oosterlinck et al. is the same loss about 0.
   const double point = has_mismatched_rows(settings) ? reference_point(round) : 0;
-  return {mean_over(examples, [&](const Example& example) {
+  return {mean_over(examples, [&](const TensorExample& example) {
     const Completion& own = example.chosen();
     const Tensor gain = settings.beta * ((own.policy - own.reference).sum() - point);
     return example.target > 0 ? settings.kto.desirable_weight * (1 - gain.sigmoid())

@@ -10,9 +10,9 @@ Tensor log_odds(const Completion& own) {
   return (probability / (1 - probability)).log();
 }
 
-std::vector<RowLoss> orpo_losses(const AlignmentSettings& settings, const std::vector<Example>& pairs,
+std::vector<RowLoss> orpo_losses(const AlignmentSettings& settings, const std::vector<TensorExample>& pairs,
                                  const std::vector<ScoredBatch>&) {
-  const auto odds_ratio_loss = [&](const Example& pair) {
+  const auto odds_ratio_loss = [&](const TensorExample& pair) {
     return -settings.beta * at::log_sigmoid(log_odds(pair.chosen()) - log_odds(pair.rejected()));
   };
   return {mean_over(pairs, odds_ratio_loss), supervised_loss(pairs, 1)};

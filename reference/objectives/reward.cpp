@@ -5,9 +5,9 @@
 namespace tunefork::definitions {
 namespace {
 
-std::vector<RowLoss> reward_losses(const AlignmentSettings& settings, const std::vector<Example>& pairs,
+std::vector<RowLoss> reward_losses(const AlignmentSettings& settings, const std::vector<TensorExample>& pairs,
                                    const std::vector<ScoredBatch>&) {
-  return {mean_over(pairs, [&](const Example& pair) {
+  return {mean_over(pairs, [&](const TensorExample& pair) {
     const Tensor won = pair.chosen().policy.sum();
     const Tensor lost = pair.rejected().policy.sum();
     return settings.reward.centering * (won + lost).square() - at::log_sigmoid(won - lost - pair.target);
