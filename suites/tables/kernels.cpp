@@ -1,3 +1,5 @@
+#include <set>
+
 #include "base/enums.h"
 #include "fixtures/shapes.h"
 #include "suites/table.h"
