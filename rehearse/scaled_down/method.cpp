@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/errors.h"
 #include "base/text.h"
 #include "reference/parameters.h"
 #include "rehearse/input/scope.h"
