@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <stdexcept>
 #include <utility>
@@ -38,6 +39,8 @@ void* Interpreter::import_drivers() const {
       symbol<wchar_t*(const char*, std::size_t*)>("Py_DecodeLocale")(program_.c_str(), nullptr);
   symbol<void(const wchar_t*)>("Py_SetProgramName")(name);
   symbol<void(int)>("Py_InitializeEx")(0);
+  // As the program does. A rank that writes to a neighbour that has gone must raise, and not die.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   Object path = symbol<Object(const char*)>("PySys_GetObject")("path");
   symbol<CallMethod>("PyObject_CallMethod")(path, "insert", "is", 0, drivers_.c_str());
   return symbol<Object(const char*)>("PyImport_ImportModule")("tunefork_drivers.entry");

@@ -126,16 +126,28 @@ def _(loss, logits, labels, **options):
 TEST_F(BrokenStack, HangsIfARankOutlivesARefusal) {
   const CaseResult result = run(R"(
 import time
+torch.Tensor.backward = lambda *_, **__: time.sleep(600)
 @around(Trainer, "train")
 def _(train, *arguments, **options):
     try:
         train(*arguments, **options)
-    except RuntimeError:  # its neighbour has gone
+    except RuntimeError:  # its neighbour went even before that
         time.sleep(600)
 )",
                                 "vocabulary/token-beyond-table/llama-2-7b/full/ddp2");
   EXPECT_EQ(name(result.verdict.outcome), "hang");
   EXPECT_THAT(result.verdict.summary, HasSubstr("never ended"));
+}
+
+TEST_F(BrokenStack, RaisesAsUnderPythonIfItWritesToAReaderThatHasGone) {
+  const CaseResult result = run(R"(
+import os
+reader, writer = os.pipe()
+os.close(reader)
+os.write(writer, b"gradients")
+)",
+                                refused);
+  EXPECT_THAT(result.verdict.summary, HasSubstr("BrokenPipeError"));
 }
 
 TEST_F(BrokenStack, IsNotWaivedForWrongGradientsBesideAKnownDefect) {
