@@ -16,17 +16,18 @@ namespace {
 void take_origins(const nlohmann::json& origins, Stack& stack) {
   for (const auto& [package, origin] : origins.items()) {
     const std::string url = origin.value("url", "");
+    const auto with_its_code = [&](const std::string& source) {
+      return stack.folders.contains(package) ? source + " " + digest_of(stack.folders.at(package)) : source;
+    };
     if (origin.contains("vcs_info")) {
       const std::string commit = origin["vcs_info"].value("commit_id", "");
       stack.sources[package] = "git " + commit.substr(0, 12);
       stack.origins[package] = fmt::format("{} @ git+{}@{}", package, url, commit);
     } else if (origin.contains("archive_info") && !url.starts_with("file:")) {
-      stack.sources[package] = "from a URL";
+      stack.sources[package] = with_its_code("from a URL");
       stack.origins[package] = fmt::format("{} @ {}", package, url);
     } else if (origin.value("/dir_info/editable"_json_pointer, false)) {
-      stack.sources[package] = "checkout";
-      if (stack.folders.contains(package))
-        stack.sources[package] += " " + digest_of(stack.folders.at(package));
+      stack.sources[package] = with_its_code("checkout");
       stack.origins[package] = fmt::format("{} @ {}", package, url);
     }
   }

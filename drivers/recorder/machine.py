@@ -69,7 +69,7 @@ def identity(stack: dict[str, Any], plugin: Path | None) -> dict[str, Any]:
         if "vcs_info" in origin:
             sources[package] = "git " + origin["vcs_info"].get("commit_id", "")[:12]
         elif "archive_info" in origin and not origin.get("url", "").startswith("file:"):
-            sources[package] = "from a URL"
+            sources[package] = f"from a URL {code.get(package, '')}".strip()
         elif origin.get("dir_info", {}).get("editable"):
             sources[package] = f"checkout {code.get(package, '')}".strip()
     return {

@@ -176,6 +176,22 @@ TEST_F(PinsInstalled, ComeFromAnExtraWithACpuBuildOfTorch) {
   EXPECT_THAT(stack.notes, Contains(HasSubstr("transformers==4.45.2 (extra train)")));
 }
 
+TEST_F(PinsOfAStack, TellTwoBuildsOfOneVersionFromUrlsApart) {
+  const fs::path venv = folder.path() / "venv";
+  ASSERT_EQ(run_program({{installed("").python, "-m", "venv", "--without-pip", venv}}).status, 0);
+  const fs::path packages = fs::directory_iterator(venv / "lib")->path() / "site-packages";
+  for (const char* part : {"peft", "peft-1.0.dist-info"}) fs::create_directory(packages / part);
+  write_file(packages / "peft-1.0.dist-info/METADATA", "Name: peft\nVersion: 1.0\n");
+  write_file(packages / "peft-1.0.dist-info/direct_url.json",
+             R"({"url": "https://builds.example/peft.whl", "archive_info": {}})");
+  const auto source_with = [&](const std::string& code) {
+    write_file(packages / "peft/__init__.py", code);
+    return installed(venv).sources.at("peft");
+  };
+  EXPECT_THAT(source_with("alpha = 8"), AllOf(HasSubstr("from a URL"), source_with("alpha = 8")));
+  EXPECT_NE(source_with("alpha = 8"), source_with("alpha = 16"));
+}
+
 using PrintedSecrets = PinsOfAStack;
 
 TEST_F(PrintedSecrets, ReachNoTerminalReportOrReproducer) {
