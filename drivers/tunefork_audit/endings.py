@@ -60,7 +60,9 @@ def _quit(leave: Callable[[Any, Any], None], quitter: Any, code: Any = None) -> 
 
 def _on_unwinding(code: Any, _: int, error: BaseException) -> None:
     """`raise SystemExit(1)` calls nothing, and no hook is told of it."""
-    if isinstance(error, SystemExit) and error.code and code.co_name == "<module>" and not _failure:
+    if not isinstance(error, SystemExit) or not error.code or _failure:
+        return
+    if code.co_name == "<module>" and sys._getframe(1).f_globals.get("__name__") == "__main__":
         _failure.append(error.__context__ or error)
 
 

@@ -85,6 +85,10 @@ programs:
     says: mistral/qlora/single
   classifier: {model: llama, run: --steps all -- python classifier.py, says: audit/saved/llama/lora/single}
   raises-a-good-exit: {model: llama, run: -- python loop.py, edits: {optimizer.zero_grad(): "optimizer.zero_grad(); raise SystemExit(0)"}}
+  catches-a-modules-exit:
+    model: llama
+    run: -- python loop.py
+    edits: {"        schedule.step()": "        schedule.step()\n        try: exec('raise SystemExit(1)', {'__name__': 'optional'})\n        except SystemExit: pass"}
   learned-positions: {model: opt, run: -- python trainer.py}
   config-names-no-class: {model: roberta, run: -- python classifier.py}
   own-head: {model: bert, run: -- python own_head.py}
