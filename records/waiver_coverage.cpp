@@ -50,12 +50,15 @@ bool is_waivable(const Verdict& verdict) {
          std::ranges::count(verdict.causes, unexplained) == 0 && !lacks_evidence(verdict);
 }
 
+bool is_wholly_judged(const Verdict& verdict) {
+  return verdict.outcome == Outcome::pass || (verdict.outcome == Outcome::fail && is_waivable(verdict));
+}
+
 bool rules_out_other_causes(const CaseResult& result) {
   const Verdict& verdict = result.verdict;
   if (!verdict.plugin.empty()) return false;  // whose fault may hide the stack's
   // A crash that nobody has accepted yet may only have come before the defect that a waiver is for.
-  return verdict.outcome == Outcome::pass ||
-         (is_waivable(verdict) && (verdict.outcome == Outcome::fail || result.waived));
+  return is_wholly_judged(verdict) || (is_waivable(verdict) && result.waived);
 }
 
 std::vector<Waiver> unneeded_waivers(const StackResult& stack) {

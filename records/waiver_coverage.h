@@ -17,6 +17,9 @@ bool lacks_evidence(const Verdict& verdict);
 // Whether it is a failure that is wholly understood: every cause is named, and no evidence is missing.
 bool is_waivable(const Verdict& verdict);
 
+// Whether the job ran to its end, every check was judged, and whatever failed has a name.
+bool is_wholly_judged(const Verdict& verdict);
+
 // Whether the case is known not to fail for any cause beyond those that it names.
 bool rules_out_other_causes(const CaseResult& result);
 

@@ -55,8 +55,7 @@ int closeness_of(const std::string& id, const Ids& cases) {
 }
 
 bool is_free(const SeenStack& stack, const std::string& id, const std::string& cause) {
-  return stack.finished.contains(id) && !has(stack.finished.at(id), cause) &&
-         !has(stack.finished.at(id), unexplained);
+  return stack.finished.contains(id) && !has(stack.finished.at(id), cause);
 }
 
 // The release is before the fix, and after the last stored one that did not have the defect yet.

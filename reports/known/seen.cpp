@@ -19,9 +19,7 @@ std::string to_seen_text(const Results& results) {
     for (const CaseResult& result : stack.cases) {
       const Verdict& verdict = result.verdict;
       if (verdict.outcome != Outcome::pass && !is_failure(verdict.outcome)) continue;
-      const bool may_hide =
-          verdict.outcome == Outcome::crash || verdict.outcome == Outcome::hang || lacks_evidence(verdict);
-      const json state{may_hide, verdict.causes};
+      const json state{!is_wholly_judged(verdict), verdict.causes};
       if (std::ranges::count(states, state) == 0) states.push_back(state);
       cells.try_emplace(result.id, results.stacks.size()).first->second[stacks.size()] =
           std::ranges::find(states, state) - states.begin();

@@ -92,8 +92,11 @@ json view_of(const Entry& entry, const Results& results, const Labelling& labell
     if (link != defect.advice.link)
       lines.push_back({{"label", "Upstream, for older releases"}, {"text", link}, {"is_link", true}});
   }
+  const std::string& plugin = example.verdict.plugin;
+  const std::string key = plugin.empty() ? defect.cause : defect.cause + " in " + printable(plugin);
   return {{"cause", defect.cause},
-          {"anchor", "defect=" + percent_encoded(defect.cause)},
+          {"key", key},
+          {"anchor", "defect=" + percent_encoded(key)},
           {"headline", defect.headline},
           {"cases", entry.cases.size()},
           {"stacks", results.stacks.size() == 1 ? "" : spans_of(entry.stacks, labelling)},

@@ -86,7 +86,7 @@ std::map<std::string, json> data_of(const Results& results) {
       const json state{{"outcome", name(result.verdict.outcome)},
                        {"waived", result.waived},
                        {"devices", result.devices},
-                       {"may_hide", lacks_evidence(result.verdict)},
+                       {"wholly_judged", is_wholly_judged(result.verdict)},
                        {"causes", result.verdict.causes}};
       const auto [entry, is_new] = state_numbers.try_emplace(state, states.size());
       if (is_new) states.push_back(state);

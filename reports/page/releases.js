@@ -7,8 +7,7 @@ const entries = [...document.querySelectorAll(".defect")];
 function shareOn(stack, cause, rows) {
   const results = rows.map((row) => stateOf(stack, row)).filter(hasRun);
   const failing = results.filter((state) => fails(state) && state.causes.includes(cause)).length;
-  const isWhollyJudged = (state) => ["pass", "fail"].includes(state.outcome) && !state.may_hide && !state.causes.includes("unexplained");
-  const free = results.filter((state) => isWhollyJudged(state) && !state.causes.includes(cause)).length;
+  const free = results.filter((state) => state.wholly_judged && !state.causes.includes(cause)).length;
   return { failing, judged: failing + free, ran: results.length };
 }
 
@@ -62,14 +61,14 @@ function showReleases() {
 
   const lines = [];
   for (const entry of entries) {
-    const { cause } = entry.dataset;
+    const { cause, key } = entry.dataset;
     const shares = columns.map((stack) => shareOn(stack, cause, [...byCause.get(cause)]));
     entry.hidden = !shares.some(({ failing }, column) => failing > 0 && (yours.length === 0 || yours.includes(columns[column])));
     if (entry.hidden) continue;
     const theirs = yours.find((stack) => shares[columns.indexOf(stack)].failing > 0);
     entry.querySelector(".for-you").replaceChildren(theirs === undefined ? "" : forTheReader(theirs, columns, shares));
     const headline = entry.querySelector(".headline").textContent;
-    const link = element("a", { href: addressWith({ defect: cause }), title: headline }, headline);
+    const link = element("a", { href: addressWith({ defect: key }), title: headline }, headline);
     lines.push(element("tr", {}, element("th", { scope: "row" }, link), columns.map((_, column) => spanCell(shares, column))));
   }
   const marksOf = (stack) => [yours.includes(stack) && (stack === own ? "yours" : "near yours"), stack === best?.stack && "best"].filter(Boolean);
@@ -90,7 +89,7 @@ function followChoice() {
     choice.freeze.value = address().get("pins") ?? "";
     showReleases();
   }
-  const entry = entries.find((own) => own.dataset.cause === address().get("defect"));
+  const entry = entries.find((own) => own.dataset.key === address().get("defect"));
   if (!entry || address().has("case")) return;
   Object.assign(entry, { hidden: false, open: true }).scrollIntoView();
   entry.querySelector("summary").focus();

@@ -95,6 +95,9 @@ TEST(Defects, OfAPluginAndOfTheStackStayApart) {
   own.plugin = "patch.py";
   EXPECT_THAT(to_terminal(results_of({stack_at("4.46.2", {drifts, own})})),
               testing::AllOf(HasSubstr("in your plugin"), HasSubstr("Free of it: transformers 4.46.3")));
+  const std::string anchor = "id=\"defect=" + own.causes.front();
+  EXPECT_THAT(to_html(results_of({stack_at("4.46.2", {drifts, own})})),
+              testing::AllOf(HasSubstr(anchor + "\""), HasSubstr(anchor + "%20in%20patch.py\"")));
 }
 
 TEST(Defects, AreOneEntryOfAGatesCommentAfterTheDecision) {
