@@ -60,11 +60,12 @@ bool may_replace(const Job& job, const Verdict& first, const std::optional<Verdi
                  const Verdict& other) {
   if (other.outcome == Outcome::error || std::ranges::any_of(other.claims, is_open)) return false;
   if (!has_causes_of(other, first)) return false;
-  const JudgedClaim* in_fp32 = exact ? gradients_in(*exact) : nullptr;
-  if (exact && (in_fp32 == nullptr || in_fp32->outcome == Outcome::error)) return false;
-  if (in_fp32 != nullptr && in_fp32->outcome == Outcome::fail &&
-      !std::ranges::all_of(in_fp32->causes, [&](const std::string& cause) { return names(other, cause); }))
-    return false;
+  if (exact) {
+    const JudgedClaim* in_fp32 = gradients_in(*exact);
+    if (in_fp32 == nullptr || in_fp32->outcome == Outcome::error) return false;
+    const auto is_named = [&](const std::string& cause) { return names(other, cause); };
+    if (in_fp32->outcome == Outcome::fail && !std::ranges::all_of(in_fp32->causes, is_named)) return false;
+  }
 
   const JudgedClaim* before = gradients_in(first);
   if (before == nullptr || before->error <= tolerances_of(job).relative) return true;

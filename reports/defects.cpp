@@ -69,7 +69,7 @@ Advice advice_for(const Defect& defect, const StackResult& stack) {
 
 }  // namespace
 
-void describe(Defect& defect, const Results& results, Cases cases) {
+void describe(Defect& defect, const Results& results, Cases& cases) {
   put_plainest_first(cases);
   defect.headline = printable(headline_of(results, defect.cause, cases));
   defect.affects = printable(affected_by(cases));
@@ -92,7 +92,6 @@ std::vector<Defect> defects_among(const Results& results, const StackResult& sta
   }
   std::vector<Defect> defects;
   for (auto& [key, defect] : by_cause) {
-    put_plainest_first(defect.cases);
     describe(defect, results, defect.cases);
     defect.advice = advice_for(defect, stack);
     defect.cause = printable(defect.cause);

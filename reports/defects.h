@@ -30,7 +30,8 @@ std::vector<Defect> defects_among(const Results& results, const StackResult& sta
                                   const std::vector<const CaseResult*>& cases);
 
 // Sets its headline and what it affects from these cases, which may be those of several stacks.
-void describe(Defect& defect, const Results& results, std::vector<const CaseResult*> cases);
+// Puts the plainest of them first.
+void describe(Defect& defect, const Results& results, std::vector<const CaseResult*>& cases);
 
 // What follows the headline in every report: whom it affects, whether it is known, and what to change.
 struct DefectLine {

@@ -107,9 +107,9 @@ std::vector<CacheEntry> cache_contents() {
 bool prune(const CacheEntry& entry) {
   // The shared folders have no lock of their own, and any run that installs or trains may be using them.
   const bool shared = entry.path.parent_path() == (cache_folder() / "").parent_path();
-  if (shared && (has_unfinished(cache_folder() / "stacks") || has_unfinished(cache_folder() / "jobs")))
+  if (shared && (has_unfinished(cache_folder() / "stacks") || has_unfinished(cache_folder() / "jobs") ||
+                 has_other_uses(cache_folder())))
     return false;
-  if (shared && has_other_uses(cache_folder())) return false;
   return entry.prunable && remove_unless_in_use(entry.path);
 }
 

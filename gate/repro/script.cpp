@@ -195,8 +195,9 @@ std::string variables_of(const Job& job, const Calls& calls) {
 json values_for(Job job, const Sighting& sighting) {
   const bool has_model = !job.shape.id.empty();
   // Dropout draws from the generator that may shuffle the rows, and plain torch cannot draw its masks.
-  const bool only_rows = has_dropout(job) && !resumes(job) && sighting.has_wrong_rows;
-  const bool without_dropout = has_dropout(job) && !resumes(job) && !only_rows;
+  const bool needs_masks = has_dropout(job) && !resumes(job);
+  const bool only_rows = needs_masks && sighting.has_wrong_rows;
+  const bool without_dropout = needs_masks && !only_rows;
   if (without_dropout) job.model.dropout = job.adapter.dropout = 0;
   if (has_model) job = with_rows(job);
   if (resumes(job)) job.paths.restore = "restore";  // the script passes None the first time
