@@ -41,6 +41,8 @@ Comparison compare(const Tensors& observed, const Tensors& expected, const Toler
     const Values error = error_of(found == observed.end() ? Values(wanted.size()) : found->second, wanted,
                                   slack.contains(name) ? &slack.at(name) : nullptr);
     const double distance = norm(error);
+    if (!std::isfinite(distance) && whole > std::numeric_limits<float>::max())
+      throw CannotJudge("the job diverges, so that even the right values are too large for fp32");
     if (!std::isfinite(distance)) return broken(Flaw::not_finite);
     const double allowed = tolerances.relative * norm(wanted) + tolerances.absolute * whole;
     if (distance > allowed && found == observed.end() && !absent) absent = broken(Flaw::absent);

@@ -55,6 +55,12 @@ TEST(Sensitivity, HoldsAtExactlyAHundredthOfTheNorm) {
           .agrees());
 }
 
+TEST(Comparison, BlamesNoStackForOverflowingWhereTheRightValuesDo) {
+  const Tensors overflowed{{"a", {INFINITY}}};
+  EXPECT_EQ(compare(overflowed, {{"a", {1e30}}}, fp32_tolerances).flaw, Flaw::not_finite);
+  EXPECT_THROW(compare(overflowed, {{"a", {1e50}}}, fp32_tolerances), CannotJudge);
+}
+
 TEST_F(Judge, NamesTwoCausesAtOnce) {
   trace = staged.trace([](Tensors& all) { add_scaled(all, Tensors(all), 3); });
   EXPECT_THAT(verdict().causes, ElementsAre("not-divided", "times-ranks"));
