@@ -85,53 +85,81 @@ Ids libraries_of(const Ids& cases) {
 }
 
 struct Candidate {
-  const SeenStack* stack = nullptr;
-  std::ptrdiff_t free = 0;   // cases
-  std::ptrdiff_t still = 0;  // that fail there too, for this cause or one that may hide it
-  Ids changes = {};          // "transformers 4.46.3"
+  std::string transformers;
+  std::ptrdiff_t free = 0;       // cases
+  std::ptrdiff_t otherwise = 0;  // of those, the ones that fail for another cause
+  std::ptrdiff_t still = 0;      // that fail there too, for this cause or by a crash that may hide it
+  Ids changes = {};              // "transformers 4.46.3"
 };
 
-// Of the stored stacks that are free of it in the most cases, the next newer one, or else the next older.
+Candidate candidate_of(const SeenStack& stack, const std::string& cause, const Ids& cases,
+                       const Versions& versions) {
+  Candidate candidate{version_in(stack.versions, "transformers")};
+  Ids freed;
+  for (const std::string& id : cases) {
+    if (is_free(stack, id, cause)) {
+      freed.push_back(id);
+      candidate.otherwise += stack.finished.at(id).empty() ? 0 : 1;
+    } else if (stack.finished.contains(id) || stack.crashes.contains(id)) {
+      ++candidate.still;
+    }
+  }
+  candidate.free = std::ssize(freed);
+  for (const std::string& library : libraries_of(freed)) {
+    const std::string stored = version_in(stack.versions, library);
+    if (!stored.empty() && stored != version_in(versions, library))
+      candidate.changes.push_back(fmt::format("{} {}", library, stored));
+  }
+  return candidate;
+}
+
+FreeRelease release_of(const Candidate& best, const Ids& cases, const std::string& own) {
+  std::string seen_in =
+      (best.free == std::ssize(cases) ? "all" : std::to_string(best.free)) + " of these cases";
+  if (best.otherwise > 0) seen_in += fmt::format(", though {} fail there for another cause", best.otherwise);
+  if (best.still > 0) seen_in += fmt::format("; {} fail there too", best.still);
+  if (is_older(best.transformers, own)) seen_in += "; it is older, and may have other defects";
+  if (best.changes.empty()) {
+    return {"these same releases",
+            seen_in + " on tunefork's machine, so look at your devices, patches and other packages"};
+  }
+  return {fmt::to_string(fmt::join(best.changes, ", ")), seen_in};
+}
+
+// Of the stored stacks that are free of it in the most cases, one where some of them pass: the same releases,
+// else the next newer, else the next older.
 std::vector<FreeRelease> nearest_free(const std::string& cause, const Ids& cases, const Versions& versions,
                                       const std::vector<SeenStack>& seen) {
   std::vector<Candidate> candidates;
   for (const SeenStack& stack : seen) {
-    Candidate candidate{&stack};
-    Ids freed;
-    for (const std::string& id : cases) {
-      if (is_free(stack, id, cause)) {
-        freed.push_back(id);
-      } else if (stack.finished.contains(id) || stack.crashes.contains(id)) {
-        ++candidate.still;
-      }
-    }
-    candidate.free = std::ssize(freed);
-    for (const std::string& library : libraries_of(freed)) {
-      const std::string stored = version_in(stack.versions, library);
-      if (!stored.empty() && stored != version_in(versions, library))
-        candidate.changes.push_back(fmt::format("{} {}", library, stored));
-    }
-    if (candidate.free > 0 && !candidate.changes.empty()) candidates.push_back(candidate);
+    const Candidate candidate = candidate_of(stack, cause, cases, versions);
+    if (candidate.free > 0 && candidate.free >= candidate.still &&
+        (!candidate.changes.empty() || candidate.still == 0))
+      candidates.push_back(candidate);
   }
   if (candidates.empty()) return {};
   const std::string own = version_in(versions, "transformers");
-  const Candidate& best = *std::ranges::min_element(candidates, [&](const Candidate& one,
-                                                                    const Candidate& other) {
-    const std::string first = version_in(one.stack->versions, "transformers");
-    const std::string second = version_in(other.stack->versions, "transformers");
-    const auto order = [&](const Candidate& candidate, const std::string& version) {
-      return std::pair(candidate.still * 100 / (candidate.still + candidate.free), is_older(version, own));
-    };
-    if (order(one, first) != order(other, second)) return order(one, first) < order(other, second);
-    if (first == second) return one.changes.size() < other.changes.size();
-    return is_older(first, own) ? is_older(second, first) : is_older(first, second);
+  const auto order = [&](const Candidate& candidate) {
+    return std::tuple(candidate.still * 100 / (candidate.still + candidate.free),
+                      candidate.otherwise == candidate.free, is_older(candidate.transformers, own));
+  };
+  const auto is_better = [&](const Candidate& one, const Candidate& other) {
+    if (order(one) != order(other)) return order(one) < order(other);
+    if (one.transformers == other.transformers) return one.changes.size() < other.changes.size();
+    return is_older(one.transformers, own) ? is_older(other.transformers, one.transformers)
+                                           : is_older(one.transformers, other.transformers);
+  };
+  return {release_of(*std::ranges::min_element(candidates, is_better), cases, own)};
+}
+
+// Whether a stored run of the release that the catalogue calls fixed, with other libraries, does not bear
+// that out.
+bool is_in_doubt(const KnownDefect& defect, const std::vector<SeenStack>& seen) {
+  return std::ranges::any_of(seen, [&](const SeenStack& stack) {
+    return version_in(stack.versions, defect.package) == defect.fixed &&
+           (stack.finished.contains(defect.case_id) || stack.crashes.contains(defect.case_id)) &&
+           !is_free(stack, defect.case_id, defect.cause);
   });
-  std::string seen_in =
-      (best.free == std::ssize(cases) ? "all" : std::to_string(best.free)) + " of these cases";
-  if (best.still > 0) seen_in += fmt::format("; {} fail there too", best.still);
-  if (is_older(version_in(best.stack->versions, "transformers"), own))
-    seen_in += "; it is older, and may have other defects";
-  return {{fmt::to_string(fmt::join(best.changes, ", ")), seen_in}};
 }
 
 }  // namespace
@@ -166,7 +194,8 @@ Advice advice_on(const std::string& cause, const Ids& cases, const Versions& ver
   for (const KnownDefect& defect : knowledge.public_defects) {
     if (defect.cause != cause || !may_have(defect, versions, knowledge.seen)) continue;
     const int closeness = closeness_of(defect.case_id, cases);
-    if (closeness > 0 && consider(defect.upstream, closeness) && closeness == 2 && !defect.fixed.empty()) {
+    if (closeness > 0 && consider(defect.upstream, closeness) && closeness == 2 && !defect.fixed.empty() &&
+        !is_in_doubt(defect, knowledge.seen)) {
       const std::string fix = defect.package + " " + defect.fixed;
       std::vector<FreeRelease>& releases = advice.free_of_it;
       if (releases.empty() || !(releases.front().versions + ",").starts_with(fix + ","))

@@ -56,8 +56,46 @@ TEST(Advice, TakesNoFailureForACureWhoseGradientsWereNotJudged) {
   EXPECT_EQ(free_of_it("4.10.0", {stack_at("4.11.0", {other_rows, other_rows})}), "");
 }
 
-TEST(Advice, DoesNotRecommendTheReleasesThatFail) {
-  EXPECT_EQ(free_of_it("4.11.0", {stack_at("4.11.0", {passes, passes})}), "");
+TEST(Advice, PointsToTheMachineIfTheSameReleasesWereSeenToBeFree) {
+  EXPECT_THAT(
+      free_of_it("4.11.0", {stack_at("4.11.0", {passes, passes}), stack_at("4.12.0", {passes, passes})}),
+      testing::AllOf(StartsWith("these same releases"), HasSubstr("look at your devices")));
+  EXPECT_EQ(free_of_it("4.11.0", {stack_at("4.11.0", {passes, drifts})}), "");
+}
+
+TEST(Advice, PrefersAReleaseThatPassesToOneThatFailsInAnotherWay) {
+  const Verdict undivided{Outcome::fail, "Gradients differ.", {"not-divided"}};
+  const StackResult otherwise = stack_at("4.11.0", {undivided, undivided});
+  EXPECT_EQ(free_of_it("4.10.0", {otherwise, stack_at("4.12.0", {passes, passes})}),
+            "transformers 4.12.0, in all of these cases");
+  EXPECT_EQ(free_of_it("4.10.0", {otherwise}),
+            "transformers 4.11.0, in all of these cases, though 2 fail there for another cause");
+}
+
+TEST(Advice, NamesNoReleaseThatHasItInMostOfTheCases) {
+  StackResult stack = stack_at("4.11.0", {passes, drifts});
+  stack.cases.push_back({.id = "a/third/llama-2-7b/full/ddp2", .verdict = drifts});
+  const Knowledge knowledge{parse_seen(to_seen_text({.stacks = {stack}}))};
+  EXPECT_THAT(advice_on("ranks-not-synchronised", {on_two, with_lora, stack.cases.back().id},
+                        {{"transformers", "4.10.0"}}, knowledge)
+                  .free_of_it,
+              testing::IsEmpty());
+}
+
+TEST(Advice, NamesNoFixOfTheCatalogueOnWhichAStoredRunCrashes) {
+  const auto fix_after = [](const Verdict& stored) {
+    const Knowledge knowledge{parse_seen(to_seen_text({.stacks = {stack_at("4.11.0", {stored})}})),
+                              {{.upstream = "a/b#1",
+                                .package = "transformers",
+                                .bad = "4.10.0",
+                                .fixed = "4.11.0",
+                                .case_id = on_two,
+                                .cause = "ranks-not-synchronised"}}};
+    return in_words(
+        advice_on("ranks-not-synchronised", {on_two}, {{"transformers", "4.10.0"}}, knowledge).free_of_it);
+  };
+  EXPECT_THAT(fix_after(passes), StartsWith("transformers 4.11.0"));
+  EXPECT_EQ(fix_after(crashes), "");
 }
 
 TEST(Advice, LinksAReportOnlyForReleasesThatCanHaveIt) {
