@@ -1,1 +1,1 @@
-tunefork_library(reports USES records PRIVATE pugixml::pugixml)
+tunefork_library(reports USES fixtures PRIVATE pugixml::pugixml)

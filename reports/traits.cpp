@@ -5,6 +5,9 @@
 #include <list>
 #include <map>
 
+#include "base/errors.h"
+#include "fixtures/shapes.h"
+
 namespace tunefork {
 namespace {
 
@@ -61,6 +64,33 @@ JobTraits traits_of(const std::string& id) {
   std::string layout;
   if (!RE2::FullMatch(id, segments, &scenario, &model, &method, &layout) || model == "-") return {};
   return {model, methods.of(method, method), strategies.of(layout, layout), trainers.of(scenario, "Trainer")};
+}
+
+std::string model_type_of(const std::string& model) try {
+  return shape_named(model).type;
+} catch (const BadInput&) {
+  return model;
+}
+
+std::vector<std::string> plainer_than(std::string JobTraits::* trait, const std::string& value) {
+  static const JobTraits plainest{"llama", "full tuning", "one GPU", "Trainer"};
+  static const std::map<std::string, std::string> next{{"QLoRA", "LoRA"},
+                                                       {"DoRA", "LoRA"},
+                                                       {"FSDP1", "DDP"},
+                                                       {"FSDP2", "DDP"},
+                                                       {"HSDP", "FSDP2"},
+                                                       {"context parallelism", "FSDP2"},
+                                                       {"DeepSpeed without ZeRO", "ZeRO 1"},
+                                                       {"ZeRO 1", "ZeRO 2"},
+                                                       {"ZeRO 2", "DDP"},
+                                                       {"ZeRO 3", "ZeRO 2"},
+                                                       {"Ulysses", "ZeRO 3"},
+                                                       {"tensor parallelism", "DDP"},
+                                                       {"expert parallelism", "tensor parallelism"}};
+  std::vector<std::string> plainer;
+  for (std::string own = value; own != plainest.*trait; plainer.push_back(own))
+    own = next.contains(own) ? next.at(own) : plainest.*trait;
+  return plainer;
 }
 
 }  // namespace tunefork

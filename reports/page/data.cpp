@@ -55,6 +55,27 @@ json details_of(const Results& results, const StackResult& stack, const CaseResu
   return details;
 }
 
+// Each case's model type, method, strategy and trainer as numbers of `words`, and what stands in for a word.
+json traits_of_cases(const std::vector<std::string>& ids) {
+  Texts words;
+  std::map<std::string, std::string> types;
+  json cases = json::array();
+  json plainer = json::object();
+  for (const std::string& id : ids) {
+    JobTraits own = traits_of(id);
+    if (!types.contains(own.model)) types[own.model] = model_type_of(own.model);
+    own.model = types.at(own.model);
+    json numbers = json::array();
+    for (const auto trait :
+         {&JobTraits::model, &JobTraits::method, &JobTraits::strategy, &JobTraits::trainer}) {
+      numbers.push_back(words.number(own.*trait));
+      plainer[own.*trait] = plainer_than(trait, own.*trait);
+    }
+    cases.push_back(numbers);
+  }
+  return {{"words", words.list}, {"cases", cases}, {"plainer", plainer}};
+}
+
 }  // namespace
 
 std::map<std::string, json> data_of(const Results& results) {
@@ -102,14 +123,7 @@ std::map<std::string, json> data_of(const Results& results) {
                       {"cells", cells}});
     data[fmt::format("stack-{}", index)] = std::move(details);
   }
-  Texts words;
-  json traits = json::array();
-  for (const std::string& id : ids.list) {
-    const JobTraits own = traits_of(id);
-    traits.push_back({words.number(own.model), words.number(own.method), words.number(own.strategy),
-                      words.number(own.trainer)});
-  }
-  data["traits"] = {{"words", words.list}, {"cases", traits}};
+  data["traits"] = traits_of_cases(ids.list);
   data["texts"] = texts.list;
   data["index"] = {{"order", oldest_first(results)},
                    {"axis", axis},

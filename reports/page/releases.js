@@ -3,20 +3,34 @@
 const choice = document.getElementById("choice");
 const entries = [...document.querySelectorAll(".defect")];
 
-// Of the cases that show the defect on any release, how many do on this one.
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+// Of the cases that show the defect on any release, those that do on this one, and how many could have.
 function shareOn(stack, cause, rows) {
-  const results = rows.map((row) => stateOf(stack, row)).filter(hasRun);
-  const failing = results.filter((state) => fails(state) && state.causes.includes(cause)).length;
-  const free = results.filter((state) => state.wholly_judged && !state.causes.includes(cause)).length;
-  return { failing, judged: failing + free, ran: results.length };
+  const ran = rows.filter((row) => hasRun(stateOf(stack, row)));
+  const failing = ran.filter((row) => fails(stateOf(stack, row)) && stateOf(stack, row).causes.includes(cause));
+  const others = ran.filter((row) => stateOf(stack, row).wholly_judged && !stateOf(stack, row).causes.includes(cause));
+  return { stack, cause, failing, judged: failing.length + others.length, ran: ran.length };
+}
+
+// Whether a case that shows the defect in `share` is without it on `stack`. A cause that is new there may hide it.
+function isCured(share, stack, row) {
+  const state = stateOf(stack, row);
+  return state?.wholly_judged && state.causes.every((cause) => cause !== share.cause && stateOf(share.stack, row).causes.includes(cause));
 }
 
 function spanCell(shares, column) {
-  const { failing, judged, ran } = shares[column];
-  if (failing === 0) return element("td", { class: judged ? "free" : "absent" }, judged ? "✓" : ran ? "?" : "–");
-  const ends = [shares[column - 1]?.failing ? "" : "last", shares[column + 1]?.failing ? "" : "first"];
-  const level = Math.min(3, 1 + Math.floor((3 * failing) / judged));
-  return element("td", { class: "span" }, element("span", { class: [`share-${level}`, ...ends].join(" ") }, `${failing}/${judged}`));
+  const { stack, failing, judged, ran } = shares[column];
+  const has = (share) => share?.failing.length > 0;
+  if (failing.length === 0) {
+    // What shows it on the nearest release to either side must be cured here.
+    const sides = [shares.slice(0, column).findLast(has), shares.slice(column).find(has)].filter(Boolean);
+    const isFree = sides.every((side) => side.failing.some((row) => isCured(side, stack, row)));
+    return element("td", { class: isFree ? "free" : "absent" }, isFree ? "✓" : ran ? "?" : "–");
+  }
+  const ends = [has(shares[column - 1]) ? "" : "last", has(shares[column + 1]) ? "" : "first"];
+  const level = Math.min(3, 1 + Math.floor((3 * failing.length) / judged));
+  return element("td", { class: "span" }, element("span", { class: [`share-${level}`, ...ends].join(" ") }, `${failing.length}/${judged}`));
 }
 
 function releaseHead(stack, marks) {
@@ -27,27 +41,28 @@ function releaseHead(stack, marks) {
 }
 
 function adviceOn(chosen, rows, best, shown) {
-  const job = chosen.some(Boolean) ? "your job" : "all jobs";
   const untested = !rows.filter(isExactly(chosen)).some((row) => order.some((stack) => hasRun(stateOf(stack, row))));
   const pins = best && LIBRARIES.filter((name) => stacks[best.stack].packages[name]).map((name) => `${name}==${releaseOf(stacks[best.stack].packages[name])}`);
   return [
     untested && element("p", {}, element("b", {}, "No case is exactly your job. "), "Shown are the defects of plainer jobs, which it is likely to share."),
-    best && element("p", {}, `${shown} defect${shown === 1 ? "" : "s"} shown. `, element("b", {}, `Best tested pins for ${job}: `),
-      element("code", {}, pins.join(" ")), best.all > 0 && ` They still have ${best.all}, and ${best.silent} of those raise no error.`),
+    !best && element("p", {}, element("b", {}, "No stack here has trained such a job, "), "so no pins can be recommended."),
+    best && element("p", {}, `${counted(shown, "defect")} shown. `, element("b", {}, `Best tested pins${chosen.some(Boolean) ? " for your job" : ""}: `),
+      element("code", {}, pins.join(" ")), `. Chosen among ${counted(best.among, "stack")}, by ${counted(best.cases, "case")}.`,
+      best.all > 0 && ` Even they have ${counted(best.all, "defect")}, of which ${best.silent} raise no error.`),
   ];
 }
 
 // The rest of a defect's entry is about the last stack that had it, and all of its cases.
 function forTheReader(stack, columns, shares) {
   const column = columns.indexOf(stack);
-  const isFree = ({ failing, judged }) => failing === 0 && judged >= shares[column].failing;
+  const own = shares[column];
+  const isFree = (share) => share.failing.length === 0 && own.failing.every((row) => isCured(own, share.stack, row));
   const newer = shares.findLastIndex((share, other) => other < column && isFree(share));
   const older = shares.findIndex((share, other) => other > column && isFree(share));
   const free = newer >= 0 ? `The next tested release that is free of it is ${axis}${stacks[columns[newer]].label}.`
     : older >= 0 ? `No newer release is free of it. The older ${axis}${stacks[columns[older]].label} is, and may have other defects.`
-    : "No tested release is free of it.";
-  const { failing, judged } = shares[column];
-  return element("b", {}, `For your job, ${failing} of its ${judged} cases fail on ${axis}${stacks[stack].label}. ${free}`);
+    : "No release was seen to be free of it in all of those.";
+  return element("b", {}, `For your job, ${own.failing.length} of its ${own.judged} cases fail on ${axis}${stacks[stack].label}. ${free}`);
 }
 
 function showReleases() {
@@ -63,17 +78,24 @@ function showReleases() {
   for (const entry of entries) {
     const { cause, key } = entry.dataset;
     const shares = columns.map((stack) => shareOn(stack, cause, [...byCause.get(cause)]));
-    entry.hidden = !shares.some(({ failing }, column) => failing > 0 && (yours.length === 0 || yours.includes(columns[column])));
+    const showing = shares.filter(({ stack }) => yours.length === 0 || yours.includes(stack)).flatMap(({ failing }) => failing);
+    entry.hidden = showing.length === 0;
     if (entry.hidden) continue;
-    const theirs = yours.find((stack) => shares[columns.indexOf(stack)].failing > 0);
+    const theirs = yours.find((stack) => shares[columns.indexOf(stack)].failing.length > 0);
     entry.querySelector(".for-you").replaceChildren(theirs === undefined ? "" : forTheReader(theirs, columns, shares));
     const headline = entry.querySelector(".headline").textContent;
     const link = element("a", { href: addressWith({ defect: key }), title: headline }, headline);
-    lines.push(element("tr", {}, element("th", { scope: "row" }, link), columns.map((_, column) => spanCell(shares, column))));
+    const remark = !showing.some(isExactly(chosen)) && element("small", {}, "seen in a plainer job, and not tested with yours");
+    lines.push(element("tr", {}, element("th", { scope: "row" }, link, remark), columns.map((_, column) => spanCell(shares, column))));
   }
   const marksOf = (stack) => [yours.includes(stack) && (stack === own ? "yours" : "near yours"), stack === best?.stack && "best"].filter(Boolean);
   const heads = [element("th", { scope: "col" }, `Defect, by ${axis}release`), ...columns.map((stack) => releaseHead(stack, marksOf(stack)))];
-  document.getElementById("spans").replaceChildren(element("thead", {}, element("tr", {}, heads)), element("tbody", {}, lines));
+  const table = document.getElementById("spans");
+  table.replaceChildren(element("thead", {}, element("tr", {}, heads)), element("tbody", {}, lines));
+  if (yours.length > 0) {
+    const head = heads[1 + columns.indexOf(yours[0])];
+    table.parentNode.scrollLeft = head.offsetLeft + head.offsetWidth - table.parentNode.clientWidth;
+  }
   const cannotRun = (stack) => {
     const lacking = notRunOn(stack, chosen).join(" or ");
     return lacking && `No job with ${lacking} ran on ${axis}${stacks[stack].label}, which may lack it. Its own defects are not shown.`;

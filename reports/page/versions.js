@@ -2,6 +2,7 @@
 
 const LIBRARIES = ["transformers", "accelerate", "peft", "trl", "deepspeed", "bitsandbytes", "liger-kernel", "torch"];
 const FROM_SOURCE = "from source";
+const EITHER = " or "; // between the versions of a library that is named more than once
 
 // A build of torch for another CUDA is the same release. Any other local build is not.
 const releaseOf = (version = "") => version.replace(/\+(cpu|cu\d|rocm|xpu).*| .*|\.post\d+/, "").replace(/^\d+\.\d+$/, "$&.0");
@@ -23,10 +24,12 @@ function versionsIn(pasted) {
     ...built.filter((match) => !text.startsWith(" file:", match.index + match[0].length)).map(([, name, egg]) => [name ?? egg, FROM_SOURCE]),
     ...pins.map(([, name, version]) => [name === "pytorch" ? "torch" : name, releaseOf(version)]),
   ];
-  return Object.fromEntries(named.filter(([name]) => LIBRARIES.includes(name)));
+  const versionsOf = (library) => [...new Set(named.filter(([name]) => name === library).map(([, version]) => version))];
+  return Object.fromEntries(LIBRARIES.map((library) => [library, versionsOf(library).join(EITHER)]).filter(([, version]) => version));
 }
 
-const asPins = (versions) => Object.entries(versions).map(([name, version]) => (version === FROM_SOURCE ? `${name} @ source` : `${name}==${version}`)).join(" ");
+const asPins = (versions) =>
+  Object.entries(versions).flatMap(([name, own]) => own.split(EITHER).map((version) => (version === FROM_SOURCE ? `${name} @ source` : `${name}==${version}`))).join(" ");
 
 // The stack of those versions as `own`, if there is one; all that stand in for them; and a sentence on how near they are.
 function stacksFor(versions) {
@@ -34,6 +37,8 @@ function stacksFor(versions) {
   const check = "To check yours: tunefork run --stack .venv";
   if (!transformers || transformers === FROM_SOURCE)
     return { near: [], words: `That text has no release of transformers, as in transformers==4.46.2, so every release is shown. ${check}` };
+  if (transformers.includes(EITHER))
+    return { near: [], words: `That text gives transformers ${transformers}, so every release is shown. Keep the one that you run.` };
   const tested = (stack, name) => releaseOf(stacks[stack].packages[name]);
   const distance = (stack) => compareReleases(tested(stack, "transformers"), transformers);
   const unlike = (stack) => Object.keys(versions).filter((name) => tested(stack, name) !== versions[name]);

@@ -79,6 +79,24 @@ def failing_with_lora(tmp_path_factory):
     return rendered(tmp_path_factory.mktemp("lora"), stacks)
 
 
+@pytest.fixture
+def report_of(tmp_path):
+    """Of releases from 4.0.0 on, each given as its cases' ids with a cause, or None for a pass."""
+
+    def result(name, cause):
+        outcome = {None: "pass", "out-of-memory": "crash"}.get(cause, "fail")
+        return {**case(0, outcome), "id": name, "causes": [cause] if cause else []}
+
+    def render(*releases):
+        stacks = [
+            {**stack(f"4.{minor}.0", []), "cases": [result(*own) for own in cases.items()]}
+            for minor, cases in enumerate(releases)
+        ]
+        return rendered(tmp_path, stacks)
+
+    return render
+
+
 @pytest.fixture(scope="session")
 def gated(tmp_path_factory):
     return rendered(tmp_path_factory.mktemp("gated"), three_stacks()[:2], gate=True)

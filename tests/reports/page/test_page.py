@@ -80,6 +80,7 @@ def test_shows_only_what_affects_the_chosen_job(visit, failing_with_lora):
         ("transformers==4.48.0+patched", "4.48.0+patched was not tested", 0),
         ("transformers==4.48.0rc1", "Shown are those of 4.47.0 and 4.48.0", 1),
         ("transformers==4.48.*", "no release of transformers", 1),
+        ("transformers==4.47.0; os_name == 'posix'\ntransformers==4.48.0", "4.47.0 or 4.48.0", 1),
         ("numpy==2.0", "no release of transformers", 1),
     ],
 )
@@ -95,6 +96,49 @@ def test_a_defect_names_the_next_release_that_is_free_of_it_for_the_reader(visit
     page = visit(small, "#pins=transformers%3D%3D4.46.3")
     expect(page.locator(".for-you")).to_contain_text("fail on transformers 4.46.3")
     expect(page.locator(".for-you")).to_contain_text("free of it is transformers 4.48.0")
+
+
+@pytest.mark.parametrize(
+    ("failing", "chosen", "own_scenario", "defects"),
+    [
+        ("qwen3/full/single", "model=qwen3", "b/b/qwen3-4b/full/single", 1),
+        ("qwen3-4b/full/single", "model=qwen3", "b/b/qwen3/full/single", 1),
+        ("llama-2-7b/full/ddp2", "strategy=HSDP", "b/b/llama-2-7b/full/hsdp2x2", 1),
+        ("llama-2-7b/lora/zero2x2", "method=QLoRA&strategy=ZeRO+3", "b/b/llama-2-7b/qlora/zero3x2", 1),
+        ("llama-2-7b/lora/single", "method=QLoRA", "a/a/llama-2-7b/qlora/single", 0),
+        ("llama-2-7b/full/fsdp2x2", "strategy=DDP", "b/b/llama-2-7b/full/ddp2", 0),
+    ],
+)
+def test_a_plainer_job_stands_in_unless_the_chosen_one_passes(
+    visit, report_of, failing, chosen, own_scenario, defects
+):
+    cases = {f"a/a/{failing}": "not-divided", own_scenario: None}
+    page = visit(report_of(cases, cases), f"#{chosen}")
+    expect(page.locator("#advice")).to_contain_text("for your job")
+    expect(page.locator("#spans tbody tr")).to_have_count(defects)
+
+
+@pytest.mark.parametrize(("between", "mark"), [(None, "✓"), ("out-of-memory", "?"), ("times-ranks", "?")])
+def test_a_release_is_free_only_if_the_case_that_would_show_it_is(visit, report_of, between, mark):
+    shows, other = "a/a/llama-2-7b/full/single", "b/b/llama-2-7b/full/single"
+    report = report_of(
+        {shows: None, other: "not-divided"},
+        {shows: between, other: None},
+        {shows: "not-divided", other: None},
+    )
+    page = visit(report, "#pins=transformers%3D%3D4.2.0")
+    expect(page.locator("#spans tbody td")).to_have_text(["1/2", mark, "1/2"])
+    assert ("The older transformers 4.1.0 is" in page.locator("#answer").text_content()) == (mark == "✓")
+
+
+def test_recommends_no_pins_where_nothing_trained(visit, report_of):
+    cases = {"fabric/all-reduce/-/-/ddp2": None}
+    expect(visit(report_of(cases, cases)).locator("#advice")).to_contain_text("no pins can be recommended")
+
+
+def test_a_phone_shows_the_readers_release(visit, large):
+    page = visit(large, "#pins=transformers%3D%3D4.9.0", viewport={"width": 360, "height": 900})
+    expect(page.locator("#spans mark", has_text="yours")).to_be_in_viewport(ratio=1)
 
 
 def test_a_defect_has_a_link_that_the_keyboard_follows(visit, small):
