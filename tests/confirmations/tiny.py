@@ -1,6 +1,7 @@
 """What the scripts here share. Each shows one thing that a stack does, with none of tunefork's code.
 
-Those in past/NAME/ are for fixtures/stacks/history/NAME.yml, and the others for the default stack.
+Those in past/NAME/ are for fixtures/stacks/history/NAME.yml, those in newest/ for what pip installs today,
+and the others for the default stack.
 Run one with the stack's python, or under `torchrun --nproc-per-node 2` if it says "two ranks".
 It prints CONFIRMED if the defect is there, and "not seen" if it is not.
 """
