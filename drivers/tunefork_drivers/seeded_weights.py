@@ -39,6 +39,7 @@ def _uniform(seed: int, name: str, shape: tuple[int, int], spread: numpy.float32
     stream = _split_mix(next(_split_mix(seed)) ^ _fnv(name))
     draws = numpy.fromiter(stream, "<u8", count // 4 + 1).view("<i2")[:count]
     values = draws.astype(numpy.float32) * (spread / numpy.float32(32768))
+    values[abs(values) < 2.0**-17] = 0  # which would not be exact in fp16
     exact_in_bfloat16 = (values.view(numpy.uint32) & numpy.uint32(0xFFFF0000)).view(numpy.float32)
     return torch.tensor(exact_in_bfloat16).reshape(shape)
 
