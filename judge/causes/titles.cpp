@@ -136,7 +136,7 @@ const char* title_of(Cause cause) {
     case sharded_twice: return "FSDP2 crashes, because an embedding is sharded on its own and again with the module around it";
     case unit_mixes_dtypes: return "FSDP is given fp32 and half-precision tensors in one unit";
     case embedding_not_found: return "FSDP2 asks for the input embedding of a model that has none";
-    case fused_head_reads_shard: return "SFTTrainer crashes under FSDP1, because it reads the output head's weight while that is sharded";
+    case fused_head_reads_shard: return "TRL's trainer crashes under FSDP1, because it reads the output head's weight while that is sharded";
     case fused_head_meets_wrapper: return "SFTTrainer crashes on the wrapper that peft puts around a tied head for trainable tokens";
     case fused_head_misses_body: return "SFTTrainer takes the whole model for its body, and finds no hidden states";
     case smoothing_misnames_model: return "with label smoothing, Trainer crashes as it looks for the model inside a tuned prefix or prompt";

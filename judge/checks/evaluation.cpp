@@ -139,6 +139,7 @@ void check_last_evaluation(const Job& job, const Trace& trace, const Oracle& ora
   const auto fits = [&](const Rules& rules) {
     return std::abs(*rank.evaluation_loss - expected(rules)) <= tolerances_of(job).scale * expected(rules);
   };
+  if (!std::isfinite(expected({}))) throw CannotJudge("the weights that were evaluated give no finite loss");
   findings.count(1);
   if (fits({})) return;
   findings.measure(std::abs(*rank.evaluation_loss / expected({}) - 1));

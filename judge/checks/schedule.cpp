@@ -58,7 +58,11 @@ void check_update_counts(const Job& job, const RankTrace& rank, Findings& findin
         fmt::format("Step {} made {}.", step + 1, counted(taken.overflowed ? 0 : taken.updates, "update")),
         {Cause::steps_and_updates_differ});
   }
-  if (std::ranges::all_of(rank.steps, &Step::overflowed))
+  // Weights that are not finite have moved, and overflow for that reason.
+  const auto is_skipped = [](const Step& step) {
+    return step.overflowed && std::isfinite(norm(widened(step.weights)));
+  };
+  if (std::ranges::all_of(rank.steps, is_skipped))
     findings.fault("Every step was skipped as an overflow.", {Cause::weights_do_not_move});
 }
 

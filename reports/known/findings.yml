@@ -106,7 +106,7 @@ findings:
     workaround: "Launch with torchrun"
     tried_as: explore/label-smoothing=0.1/llama-2-7b/full/ddp2
   - case: explore/optimizer=adamw-fused+overflow+precision=fp16-autocast/llama-2-7b/full/split2
-    causes: [weights-do-not-move, overflow-not-skipped]
+    causes: [overflow-not-skipped]
     workaround: "optim=\"adamw_torch\""
     tried_as: explore/optimizer=adamw+overflow+precision=fp16-autocast/llama-2-7b/full/split2
   - case: explore/optimizer=adamw-fused+overflow+precision=fp16-autocast+warm-up=2/llama-2-7b/full/single
