@@ -83,13 +83,16 @@ Tensor gated_attention(Pass pass, int layer, const std::string& module, const Te
   return linear(pass, module + "o_proj", attended * both.select(2, 1).flatten(1).sigmoid());
 }
 
-// Padding that a misreading leaves between a prompt and its row enters as zeros, while the memory fades.
+// Padding that a misreading leaves between a prompt and its row, or reads after the row, enters as zeros,
+// while the memory fades.
 Tensor linear_attention(Pass pass, const std::string& module, const Tensor& x) {
   const DeltaNet net = delta_net_of(pass.job.shape);
-  if (!pass.misreading.padding_shifts_positions) return gated_delta_net(pass, net, module, x);
+  if (!pass.misreading.padding_shifts_positions && pass.misreading.pooling != Pooling::last_position)
+    return gated_delta_net(pass, net, module, x);
+  const Tensor is_token = pass.allowed.diagonal().unsqueeze(1);
   const std::int64_t width = pass.positions.max().item<std::int64_t>() + 1;
   pass.allowed = pass.allowed.new_ones({width, width});
-  const Tensor padded = x.new_zeros({width, x.size(1)}).index_copy(0, pass.positions, x);
+  const Tensor padded = x.new_zeros({width, x.size(1)}).index_copy(0, pass.positions, x * is_token);
   return gated_delta_net(pass, net, module, padded).index_select(0, pass.positions);
 }
 
