@@ -14,7 +14,7 @@ namespace {
 
 constexpr double usual_minutes = 5;
 // Tiny jobs take seconds, and a hang is run many times as it is shrunk.
-constexpr int usual_timeout_seconds = 45;
+constexpr std::chrono::seconds timeout_if_plain{45};
 
 Exploration search_for(const RunOptions& options, const Limits& limits) {
   if (options.selection.profile) throw BadInput("explore draws its own jobs, and so takes no --profile");
@@ -35,7 +35,6 @@ int explore_verb(RunOptions options, const Limits& limits) {
   Exploration search = search_for(options, limits);
   options.seed = 0;  // or an id would not be all that is needed to run a job again
   options.selection = {};
-  if (options.timeout == 0) options.timeout = usual_timeout_seconds;
   const StackRequest request = requests_of(options).front();
   Recorder recorder(options);
   search.plugin = recorder.plugin;
@@ -55,7 +54,9 @@ int explore_verb(RunOptions options, const Limits& limits) {
   tell("Stack " + request.name);
   ExplorationNotes searched;
   bool began = false;
-  StackResult stack = with_engine(request, recorder.settings, [&](Engine& engine, StackResult& result) {
+  EngineSettings settings = recorder.settings;
+  settings.timeout_if_plain = timeout_if_plain;
+  StackResult stack = with_engine(request, settings, [&](Engine& engine, StackResult& result) {
     result.setup = engine.setup(recorder.plugin);
     recorder.begin(result);
     began = true;

@@ -189,7 +189,8 @@ class Verbs {
         ->check(CLI::Range(0.001, double{most}))
         ->type_name("M");
     add_run_options(explore, options_);
-    explore.get_option("--timeout")->description("Seconds after which a job has hung (45)");
+    explore.get_option("--timeout")
+        ->description("Seconds after which a job has hung (45; 600 with fused kernels)");
     explore.get_option("--seed")->description("Other jobs");
     explore.get_option("--case")->description("Only jobs whose ids match, such as 'explore/*/*/lora/*'");
     explore.get_option("--profile")->group("");

@@ -107,10 +107,10 @@ Site site_of(const Runner& runner) {
 
 bool is_large(const Job& job) { return !job.shape.id.empty() && job.shape.size != Size::tiny; }
 
-std::chrono::seconds usual_timeout(const Job& job) {
+std::chrono::seconds usual_timeout(const Job& job, std::chrono::seconds if_plain) {
   if (is_large(job)) return std::chrono::hours(1);
   const bool compiles = job.model.hub_kernels != HubKernels::none || job.kernels != KernelSettings{};
-  return std::chrono::minutes(compiles ? 10 : 2);
+  return compiles ? std::chrono::minutes(10) : if_plain;
 }
 
 // Every rank loads the whole model in fp32 before it shards it, beside the bf16 checkpoint's pages.

@@ -59,6 +59,7 @@ Room room_needed(const Job& job);
 
 // Large jobs run alone, with every core and more time.
 bool is_large(const Job& job);
-std::chrono::seconds usual_timeout(const Job& job);
+inline constexpr std::chrono::seconds plain_timeout{120};  // of a tiny job without special kernels
+std::chrono::seconds usual_timeout(const Job& job, std::chrono::seconds if_plain = plain_timeout);
 
 }  // namespace tunefork

@@ -188,7 +188,7 @@ std::optional<Verdict> Engine::verdict_before(const Job& job) {
 
 Trace Engine::serve(const PlannedJob& planned, SharedJobs& shared) {
   const auto run = [this](const PlannedJob& own) {
-    return runner_.run(own.job, {settings_.timeout.value_or(120s)});
+    return runner_.run(own.job, {settings_.timeout.value_or(plain_timeout)});
   };
   return planned.on_cpu ? shared.once(planned, run) : run(planned);
 }
@@ -207,8 +207,9 @@ ModelTypes Engine::offered_model_types() { return features(Devices::cpu).model_t
 template <class Judge>
 auto Engine::with_plan(const Job& recipe, const fs::path& plugin, std::string& log, Judge judge) {
   const bool large = is_large(recipe);
-  const JobSettings job_settings{settings_.timeout.value_or(usual_timeout(recipe)), plugin,
-                                 large ? std::max(1, cores() / ranks(recipe.layout)) : 1};
+  const JobSettings job_settings{
+      settings_.timeout.value_or(usual_timeout(recipe, settings_.timeout_if_plain)), plugin,
+      large ? std::max(1, cores() / ranks(recipe.layout)) : 1};
   set_reference_threads(large ? cores() : 1);
   const auto run = [&](const Job& job) {
     Trace trace = runner_.run(job, job_settings);

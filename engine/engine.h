@@ -1,6 +1,7 @@
 // Takes cases down the path from Job to Verdict on one stack, for GoogleTest and the command alike.
 #pragma once
 
+#include "engine/devices.h"
 #include "engine/features.h"
 #include "engine/shared_jobs.h"
 #include "fixtures/model_types.h"
@@ -15,6 +16,7 @@ struct EngineSettings {
   int expected_gpus = 0;
   std::uint64_t seed = 0;
   std::optional<std::chrono::seconds> timeout;  // of one job; unset goes by its size
+  std::chrono::seconds timeout_if_plain = plain_timeout;
   std::optional<CopyFault> fault;
   std::vector<Waiver> waivers;  // beside the stack's own
   RunnerSettings runner;        // its GPUs are found here
