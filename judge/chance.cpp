@@ -35,9 +35,13 @@ bool has_causes_of(const Verdict& verdict, const Verdict& earlier) {
 bool could_be_chance(const Job& job, const Verdict& verdict) {
   // The stack's own model is in fp32 too, and a few tiny ones magnify the rounding of another kernel.
   const bool rounds_otherwise = has_own_oracle(job) && job.kernels != KernelSettings{};
+  const Rounding rounding = optimizer_of(job.optimizer).rounding;
   const auto is_chance = [&](const JudgedClaim& claim) {
-    return claim.outcome == Outcome::fail && claim.id == name(Claim::gradients) &&
-           (arithmetic_of(job) != "float32" || rounds_otherwise);
+    if (claim.outcome != Outcome::fail) return false;
+    // Muon works in bf16, whose rounding can rescale the update of a matrix with few rows.
+    if (claim.id == name(Claim::updates))
+      return rounding == Rounding::matrices_in_bf16 && claim.error <= tolerances_for(rounding).relative;
+    return claim.id == name(Claim::gradients) && (arithmetic_of(job) != "float32" || rounds_otherwise);
   };
   return std::ranges::any_of(verdict.claims, is_open) &&
          std::ranges::all_of(verdict.claims,

@@ -21,6 +21,13 @@ TEST(Chance, IsNoExcuseInFullPrecisionOrForOtherChecks) {
   EXPECT_FALSE(could_be_chance(in_bf16, failing("gradients", 0.05, "times-ranks")));
 }
 
+TEST(Chance, CanMoveMuonsUpdateALittle) {
+  const Job muon{.optimizer = {.algorithm = Algorithm::muon}};
+  EXPECT_TRUE(could_be_chance(muon, failing("updates", 0.024)));
+  EXPECT_FALSE(could_be_chance(muon, failing("updates", 0.2)));
+  EXPECT_FALSE(could_be_chance({}, failing("updates", 0.024)));
+}
+
 TEST(Chance, NeverTurnsADistantGradientIntoAPass) {
   EXPECT_TRUE(may_replace(in_bf16, failing("gradients", 0.05), {}, passing));
   EXPECT_FALSE(may_replace(in_bf16, failing("gradients", 0.5), {}, passing));
