@@ -243,6 +243,7 @@ std::vector<WrittenRule> of_kernels() {
     clash({"compile", "liger fused-head attention dropout lora-dropout checkpointing strategy=split " + fsdp + deepspeed}, "watching that would cut the compiled graph into pieces"),
     clash({"compile", "method=qlora method=dora"}, "torch.compile leaves parts of such a model uncompiled"),
     {{"attention=flash", "model=gpt2"}, "precision", "transformers cannot find the dtype to cast its fp32 queries to"},
+    clash({"attention=flash", "model=gpt2", "follow-up=reload follow-up=merge"}, "the saved model is scored in fp32, and transformers cannot find the dtype to cast its queries to"),
     clash({"attention=flash", "precision", changed_weights}, "its heads are then so wide that only a sample of the frozen weights is seen"),
     clash({"attention=flash", "dropout"}, "its kernel draws masks that cannot be seen"),
     clash({"attention=flash", "model=gpt-oss-20b " + encoder}, "transformers has no FlashAttention 2 for it"),
