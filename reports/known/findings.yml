@@ -101,6 +101,10 @@ findings:
     causes: [labels-not-shifted]
     workaround: "No label smoothing"
     tried_as: explore/plain/llama-2-7b/prefix/single
+  - case: explore/compile=aot-eager+label-smoothing=0.1/llama-2-7b/full/single
+    causes: [labels-not-shifted]
+    workaround: "No label smoothing"
+    tried_as: explore/compile=aot-eager/llama-2-7b/full/single
   - case: explore/label-smoothing=0.1/llama-2-7b/full/dp2
     causes: [times-ranks]
     workaround: "Launch with torchrun"
