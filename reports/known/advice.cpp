@@ -116,8 +116,11 @@ Candidate candidate_of(const SeenStack& stack, const std::string& cause, const I
 FreeRelease release_of(const Candidate& best, const Ids& cases, const std::string& own) {
   std::string seen_in =
       (best.free == std::ssize(cases) ? "all" : std::to_string(best.free)) + " of these cases";
-  if (best.otherwise > 0) seen_in += fmt::format(", though {} fail there for another cause", best.otherwise);
-  if (best.still > 0) seen_in += fmt::format("; {} fail there too", best.still);
+  const auto fail = [](std::ptrdiff_t count) {
+    return fmt::format("{} fail{}", count, count == 1 ? "s" : "");
+  };
+  if (best.otherwise > 0) seen_in += fmt::format(", though {} there for another cause", fail(best.otherwise));
+  if (best.still > 0) seen_in += fmt::format("; {} there too", fail(best.still));
   if (is_older(best.transformers, own)) seen_in += "; it is older, and may have other defects";
   if (best.changes.empty()) {
     return {"these same releases",

@@ -78,8 +78,7 @@ Job completed(Job job) {
   if (resumes(job) && job.save_step == 0) job.save_step = 1;
   if (optimizer_of(job.optimizer).has_moments) job.optimizer.rate /= 10;  // its steps are the rate itself
   if (job.objective.head == Head::regression) job.optimizer.rate /= 10;   // or it diverges
-  if (job.alignment.grpo.kl > 0)
-    job.optimizer.rate /= 10;  // as it does here, where the loss is an exponential
+  if (job.alignment.grpo.kl > 0) job.optimizer.rate /= 10;                // or its exponential overflows
   if (job.adapter.start == Start::orthogonal) job.adapter.rank += job.adapter.rank % 2;
   job.numerics.low_loss_scale =
       job.numerics.precision == Precision::fp16_autocast;  // or every step may be skipped

@@ -46,7 +46,7 @@ TEST(Advice, NamesTheNextNewerReleaseThatWasSeenToBeFree) {
 TEST(Advice, TakesNoCrashAndNoAbsenceForACure) {
   EXPECT_EQ(free_of_it("4.10.0", {stack_at("4.11.0", {crashes, crashes}), stack_at("4.12.0", {})}), "");
   EXPECT_EQ(free_of_it("4.10.0", {stack_at("4.11.0", {passes, drifts})}),
-            "transformers 4.11.0, in 1 of these cases; 1 fail there too");
+            "transformers 4.11.0, in 1 of these cases; 1 fails there too");
 }
 
 TEST(Advice, TakesNoFailureForACureWhoseGradientsWereNotJudged) {
