@@ -83,12 +83,16 @@ def trainer(network, data, **settings):
     )
 
 
-def fsdp_trainer(network, data, config, **settings):
+def allow_fsdp_on_cpus():
     """accelerate starts FSDP only beside a GPU backend, so it is told that gloo is one."""
     from accelerate import DistributedType, PartialState
 
     os.environ["ACCELERATE_TORCH_DEVICE"] = "cpu"
     PartialState._prepare_backend = lambda *_: ("gloo", DistributedType.MULTI_GPU)
+
+
+def fsdp_trainer(network, data, config, **settings):
+    allow_fsdp_on_cpus()
     return trainer(
         network,
         data,

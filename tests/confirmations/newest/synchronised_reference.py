@@ -1,16 +1,10 @@
 """On two ranks. Under FSDP2, sync_ref_model adds sharded weights to those that the reference keeps whole."""
 
-import os
-
 import datasets
 import tiny
 import trl
-from accelerate import DistributedType, PartialState
 
-# accelerate starts FSDP only beside a GPU backend, so it is told that gloo is one.
-os.environ["ACCELERATE_TORCH_DEVICE"] = "cpu"
-PartialState._prepare_backend = lambda *_: ("gloo", DistributedType.MULTI_GPU)
-
+tiny.allow_fsdp_on_cpus()
 rows = [{"prompt": f"w{5 + own}", "chosen": f" w{20 + own}", "rejected": " w40"} for own in range(4)]
 arguments = trl.DPOConfig(
     tiny.OUTPUT,
